@@ -1,0 +1,1 @@
+"""Rényi entropy, DTWRE, Node2Vec and history features."""

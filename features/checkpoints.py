@@ -1,0 +1,67 @@
+"""Node2Vec refitted at a few checkpoints, so that a query uses only earlier events."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from spreadcast.features.node2vec import embed
+from spreadcast.features.settings import Node2VecSettings
+from spreadcast.graphs.schedule import Schedule
+from spreadcast.graphs.snapshots import snapshot
+from spreadcast.graphs.temporal import TemporalGraph
+from spreadcast.tables.parallel import in_parallel
+
+_TRAINING_CHECKPOINTS = 5
+_STEP_BUDGET = 2_000_000
+_SHORTEST_WALK = 10
+
+
+@dataclass(frozen=True)
+class Checkpoints:
+    """`vectors[i]` has a row for each node known before `times[i]`, fitted on the events before it."""
+
+    times: np.ndarray
+    vectors: list[np.ndarray]
+
+    @classmethod
+    def fit(
+        cls, graph: TemporalGraph, schedule: Schedule, settings: Node2VecSettings, jobs: int | None
+    ) -> Self:
+        # The first ones crowd the start, where a log's nodes are most quickly out of date.
+        shares = np.linspace(0, 1, _TRAINING_CHECKPOINTS + 1)[1:-1] ** 1.5
+        start, end = schedule.part("train")
+        busy = max(start, graph.time[graph.events_before(end) // 100])
+        cuts = [end, schedule.validation_end, schedule.end]
+        times = np.unique([*(busy + shares * (end - busy)), *cuts])
+
+        def fit_one(time: float) -> np.ndarray:
+            past = graph.before(time)
+            nodes = len(past.ids)
+            return embed(snapshot(past.source, past.target), nodes, _budgeted(settings, nodes))
+
+        # The node2vec package draws from global generators, which threads would share.
+        vectors = list(in_parallel(fit_one, times, 1 if settings.backend == "dgl" else jobs))
+        for i in range(1, len(vectors)):
+            vectors[i] = _rotated_onto(vectors[i - 1], vectors[i])
+        return cls(times, vectors)
+
+    def latest(self, time: float) -> np.ndarray:
+        index = int(np.searchsorted(self.times, time, "right")) - 1
+        return self.vectors[index] if index >= 0 else self.vectors[0][:0]
+
+
+def _budgeted(settings: Node2VecSettings, nodes: int) -> Node2VecSettings:
+    """On a large graph, fewer and then shorter walks; at least one from every node."""
+    steps = _STEP_BUDGET // max(nodes, 1)
+    walks = int(np.clip(steps // settings.length, 1, settings.walks))
+    length = min(settings.length, max(_SHORTEST_WALK, steps))
+    return replace(Node2VecSettings.of(settings), walks=walks, length=length)
+
+
+def _rotated_onto(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
+    """Separate fits lie in unrelated spaces; orthogonal Procrustes turns one into the other's."""
+    if not len(earlier):
+        return later
+    left, _, right = np.linalg.svd(later[: len(earlier)].T @ earlier)
+    return later @ (left @ right)

@@ -1,0 +1,126 @@
+"""Local node entropy and dynamic time-weighted Rényi entropy, in nats.
+
+    LNE      H(v, t) = log(Σ p_u^α) / (1 - α)         u over v's neighbours in window t   Eq. 1
+    global   H(t)    = Σ_v H(v, t)                                                        Eq. 2
+    DTWRE    D(t)    = Σ_{k < t} exp(-λ (t - k)) H(k)                                     Eqs. 3, 4
+
+p_u is u's degree or PageRank, normalised over v's neighbours. A node's own DTWRE, which is our
+addition, weighs H(v, k) in the same way, so the nodes' values sum to D(t).
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from spreadcast.features.settings import EntropySettings
+from spreadcast.graphs.schedule import Schedule
+from spreadcast.graphs.snapshots import Snapshot, snapshot
+from spreadcast.graphs.temporal import TemporalGraph
+from spreadcast.tables.errors import InputError
+
+_DAMPING, _PAGERANK_ROUNDS = 0.85, 100
+_NEGLIGIBLE_WEIGHT = 1e-9
+
+
+def renyi_entropy(weights: Sequence[float], alpha: float) -> float:
+    """The entropy of order α of weights, normalised to sum to one.
+
+    >>> round(renyi_entropy([1, 2, 5], alpha=0.6), 6)
+    0.974562
+    """
+    values = np.asarray(weights, float)
+    if not (values >= 0).all():
+        raise InputError("Weights must be numbers of at least 0.")
+    values = values[values > 0]
+    alpha = EntropySettings(alpha=alpha).alpha
+    return float(_entropies(values, np.array([0, len(values)]), alpha)[0]) if len(values) else 0.0
+
+
+def _entropies(weights: np.ndarray, start: np.ndarray, alpha: float) -> np.ndarray:
+    """The entropy of each run `weights[start[i]:start[i + 1]]`."""
+    firsts, sizes = start[:-1], np.diff(start)
+    p = weights / np.repeat(np.add.reduceat(weights, firsts), sizes)
+    if alpha == 1:
+        return -np.add.reduceat(p * np.log(p), firsts)
+    if abs(alpha - 1) < 0.01:
+        # Σ p^α is nearly 1 here, so work with its distance from 1.
+        excess = np.add.reduceat(p * np.expm1((alpha - 1) * np.log(p)), firsts)
+        return np.log1p(excess) / (1 - alpha)
+    largest = np.maximum.reduceat(p, firsts)
+    if alpha == np.inf:
+        return -np.log(largest)
+    scaled = np.add.reduceat((p / np.repeat(largest, sizes)) ** alpha, firsts)
+    return np.log(scaled) / (1 - alpha) + alpha / (1 - alpha) * np.log(largest)
+
+
+def local_entropy(graph: Snapshot, settings: EntropySettings) -> np.ndarray:
+    """LNE of each row of a snapshot."""
+    if not len(graph.nodes):
+        return np.zeros(0)
+    weights = graph.degree if settings.weights == "degree" else pagerank(graph)
+    return _entropies(weights[graph.neighbours].astype(float), graph.start, settings.alpha)
+
+
+def pagerank(graph: Snapshot) -> np.ndarray:
+    degree = graph.degree
+    rank = np.full(len(degree), 1 / max(len(degree), 1))
+    for _ in range(_PAGERANK_ROUNDS if len(degree) else 0):
+        received = np.add.reduceat((rank / degree)[graph.neighbours], graph.start[:-1])
+        rank = (1 - _DAMPING) / len(degree) + _DAMPING * received
+    return rank
+
+
+class NodeEntropy(NamedTuple):
+    latest: np.ndarray  # LNE in the window that has just ended
+    weighted: np.ndarray  # the node's own DTWRE
+    dtwre: float
+
+
+class EntropyHistory:
+    """Entropy as of any time, over full windows that end at or before it."""
+
+    def __init__(self, graph: TemporalGraph, schedule: Schedule, settings: EntropySettings) -> None:
+        self.graph, self.schedule, self.settings = graph, schedule, settings
+        self._windows: dict[tuple[int, int], tuple[np.ndarray, np.ndarray]] = {}
+
+    def as_of(self, nodes: np.ndarray, time: float) -> NodeEntropy:
+        decay, stride = self.settings.decay, self.schedule.stride
+        reach = min(-np.log(_NEGLIGIBLE_WEIGHT) / decay, (time - self.schedule.start) / stride)
+        ends = time - stride * np.arange(max(1, np.ceil(reach)))
+        lows, highs = np.searchsorted(self.graph.time, [ends - self.schedule.window, ends])
+        latest, weighted = np.zeros((2, len(self.graph.ids)))
+        dtwre = 0.0
+        for age in np.flatnonzero(highs > lows):
+            members, entropy = self._window(lows[age], highs[age])
+            weight = np.exp(-decay * (age + 1))
+            weighted[members] += weight * entropy
+            dtwre += weight * entropy.sum()
+            if age == 0:
+                latest[members] = entropy
+        return NodeEntropy(latest[nodes], weighted[nodes], dtwre)
+
+    def series(self) -> pd.DataFrame:
+        """Each window with events: its size, its global entropy, and DTWRE as of its start."""
+        steps = self.schedule.steps(self.graph, self.schedule.start, self.schedule.end)
+        bounds = np.searchsorted(self.graph.time, steps[["start", "end"]].to_numpy())
+        windows = [self._window(low, high) for low, high in bounds]
+        entropy = np.array([values.sum() for _, values in windows])
+        # Overlapping windows count only once they have ended.
+        lag = int(np.ceil(self.schedule.window / self.schedule.stride))
+        index, decay = steps.index.to_numpy(), self.settings.decay
+        running = entropy.copy()
+        for i in range(1, len(index)):
+            running[i] += running[i - 1] * np.exp(-decay * (index[i] - index[i - 1]))
+        ended = np.searchsorted(index, index - lag, "right") - 1
+        age = np.maximum(index - index[ended] - lag + 1, 0)
+        dtwre = np.where(ended >= 0, running[ended] * np.exp(-decay * age), 0)
+        nodes = [len(members) for members, _ in windows]
+        return steps.assign(nodes=nodes, entropy=entropy, dtwre=dtwre).reset_index(names="window")
+
+    def _window(self, low: int, high: int) -> tuple[np.ndarray, np.ndarray]:
+        if (low, high) not in self._windows:
+            graph = snapshot(self.graph.source[low:high], self.graph.target[low:high])
+            self._windows[low, high] = graph.nodes, local_entropy(graph, self.settings)
+        return self._windows[low, high]

@@ -1,0 +1,103 @@
+"""Node2Vec (Grover and Leskovec, 2016) on an undirected, unweighted graph."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from spreadcast.features.settings import Node2VecSettings
+from spreadcast.features.skipgram import train_on_walks
+from spreadcast.features.walks import random_walks
+from spreadcast.graphs.snapshots import Snapshot, snapshot
+from spreadcast.graphs.temporal import TemporalGraph
+from spreadcast.tables.errors import InputError
+from spreadcast.tables.extras import import_extra
+from spreadcast.tables.parallel import shards
+from spreadcast.tables.settings import Estimator
+
+_RATE, _FINAL_RATE = 0.025, 0.0001
+_SHARD_STEPS = 20_000
+_NOISE_POWER = 0.75
+
+
+class Node2Vec(Estimator, Node2VecSettings):
+    """Vectors for the nodes of a NetworkX graph or a TemporalGraph.
+
+    Direction and edge weights are ignored. A node without neighbours gets zeros.
+
+    >>> import networkx
+    >>> Node2Vec(dimensions=8).fit(networkx.karate_club_graph()).embedding_.shape
+    (34, 8)
+    """
+
+    embedding_: pd.DataFrame
+
+    def fit(self, graph: Any) -> Self:
+        if isinstance(graph, TemporalGraph):
+            index = pd.Index(graph.names(np.arange(len(graph.ids))))
+            source, target = graph.source, graph.target
+        elif hasattr(graph, "is_directed"):
+            index = pd.Index(list(graph), tupleize_cols=False)
+            number = {node: position for position, node in enumerate(graph)}
+            ends = (number[node] for edge in graph.edges() for node in edge)
+            source, target = np.fromiter(ends, np.int32).reshape(-1, 2).T
+        else:
+            raise InputError("Node2Vec needs a NetworkX graph, or the result of read_events.")
+        vectors = embed(snapshot(source, target), len(index), self)
+        self.embedding_ = pd.DataFrame(vectors, index.rename("node"))
+        return self
+
+
+def embed(graph: Snapshot, node_count: int, settings: Node2VecSettings) -> np.ndarray:
+    """A vector for each of the nodes 0 to `node_count`."""
+    vectors = np.zeros((node_count, settings.dimensions), np.float32)
+    if len(graph.nodes):
+        fit = _fit_with_package if settings.backend == "dgl" else _fit
+        vectors[graph.nodes] = fit(graph, settings)
+    return vectors
+
+
+def _fit(graph: Snapshot, settings: Node2VecSettings) -> np.ndarray:
+    rng = np.random.default_rng(settings.seed)
+    rows, size = len(graph.nodes), settings.dimensions
+    vectors, contexts = _aligned_zeros(rows, size), _aligned_zeros(rows, size)
+    vectors[:] = (rng.random((rows, size), np.float32) - 0.5) / size
+    # Walks visit a node in proportion to its degree, so no count of visits is needed.
+    mass = np.cumsum(graph.degree**_NOISE_POWER)
+    slots = 8 * rows
+    noise = np.searchsorted(mass, (np.arange(slots) + 0.5) * mass[-1] / slots).astype(np.int32)
+    origins = np.concatenate([rng.permutation(rows).astype(np.int32) for _ in range(settings.walks)])
+    parts = shards(len(origins), max(1, min(_SHARD_STEPS // settings.length, len(origins) // 50)))
+    p, q = float(settings.p), float(settings.q)
+    for part, rate in zip(parts, np.linspace(_RATE, _FINAL_RATE, len(parts)), strict=True):
+        walk_state, train_state = rng.integers(2**63, size=2, dtype=np.uint64)
+        walks = random_walks(graph, origins[part], settings.length, p, q, walk_state)
+        train_on_walks(vectors, contexts, walks, noise, settings.context, rate, train_state)
+    return vectors
+
+
+def _aligned_zeros(rows: int, size: int) -> np.ndarray:
+    """Rows that start on a cache line are read and written much faster."""
+    flat = np.zeros(rows * size + 16, np.float32)
+    skip = -flat.ctypes.data % 64 // 4
+    return flat[skip : skip + rows * size].reshape(rows, size)
+
+
+def _fit_with_package(graph: Snapshot, settings: Node2VecSettings) -> np.ndarray:
+    import networkx
+
+    rows = np.arange(len(graph.nodes))
+    edges = zip(np.repeat(rows, graph.degree).tolist(), graph.neighbours.tolist(), strict=True)
+    walker = import_extra("node2vec", "paper").Node2Vec(
+        networkx.Graph(edges),
+        dimensions=settings.dimensions,
+        walk_length=settings.length,
+        num_walks=settings.walks,
+        p=settings.p,
+        q=settings.q,
+        workers=1,  # more than one would make the result differ from run to run
+        quiet=True,
+        seed=settings.seed,
+    )
+    model = walker.fit(window=settings.context, min_count=1, epochs=1, seed=settings.seed)
+    return model.wv[[str(row) for row in rows]]

@@ -1,0 +1,1 @@
+"""The temporal graph, its snapshots and splits, and negative sampling."""

@@ -1,0 +1,96 @@
+"""Drawing pairs that are not linked, from what is known at a forecast's origin."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from spreadcast.graphs.pairs import (
+    PairIndex,
+    distinct,
+    pair_keys,
+    positions,
+    reverse_keys,
+    split_keys,
+)
+
+_RECENT_EVENTS = (200, 200_000)
+_RECENT_WINDOWS = 3
+_ROUNDS = 12
+
+
+def stream(seed: int, purpose: str, time: float = 0.0) -> np.random.Generator:
+    """Random numbers that depend only on the seed, on what they are for and on the time."""
+    return np.random.default_rng([seed, int(np.float64(time).view(np.uint64)), *purpose.encode()])
+
+
+def draw_unlinked(
+    pairs: PairIndex, draw: Callable[[np.ndarray], np.ndarray], count: int, linked: np.ndarray
+) -> np.ndarray:
+    """Fill `count` slots with `draw(slots)`, redrawing linked pairs. A slot left open is -1."""
+    keys = np.full(count, -1, np.int64)
+    for _ in range(_ROUNDS):
+        slots = np.flatnonzero(keys < 0)
+        if not len(slots):
+            break
+        drawn = draw(slots)
+        usable = (positions(linked, pairs.canonical(drawn)) < 0) & (drawn != reverse_keys(drawn))
+        keys[slots[usable]] = drawn[usable]
+    return keys
+
+
+def random_pairs(
+    sources: np.ndarray, targets: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    return pair_keys(rng.choice(sources, count), rng.choice(targets, count))
+
+
+class Proposal:
+    """A mixture of easy and hard negatives whose chance of drawing any pair is known exactly.
+
+    Knowing it lets training undo the sampling, so that the model's output is a real probability.
+    Each end is any known node or a recently active one; or the pair is an old or a recent one.
+    """
+
+    def __init__(self, pairs: PairIndex, time: float, window: float, hard: bool) -> None:
+        self.pairs, self.time = pairs, time
+        self.sources, self.targets = pairs.pools(time)
+        self.two_way = not pairs.is_bipartite(time)
+        self.past = pairs.past(time)
+        begin, end = np.searchsorted(pairs.time, [time - _RECENT_WINDOWS * window, time])
+        events = slice(max(0, end - np.clip(end - begin, *_RECENT_EVENTS)), end)
+        self.recent = distinct(pair_keys(pairs.source[events], pairs.target[events]))
+        ends = split_keys(self.recent)
+        self.active = [np.sort(np.concatenate(ends))] * 2 if self.two_way else [*map(np.sort, ends)]
+        self.reversed_share = 0.25 * self.two_way
+        # any-any, active-any, any-active, active-active, past pair, recent pair
+        self.shares = np.array([0.15, 0.15, 0.1, 0.2, 0.15, 0.25] if hard else [1.0, 0, 0, 0, 0, 0])
+
+    def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        counts = rng.multinomial(count, self.shares)
+        ends = [(s, t) for t in (self.targets, self.active[1]) for s in (self.sources, self.active[0])]
+        apart = [random_pairs(s, t, n, rng) for (s, t), n in zip(ends, counts, strict=False)]
+        known = np.append(rng.choice(self.past, counts[4]), rng.choice(self.recent, counts[5]))
+        flip = rng.random(len(known)) < self.reversed_share
+        known[flip] = reverse_keys(known[flip])
+        return self.pairs.canonical(np.concatenate([*apart, known]))
+
+    def chance(self, keys: np.ndarray) -> np.ndarray:
+        """The probability that one draw gives each pair."""
+        if self.pairs.graph.directed:
+            return self._ordered_chance(keys)
+        return self._ordered_chance(keys) + self._ordered_chance(reverse_keys(keys))
+
+    def _ordered_chance(self, keys: np.ndarray) -> np.ndarray:
+        source, target = (
+            (np.searchsorted(active, nodes, "right") - np.searchsorted(active, nodes)) / len(active)
+            for active, nodes in zip(self.active, split_keys(keys), strict=True)
+        )
+        any_source, any_target = 1 / len(self.sources), 1 / len(self.targets)
+        apart = [s * t for t in (any_target, target) for s in (any_source, source)]
+        chance = sum(share * part for share, part in zip(self.shares, apart, strict=False))
+        flip = self.reversed_share
+        for weight, pair in ((1 - flip, keys), (flip, reverse_keys(keys))):
+            past = self.pairs.seen_before(pair, self.time) / len(self.past)
+            recent = (positions(self.recent, pair) >= 0) / len(self.recent)
+            chance = chance + weight * (self.shares[4] * past + self.shares[5] * recent)
+        return chance

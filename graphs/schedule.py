@@ -1,0 +1,110 @@
+"""A log's windows and its chronological split. All spans are half-open."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from spreadcast.graphs.settings import WindowSettings
+from spreadcast.graphs.temporal import TemporalGraph
+from spreadcast.tables import limits
+from spreadcast.tables.durations import DAY, HOUR, MINUTE, format_duration
+from spreadcast.tables.errors import InputError, notices
+
+FEWEST_EVENTS = 50
+_CUTS = np.array([0.8, 0.9])
+_THIN_SHARES = np.array([0.2, 0.005, 0.005])
+_THIN_EVENTS = 100
+_TRAINING_WINDOWS = 20
+_ROUND_DURATIONS = np.concatenate(
+    [
+        [0.001, 0.01, 0.1, 1, 5, 15],
+        MINUTE * np.array([1, 5, 15, 30]),
+        HOUR * np.array([1, 3, 6, 12]),
+        DAY * np.array([1, 7, 14, 30]),
+    ]
+)
+_ROUND_NUMBERS = np.outer(10.0 ** np.arange(-6, 19), [1, 2, 5]).ravel()
+
+
+@dataclass(frozen=True)
+class Schedule:
+    window: float
+    stride: float
+    start: float
+    train_end: float
+    validation_end: float
+    end: float
+    split_by: str = "duration"
+
+    @property
+    def windows(self) -> int:
+        return int(np.ceil((self.end - self.start) / self.stride))
+
+    def part(self, name: str) -> tuple[float, float]:
+        edges = (self.start, self.train_end, self.validation_end, self.end)
+        index = ("train", "validation", "test").index(name)
+        return edges[index], edges[index + 1]
+
+    def steps(self, graph: TemporalGraph, start: float, end: float) -> pd.DataFrame:
+        """The windows from `start` that hold an event. One that `end` cuts short is partial."""
+        starts = start + self.stride * np.arange(np.ceil((end - start) / self.stride))
+        ends = np.minimum(starts + self.window, end)
+        events = np.searchsorted(graph.time, ends) - np.searchsorted(graph.time, starts)
+        partial = starts + self.window > end
+        steps = pd.DataFrame({"start": starts, "end": ends, "partial": partial, "events": events})
+        return steps[events > 0]
+
+
+def make_schedule(graph: TemporalGraph, settings: WindowSettings) -> Schedule:
+    """Split 80/10/10 by duration, or by event count where that leaves a part too thin."""
+    origin = graph.reading.get("input", "The log")
+    start, last = graph.span
+    times = graph.time[graph.events_before(start) : graph.events_before(graph.present)]
+    if strays := len(graph) - len(times):
+        notices.warning(
+            f"{strays} events lie far from all others in time. They are kept, outside the windows."
+        )
+    distinct = times[np.append(True, times[1:] > times[:-1])]
+    if len(times) < FEWEST_EVENTS or len(distinct) < 5:
+        raise InputError(
+            f"{origin} is too short: {len(times)} events at {len(distinct)} different times. "
+            f"Training and testing need at least {FEWEST_EVENTS} events at 5 different times."
+        )
+    tick = graph.resolution
+    cuts, split_by = start + np.ceil(_CUTS * (last - start) / tick) * tick, "duration"
+    sizes = np.diff([0, *np.searchsorted(times, cuts), len(times)])
+    if (sizes < np.maximum(_THIN_SHARES * len(times), min(_THIN_EVENTS, len(times) / 20))).any():
+        notices.warning(
+            "A split by duration leaves {:,} / {:,} / {:,} events, too thin to use. "
+            "The split is by event count instead.".format(*sizes)
+        )
+        at = np.searchsorted(distinct, times[(_CUTS * len(times)).astype(int)])
+        first = np.clip(at[0], 3, len(distinct) - 2)
+        cuts, split_by = distinct[[first, max(at[1], first + 1)]], "event count"
+
+    training = graph.before(cuts[0])
+    window = settings.seconds("window") or choose_window(training)
+    stride = settings.seconds("stride") or window
+    if stride > window:
+        raise InputError("--stride is longer than the window, which would skip events.")
+    if 2 * window > cuts[0] - start:
+        length = format_duration(cuts[0] - start, graph.calendar)
+        raise InputError(
+            f"{origin} is too short for a window of {format_duration(window, graph.calendar)}: "
+            f"its training part lasts {length}, and must hold two windows. Use a shorter --window."
+        )
+    schedule = Schedule(window, stride, start, *map(float, cuts), graph.present, split_by)
+    remedy = "Use a longer --window or --stride."
+    limits.enforce(schedule.windows, limits.WINDOWS, f"{origin}: the number of windows", remedy)
+    limits.enforce(window / stride, limits.OVERLAP, "The window divided by the stride", remedy)
+    return schedule
+
+
+def choose_window(training: TemporalGraph) -> float:
+    """The longest round length that gives twenty windows, and two in the last eighth of events."""
+    time = training.time
+    whole, latest = time[-1] - time[len(time) // 100], time[-1] - time[len(time) * 7 // 8]
+    longest = min(whole / _TRAINING_WINDOWS, latest / 2 or np.inf)
+    options = _ROUND_DURATIONS if training.calendar else _ROUND_NUMBERS
+    return max(float(options[options <= max(longest, options[0])][-1]), training.resolution)

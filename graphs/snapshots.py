@@ -1,0 +1,30 @@
+"""The undirected simple graph of a run of events."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from spreadcast.graphs.pairs import distinct, pair_keys, split_keys
+
+
+class Snapshot(NamedTuple):
+    """Row i is node `nodes[i]`. Its neighbours are the sorted rows `neighbours[start[i]:start[i+1]]`."""
+
+    nodes: np.ndarray
+    start: np.ndarray
+    neighbours: np.ndarray
+
+    @property
+    def degree(self) -> np.ndarray:
+        return np.diff(self.start)
+
+
+def snapshot(source: np.ndarray, target: np.ndarray) -> Snapshot:
+    keys = distinct(np.concatenate([pair_keys(source, target), pair_keys(target, source)]))
+    rows, columns = split_keys(keys)
+    rows, columns = rows[rows != columns], columns[rows != columns]
+    start = np.flatnonzero(np.diff(rows, prepend=-1, append=-1))
+    nodes = rows[start[:-1]]
+    row_of = np.empty(nodes[-1] + 1 if len(nodes) else 0, np.int32)
+    row_of[nodes] = np.arange(len(nodes))
+    return Snapshot(nodes, start if len(nodes) else np.zeros(1, np.int64), row_of[columns])

@@ -1,0 +1,162 @@
+"""The temporal graph: events in order of time, between nodes numbered in order of arrival."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spreadcast.tables import limits
+
+_STRAY_SHARE = 0.002
+_STRAY_GAP = 3  # in lengths of the rest of the log
+_FINEST_SECONDS = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class TemporalGraph:
+    """A log of who passed what to whom. Make one with `read_events`.
+
+    The nodes known before any time are numbered 0 to `nodes_before(time)`, so nothing that is
+    computed as of that time depends on who arrives later.
+    """
+
+    source: np.ndarray
+    target: np.ndarray
+    time: np.ndarray
+    ids: pa.Array
+    first_seen: np.ndarray
+    event_ids: pa.ChunkedArray | None = None
+    directed: bool = True
+    bipartite: bool = False  # as declared: one id may then name both a source and a target
+    calendar: bool = True  # times are epoch seconds rather than plain numbers
+    integer_ids: bool = False
+    reading: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def build(
+        cls,
+        ends: np.ndarray,
+        ids: pa.Array,
+        time: np.ndarray,
+        event_ids: pa.ChunkedArray | None = None,
+        **traits: Any,
+    ) -> Self:
+        """From (2, events) codes into `ids`. The order of the rows makes no difference."""
+        if traits.get("bipartite"):
+            ends = ends + np.array([[0], [len(ids)]], np.int32)
+            ids = pa.concat_arrays([ids, ids])
+        limits.enforce(len(ids), limits.NODES, "The number of nodes", "Split the log.")
+        order = _canonical_order(ends, ids, time)
+        source, target, time = ends[0][order], ends[1][order], time[order]
+        never = 2 * len(time)
+        arrival = np.full(len(ids), never, np.uint32)
+        for side, nodes in enumerate((source, target)):
+            np.minimum.at(arrival, nodes, np.arange(side, never, 2, dtype=np.uint32))
+        by_arrival = np.argsort(arrival)[: np.count_nonzero(arrival < never)]
+        number = np.empty(len(ids), np.int32)
+        number[by_arrival] = np.arange(len(by_arrival))
+        return cls(
+            source=number[source],
+            target=number[target],
+            time=time,
+            ids=ids.take(by_arrival),
+            first_seen=time[arrival[by_arrival] // 2],
+            event_ids=None if event_ids is None else event_ids.take(order),
+            **traits,
+        )
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def __repr__(self) -> str:
+        return f"TemporalGraph({len(self):,} events, {len(self.ids):,} nodes)"
+
+    @property
+    def traits(self) -> dict[str, Any]:
+        names = ("directed", "bipartite", "calendar", "integer_ids", "reading")
+        return {name: getattr(self, name) for name in names}
+
+    def events_before(self, time: float) -> int:
+        return int(np.searchsorted(self.time, time))
+
+    def nodes_before(self, time: float) -> int:
+        return int(np.searchsorted(self.first_seen, time))
+
+    def before(self, time: float) -> Self:
+        """The log as it stood at `time`, as a view."""
+        events, nodes = self.events_before(time), self.nodes_before(time)
+        return replace(
+            self,
+            source=self.source[:events],
+            target=self.target[:events],
+            time=self.time[:events],
+            ids=self.ids[:nodes],
+            first_seen=self.first_seen[:nodes],
+            event_ids=None if self.event_ids is None else self.event_ids[:events],
+        )
+
+    @cached_property
+    def resolution(self) -> float:
+        """The step of the log's clock: 86400 for whole days, 1 for step numbers."""
+        gaps = np.diff(self.time[-100_000:])
+        if (gaps % 1).any() or not gaps.any() or gaps.max() > 2**53:
+            return max(_FINEST_SECONDS, 4 * float(np.spacing(np.abs(self.time[-1]))))
+        return float(np.gcd.reduce(gaps.astype(np.int64)))
+
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        """The first and last time, leaving out a few events that lie far from all others."""
+        few = min(max(3, int(_STRAY_SHARE * len(self))), (len(self) - 1) // 10)
+        low, high = few, len(self) - 1 - few
+        far = _STRAY_GAP * (self.time[high] - self.time[low]) or np.inf
+        early = np.flatnonzero(np.diff(self.time[: low + 1]) > far)
+        late = np.flatnonzero(np.diff(self.time[high:]) > far)
+        first = early[-1] + 1 if len(early) else 0
+        last = high + late[0] if len(late) else -1
+        return float(self.time[first]), float(self.time[last])
+
+    @property
+    def present(self) -> float:
+        """The first moment after the last event."""
+        return self.span[1] + self.resolution
+
+    def find(self, ids: pa.Array, side: str) -> np.ndarray:
+        """The node of each id as a "source" or a "target", or -1."""
+        nodes = np.unique(getattr(self, side)) if self.bipartite else np.arange(len(self.ids))
+        names = self.ids.take(nodes) if self.bipartite else self.ids
+        found = pc.index_in(ids, value_set=names).fill_null(-1).to_numpy()
+        return np.append(nodes, -1)[found].astype(np.int32)
+
+    def names(self, nodes: np.ndarray) -> pd.Series:
+        """The user's ids of nodes."""
+        return self.as_given(self.ids.take(nodes))
+
+    def as_given(self, ids: pa.Array) -> pd.Series:
+        """Ids that came as integers in memory go back as integers."""
+        if self.integer_ids and pc.all(pc.match_substring_regex(ids, r"^-?\d+$")).as_py():
+            return pd.to_numeric(ids.to_pandas())
+        return ids.to_pandas()
+
+    def to_frame(self) -> pd.DataFrame:
+        """The events as `source`, `target` and `time`, which is in seconds."""
+        ends = {"source": self.names(self.source), "target": self.names(self.target)}
+        return pd.DataFrame({**ends, "time": self.time})
+
+
+def _canonical_order(ends: np.ndarray, ids: pa.Array, time: np.ndarray) -> np.ndarray:
+    """By time, then by a hash of the two ids, which no other event can influence."""
+    is_sorted = bool((time[1:] >= time[:-1]).all())
+    order = np.arange(len(time), dtype=np.int32) if is_sorted else np.argsort(time).astype(np.int32)
+    same = np.diff(time if is_sorted else time[order]) == 0
+    tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
+    if len(tied):
+        hashes = pd.util.hash_array(ids.to_numpy(zero_copy_only=False), categorize=False)
+        hashes, rows = hashes.astype(np.uint32), order[tied]
+        keys = np.cumsum(np.append(True, ~same)[tied], dtype=np.uint64) << np.uint64(32)
+        keys |= hashes[ends[0][rows]] * np.uint32(0x9E3779B1) + hashes[ends[1][rows]]
+        order[tied] = rows[np.argsort(keys)]
+    return order

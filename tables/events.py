@@ -1,0 +1,154 @@
+"""Event tables and lists of pairs, read into codes, ids and seconds."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spreadcast.tables.columns import columns_named, plain_name
+from spreadcast.tables.event_columns import (
+    EVENT_ID_NAMES,
+    KNOWN_NAMES,
+    EventColumns,
+    event_columns,
+    pair_columns,
+)
+from spreadcast.tables.ids import read_ids
+from spreadcast.tables.layout import COMMENT
+from spreadcast.tables.reader import read_table
+from spreadcast.tables.settings import ReadSettings
+from spreadcast.tables.table import Table, is_text, matches
+from spreadcast.tables.times import Times, read_times
+
+_CONTACT_SECONDS = 20  # SocioPatterns' badges report at this step
+
+
+@dataclass(frozen=True)
+class EventRows:
+    """The usable rows of an event table, in the order of the file."""
+
+    origin: str
+    ends: np.ndarray  # (2, rows) codes into `ids`
+    ids: pa.Array
+    times: Times
+    event_ids: pa.ChunkedArray | None
+    columns: dict[str, str]
+    dropped: dict[str, int]
+    directed: bool
+    bipartite: bool
+    integer_ids: bool
+
+
+def read_event_rows(data: Any, how: ReadSettings) -> EventRows:
+    table = read_table(data, _known_names(how), how.encoding)
+    table, dropped = _without_notes(table)
+    found = event_columns(table, how)
+    times = read_times(table, found.time, _time_cells(table, found), how)
+    ends, ids = read_ids(table, [found.source, found.target])
+    event_ids = _event_ids(table, found)
+
+    no_id, no_time = (ends < 0), np.isnan(times.seconds)
+    empty = no_id.all(axis=0) & no_time
+    dropped["no source or target"] = int((no_id.any(axis=0) & ~empty).sum())
+    dropped["no time"] = int((no_time & ~no_id.any(axis=0)).sum())
+    keep = ~(no_id.any(axis=0) | no_time)
+    if not keep.any():
+        raise table.error("it is empty of rows with a source, a target and a time.")
+    if not keep.all():
+        ends, times = ends[:, keep], replace(times, seconds=times.seconds[keep])
+        event_ids = None if event_ids is None else event_ids.filter(keep)
+
+    directed, bipartite = _declared_kind(table, found, times)
+    roles = {"source": found.source, "target": found.target, "time": found.time}
+    return EventRows(
+        origin=table.origin,
+        ends=ends,
+        ids=ids,
+        times=times,
+        event_ids=event_ids,
+        columns={role: table.names[position] for role, position in roles.items()},
+        dropped={reason: count for reason, count in dropped.items() if count},
+        directed=directed if how.directed is None else how.directed,
+        bipartite=bipartite if how.bipartite is None else how.bipartite,
+        integer_ids=isinstance(data, pd.DataFrame)
+        and all(pa.types.is_integer(table.columns[i].type) for i in (found.source, found.target)),
+    )
+
+
+def read_pairs(data: Any, how: ReadSettings) -> tuple[pa.Array, pa.Array]:
+    """The source and target ids of a list of pairs, in its order."""
+    table, _ = _without_notes(read_table(data, _known_names(how), how.encoding))
+    ends, ids = read_ids(table, list(pair_columns(table, how)))
+    missing = ends < 0
+    if (half := missing[0] != missing[1]).any():
+        raise table.error("a pair needs both a source and a target.", int(half.argmax()))
+    source, target = ends[:, ~missing[0]]
+    return ids.take(source), ids.take(target)
+
+
+def _known_names(how: ReadSettings) -> frozenset[str]:
+    chosen = (how.source, how.target, how.time)
+    return KNOWN_NAMES | {plain_name(str(name)) for name in chosen if name is not None}
+
+
+def _without_notes(table: Table) -> tuple[Table, dict[str, int]]:
+    """Leave out comment lines and repeats of the header, as in exports joined end to end."""
+    if not table.is_delimited:
+        return table, {}
+    first = table.columns[0]
+    notes = {"comment": np.zeros(len(table), bool)}
+    if any(pc.any(pc.starts_with(first, mark)).as_py() for mark in "#%"):
+        notes["comment"] = matches(first, COMMENT)
+    if table.has_header and len(table.names) > 1:
+        same = [pc.equal(table.columns[i], table.names[i]) for i in (1, -1)]
+        notes["repeated header"] = pc.and_(*same).to_numpy()
+    keep = ~np.any(list(notes.values()), axis=0)
+    if not keep.any():
+        raise table.error("it is empty below its header.")
+    if not keep.all():
+        columns = [column.filter(keep) for column in table.columns]
+        table = replace(table, columns=columns, row_numbers=np.asarray(table.row_numbers)[keep])
+    return table, {reason: int(rows.sum()) for reason, rows in notes.items()}
+
+
+def _time_cells(table: Table, found: EventColumns) -> pa.ChunkedArray:
+    if found.clock is None:
+        return table.columns[found.time]
+    day, clock = (table.columns[i].cast(pa.string()) for i in (found.time, found.clock))
+    day = pc.replace_substring_regex(day, r"[ T]00:00:00(\.0+)?$", "")
+    return pc.binary_join_element_wise(day, clock, " ")
+
+
+def _event_ids(table: Table, found: EventColumns) -> pa.ChunkedArray | None:
+    def text(position: int) -> pa.ChunkedArray:
+        column = table.columns[position]
+        return pc.utf8_trim_whitespace(column if is_text(column) else column.cast(pa.string()))
+
+    taken = (found.source, found.target, found.time)
+    if named := [i for i in columns_named(table, EVENT_ID_NAMES) if i not in taken]:
+        return pc.if_else(pc.equal(text(named[0]), ""), None, text(named[0])).cast(pa.string())
+    if named := [i for i in columns_named(table, {"id"}) if i not in taken]:
+        # A bare "id" that counts the rows starts again in each export, and so names nothing.
+        ids = text(named[0]).cast(pa.string())
+        if ids[:3].to_pylist() not in (["0", "1", "2"], ["1", "2", "3"]):
+            return pc.if_else(pc.equal(ids, ""), None, ids)
+    return None
+
+
+def _declared_kind(table: Table, found: EventColumns, times: Times) -> tuple[bool, bool]:
+    """Whether the file's own layout says that it is directed, and that it is bipartite."""
+    konect = re.match(r"% *(sym|asym|bip)\b", table.preamble)
+    kind = konect[1] if konect else ""
+    is_contact_list = (
+        not table.has_header
+        and found.time == 0
+        and times.unit in ("epoch seconds", "plain numbers")
+        and not (np.diff(times.seconds) % _CONTACT_SECONDS).any()
+        and bool((np.abs(np.diff(times.seconds)) == _CONTACT_SECONDS).any())
+    )
+    has_items = plain_name(table.names[found.target]) in ("item", "itemid")
+    return kind != "sym" and not is_contact_list, kind == "bip" or has_items

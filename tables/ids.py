@@ -1,0 +1,58 @@
+"""Ids are text, and come back exactly as they were given."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spreadcast.tables.formulas import unescape_formulas
+from spreadcast.tables.table import Table, encode, matches
+
+_ROUNDED = r"^\d([.,]\d+)?([Ee]\+\d\d)$"
+_SHEET_ERROR = r"^#(N/A|REF!|NAME\?|VALUE!|DIV/0!|NUM!|NULL!)$"
+
+
+def read_ids(table: Table, columns: list[int]) -> tuple[np.ndarray, pa.Array]:
+    """Codes with a row for each column, -1 where a cell is empty; and the ids they point to."""
+    chunks = [chunk for column in columns for chunk in _as_text(table, column).chunks]
+    codes, raw = encode(pa.chunked_array(chunks, pa.string()))
+    ids = pc.utf8_trim_whitespace(raw)
+    if table.is_delimited:
+        ids = unescape_formulas(ids)
+    codes = codes.reshape(len(columns), -1)
+    for pattern, cause in (
+        (_ROUNDED, "was rounded by a spreadsheet. Export the file again with the ids as text."),
+        (_SHEET_ERROR, "is a spreadsheet's error value. Mend or delete the row."),
+    ):
+        if (broken := matches(ids, pattern)).any():
+            row, side = np.argwhere(np.append(broken, False)[codes].T)[0]
+            raise table.error(f"the id {ids[codes[side, row]].as_py()!r} {cause}", row)
+    ids = pc.if_else(pc.equal(ids, ""), None, ids)
+    if not ids.equals(raw):
+        merged, ids = encode(ids)
+        codes = np.append(merged, np.int32(-1))[codes]
+    return codes, ids
+
+
+def _as_text(table: Table, position: int) -> pa.ChunkedArray:
+    column = table.columns[position]
+    if pa.types.is_floating(column.type):
+        values = column.to_numpy()
+        if (inexact := np.abs(values) >= 2 ** (np.finfo(values.dtype).nmant + 1)).any():
+            raise table.error(
+                f"the ids in {table.names[position]!r} are floating-point numbers that have lost "
+                "digits, as in a spreadsheet. Load them as text.",
+                int(inexact.argmax()),
+            )
+        if (np.nan_to_num(values) % 1 == 0).all():
+            column = pa.chunked_array([pa.array(values, from_pandas=True).cast(pa.int64())])
+    try:
+        column = column.cast(pa.string())
+    except pa.ArrowException:
+        raise table.error(
+            f"the column {table.names[position]!r} holds {column.type}, not ids."
+        ) from None
+    # pandas writes a whole column of integers as 7.0 once one of its cells is empty.
+    with_point = r"^(\d+\.0)?$"
+    if all(matches(part, with_point).all() for part in (column[:100], column)):
+        return pc.utf8_slice_codeunits(column, 0, -2)
+    return column

@@ -1,0 +1,191 @@
+"""The one reader: any supported file, or an object in memory, as a Table."""
+
+import errno
+import io
+import json
+import lzma
+import os
+import sys
+import zipfile
+import zlib
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+from fsspec.compression import compr
+from fsspec.utils import infer_compression
+
+from spreadcast.tables import limits
+from spreadcast.tables.columns import plain_name
+from spreadcast.tables.delimited import lines_of, read_delimited
+from spreadcast.tables.errors import InputError
+from spreadcast.tables.layout import HEAD_ROWS, Record, find_layout, table_of_records
+from spreadcast.tables.table import Table
+
+STANDARD_INPUT = "-"
+_BLOCK_CHARACTERS = 1 << 20
+_DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
+
+
+def read_table(data: Any, known_names: Collection[str], encoding: str = "utf-8") -> Table:
+    """Read a path, "-" or a DataFrame. `known_names` help to find the header and the sheet."""
+    if isinstance(data, pd.DataFrame):
+        return _from_frame("the DataFrame", data)
+    if not isinstance(data, str | os.PathLike):
+        raise InputError(f"Expected a path or a DataFrame, not {type(data).__name__}.")
+    path = Path(data).expanduser()
+    origin = "standard input" if data == STANDARD_INPUT else str(path)
+    if data != STANDARD_INPUT and not path.exists():
+        raise InputError(f"{origin}: {os.strerror(errno.ENOENT).lower()}. Check the path.")
+    try:
+        if path.is_dir() or path.suffix.lower() in (".parquet", ".pq"):
+            return _read_parquet(path)
+        if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
+            return _read_workbook(path, known_names)
+        text = _read_text(path, origin, encoding)
+    except _DAMAGED as error:
+        raise InputError(f"{origin} cannot be read: {error}") from None
+    if text[:256].translate(None, b" \t\n").startswith((b'{"', b"[{")):
+        return _read_json(origin, text)
+    return read_delimited(origin, text, known_names)
+
+
+def _read_text(path: Path, origin: str, encoding: str) -> bytearray:
+    """The content as UTF-8 with plain line ends, checked against the limits as it arrives."""
+    compression = infer_compression(path.name.lower())
+    text, lines = bytearray(), 0
+    with nullcontext(sys.stdin.buffer) if str(path) == STANDARD_INPUT else path.open("rb") as raw:
+        if compression == "zip" and len(zipfile.ZipFile(raw).namelist()) != 1:
+            raise InputError(f"{origin} does not hold exactly one file. Unpack it and name one.")
+        try:
+            stream = io.TextIOWrapper(compr[compression](raw, mode="rb"), encoding)
+            while block := stream.read(_BLOCK_CHARACTERS).encode():
+                unfinished = len(text) - text.rfind(b"\n") - 1
+                reach = unfinished + (block.find(b"\n") + 1 or len(block))
+                place = f"{origin}, line {lines + 1}: the length in bytes"
+                limits.enforce(reach, limits.LINE_BYTES, place, "Is this a table?")
+                if b"\0" in block:
+                    raise UnicodeError("it holds NUL characters")
+                lines += block.count(b"\n")
+                limits.enforce(lines, limits.ROWS, f"{origin}: the row count", "Split the file.")
+                text += block if text else block.removeprefix("\ufeff".encode())
+        except LookupError:
+            raise InputError(f"--encoding {encoding!r} is not a known encoding.") from None
+        except UnicodeError as error:
+            raise InputError(
+                f"{origin} is not {encoding} text ({getattr(error, 'reason', error)}). "
+                "Name its encoding with --encoding, such as utf-16, cp1252 or gb18030."
+            ) from None
+    return text
+
+
+def _read_parquet(path: Path) -> Table:
+    import pyarrow.parquet
+
+    table = pyarrow.parquet.read_table(path)
+    return _typed_table(str(path), table.column_names, table.columns)
+
+
+def _from_frame(origin: str, frame: pd.DataFrame) -> Table:
+    if isinstance(frame.index, pd.DatetimeIndex) or any(frame.index.names):
+        unnamed = isinstance(frame.index, pd.DatetimeIndex) and frame.index.name is None
+        frame = frame.reset_index(names="time" if unnamed else None, allow_duplicates=True)
+    columns = []
+    for _, series in frame.items():
+        if series.dtype == object:
+            series = series.map(_cell_text, na_action="ignore").astype("string")
+        columns.append(pa.chunked_array(pa.array(series, from_pandas=True)))
+    if all(isinstance(name, int) for name in frame.columns):
+        positions = [str(position + 1) for position in range(len(columns))]
+        return _typed_table(origin, positions, columns, has_header=False)
+    return _typed_table(origin, [str(name) for name in frame.columns], columns)
+
+
+def _typed_table(
+    origin: str, names: list[str], columns: list[pa.ChunkedArray], has_header: bool = True
+) -> Table:
+    if not columns or not len(columns[0]):
+        raise InputError(f"{origin} is empty.")
+    limits.enforce(len(columns[0]), limits.ROWS, f"{origin}: the row count", "Split it.")
+    columns = [
+        column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
+        for column in columns
+    ]
+    return Table(origin, names, columns, range(1, len(columns[0]) + 1), has_header=has_header)
+
+
+def _read_workbook(path: Path, known_names: Collection[str]) -> Table:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    sheets: dict[str, list[Record]] = {}
+    try:
+        workbook = CalamineWorkbook.from_path(str(path))
+        for name in workbook.sheet_names:
+            rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            sheets[name] = [(n, [_sheet_text(c) for c in row]) for n, row in enumerate(rows, 1)]
+    except CalamineError as error:
+        raise InputError(f"{path} cannot be read: {error}") from None
+
+    def names_found(records: list[Record]) -> int:
+        rows = ({plain_name(cell) for cell in cells} for _, cells in records[:HEAD_ROWS])
+        return max((len(row & set(known_names)) + 1 for row in rows), default=0)
+
+    most = max(map(names_found, sheets.values()))
+    best = [name for name, records in sheets.items() if names_found(records) == most]
+    if len(best) > 1 and most:
+        raise InputError(
+            f"{path}: the sheets {', '.join(map(repr, best))} could each be the table. "
+            "Save the one you mean as a file of its own."
+        )
+    layout = find_layout(str(path), sheets[best[0]][:HEAD_ROWS], known_names)
+    return table_of_records(str(path), sheets[best[0]], layout, "row")
+
+
+def _sheet_text(value: Any) -> str:
+    # A sheet keeps 15 digits. Spelled this way, a longer number is refused as an id.
+    is_rounded = isinstance(value, float | int) and abs(value) >= 1e15
+    return f"{value:.15E}" if is_rounded else _cell_text(value)
+
+
+def _cell_text(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return str(int(value))
+    return str(value)
+
+
+def _read_json(origin: str, text: bytearray) -> Table:
+    """One object a line, or one array of objects. Numbers stay text, so no digit is lost."""
+    parse = json.JSONDecoder(parse_int=str, parse_float=str).decode
+    is_array = text[:256].lstrip().startswith(b"[")
+    documents: Iterable[str] = [text.decode()] if is_array else lines_of(text)
+    cells: dict[str, list[str | None]] = {}
+    numbers: list[int] = []
+    for line, document in enumerate(documents, 1):
+        try:
+            parsed = parse(document) if document.strip() else []
+        except json.JSONDecodeError as error:
+            line += error.lineno - 1 if is_array else 0
+            raise InputError(
+                f"{origin}, line {line}: not JSON ({error.msg}). Write one object a line."
+            ) from None
+        for item in parsed if isinstance(parsed, list) else [parsed]:
+            for name, value in _leaves(item):
+                column = cells.setdefault(name, [])
+                column[len(numbers) :] = [None] * (len(numbers) - len(column)) + [value]
+            numbers.append(len(numbers) + 1 if is_array else line)
+    if not cells:
+        raise InputError(f"{origin} is empty.")
+    padded = (column + [None] * (len(numbers) - len(column)) for column in cells.values())
+    columns = [pa.chunked_array([pa.array(column, pa.string())]) for column in padded]
+    return Table(origin, list(cells), columns, numbers, "object" if is_array else "line")
+
+
+def _leaves(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _leaves(inner, f"{name}.{key}" if name else key)
+    elif isinstance(value, str):
+        yield name, value

@@ -1,0 +1,91 @@
+"""Settings are frozen dataclasses whose fields carry their help text and their valid values."""
+
+from dataclasses import dataclass, field, fields, replace
+from numbers import Integral, Real
+from typing import Any, Self
+
+from spreadcast.tables.errors import InputError
+
+
+def setting(
+    default: Any,
+    help: str,
+    *,
+    least: float | None = None,
+    above: float | None = None,
+    choices: tuple[str, ...] = (),
+) -> Any:
+    rules = {"help": help, "least": least, "above": above, "choices": choices}
+    return field(default=default, metadata=rules)
+
+
+def option_name(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Checks each field against its rules when it is made."""
+
+    def __post_init__(self) -> None:
+        for spec in fields(self):
+            value = getattr(self, spec.name)
+            if value is None and spec.default is None:
+                continue
+            if wanted := _broken_rule(value, spec.type, spec.metadata):
+                raise InputError(f"{option_name(spec.name)} must be {wanted}, not {value!r}.")
+
+    @classmethod
+    def of(cls, wider: "Settings") -> Self:
+        """This class's share of a larger set of settings."""
+        return cls(**{spec.name: getattr(wider, spec.name) for spec in fields(cls)})
+
+    def as_dict(self) -> dict[str, Any]:
+        return {spec.name: getattr(self, spec.name) for spec in fields(self)}
+
+
+class Estimator(Settings):
+    """scikit-learn's contract: the fields are the parameters, and learned state ends in `_`."""
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return self.as_dict()
+
+    def set_params(self, **changes: Any) -> Self:
+        """Change settings, and forget what was learned under the old ones."""
+        changed = replace(self, **changes)
+        vars(self).clear()
+        vars(self).update(vars(changed))
+        return self
+
+
+def _broken_rule(value: Any, kind: Any, rules: Any) -> str:
+    if rules["choices"] and value not in rules["choices"]:
+        return "one of " + ", ".join(rules["choices"])
+    whole = kind in (int, int | None)
+    is_number = isinstance(value, Integral if whole else Real)
+    noun = "a whole number" if whole else "a number"
+    if rules["least"] is not None and not (is_number and value >= rules["least"]):
+        return f"{noun} of at least {rules['least']}"
+    if rules["above"] is not None and not (is_number and rules["above"] < value < float("inf")):
+        return f"{noun} above {rules['above']}"
+    return ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadSettings(Settings):
+    """How to read a table of events."""
+
+    source: str | None = setting(None, "Column of the sender: a name, or a position from 1.")
+    target: str | None = setting(None, "Column of the receiver: a name, or a position from 1.")
+    time: str | None = setting(None, "Column of the time: a name, or a position from 1.")
+    time_format: str | None = setting(
+        None, "day-first, month-first, s, ms, us, ns, steps, excel, or a pattern such as %d.%m.%Y."
+    )
+    timezone: str = setting("UTC", "Zone of times that name none, such as Asia/Shanghai.")
+    encoding: str = setting("utf-8", "Encoding of a text file, such as utf-16, cp1252 or gb18030.")
+    directed: bool | None = setting(
+        None, "Whether links have a direction. They do unless the file says otherwise."
+    )
+    bipartite: bool | None = setting(
+        None, "Whether sources and targets are different kinds of thing, even where ids coincide."
+    )

@@ -1,0 +1,47 @@
+"""A user's table as it was found: named columns, and the way back to each row's place."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spreadcast.tables.errors import InputError
+
+
+@dataclass(frozen=True)
+class Table:
+    origin: str
+    names: list[str]
+    columns: list[pa.ChunkedArray]
+    row_numbers: Sequence[int] | np.ndarray
+    row_word: str = "row"
+    has_header: bool = True
+    preamble: str = ""
+    is_delimited: bool = False
+
+    def __len__(self) -> int:
+        return len(self.row_numbers)
+
+    def error(self, cause: str, row: int | None = None) -> InputError:
+        place = "" if row is None else f", {self.row_word} {self.row_numbers[row]}"
+        return InputError(f"{self.origin}{place}: {cause}")
+
+
+def is_text(column: pa.ChunkedArray) -> bool:
+    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
+
+
+def matches(text: pa.Array | pa.ChunkedArray, pattern: str) -> np.ndarray:
+    """Which cells hold the pattern. Missing cells do not."""
+    found = pc.match_substring_regex(text, pattern).fill_null(False)
+    return found.to_numpy(zero_copy_only=False)
+
+
+def encode(column: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
+    """Each cell's index into the distinct values, with -1 for a missing cell; and those values."""
+    encoded = pc.dictionary_encode(column)
+    if isinstance(encoded, pa.ChunkedArray):
+        encoded = encoded.combine_chunks()
+    return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary

@@ -1,0 +1,204 @@
+"""A column of times, however it is written, as float seconds."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spreadcast.tables.columns import plain_name
+from spreadcast.tables.dates import Refusal, read_dates, wall_to_epoch
+from spreadcast.tables.durations import DAY
+from spreadcast.tables.errors import InputError
+from spreadcast.tables.settings import ReadSettings
+from spreadcast.tables.table import Table, encode, is_text, matches
+
+_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_UNIT_NAMES = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
+_EPOCH_SECONDS = (3e8, 5e9)  # 1979 to 2128; numbers outside it in every unit are plain steps
+_CALENDAR_SECONDS = (-6e10, 2.5e11)  # about the years that datetime can hold
+_SERIAL_DAYS = (36526, 55000)  # a spreadsheet's numbers for 2000 to 2050
+_SERIAL_OF_EPOCH = 25569
+_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_COMPACT_DATE = r"^(19[89]|20\d)\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([0-2]\d([0-5]\d){1,2})?$"
+_ORDERS = ("day-first", "month-first")
+STEPS = "plain numbers"
+
+
+@dataclass(frozen=True)
+class Times:
+    seconds: np.ndarray  # NaN where a cell is empty
+    unit: str
+
+    @property
+    def calendar(self) -> bool:
+        return self.unit != STEPS
+
+
+def epoch_unit(magnitude: float) -> str | None:
+    """The unit in which a number is a date of our era, if there is one."""
+    low, high = _EPOCH_SECONDS
+    fits = (unit for unit, per in _PER_SECOND.items() if low <= magnitude / per <= high)
+    return None if pd.isna(magnitude) else next(fits, None)
+
+
+def read_times(table: Table, position: int, column: pa.ChunkedArray, how: ReadSettings) -> Times:
+    """Read `column`, which is the table's column at `position` or is derived from it."""
+
+    def refuse(cause: str, row: int) -> InputError:
+        return table.error(f"the time {str(column[row].as_py())[:60]!r} {cause}", row)
+
+    return _read(column, plain_name(table.names[position]), how, refuse)
+
+
+def parse_time(value: Any, calendar: bool, timezone: str = "UTC", option: str = "--as-of") -> float:
+    """One moment, on the clock of a log that has dates or plain numbers."""
+    how = ReadSettings(timezone=timezone, time_format=None if calendar else "steps")
+
+    def refuse(cause: str, _: int) -> InputError:
+        example = "2024-03-01T12:00" if calendar else "a plain number, as in the log"
+        return InputError(f"{option} {str(value)!r} is unclear or no time. Write {example}.")
+
+    time = _read(pa.chunked_array([[str(value)]]), "", how, refuse)
+    if np.isnan(time.seconds[0]) or time.calendar != calendar:
+        raise refuse("", 0)
+    return float(time.seconds[0])
+
+
+def format_time(seconds: float, calendar: bool) -> str:
+    if not calendar:
+        return f"{seconds:.10g}"
+    return f"{datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds):%Y-%m-%d %H:%M} UTC"
+
+
+def _read(column: pa.ChunkedArray, name: str, how: ReadSettings, refuse: Refusal) -> Times:
+    form = how.time_format
+    if form and "%" not in form and form not in (*_PER_SECOND, *_ORDERS, "steps", "excel"):
+        raise InputError(
+            f"--time-format {form!r} is unknown. Use day-first, month-first, s, ms, us, ns, steps, "
+            "excel, or a pattern such as '%d.%m.%Y %H:%M'."
+        )
+    if pa.types.is_temporal(column.type) and not pa.types.is_time(column.type):
+        return _from_typed(column, how.timezone)
+    if pa.types.is_nested(column.type):
+        raise refuse("is no time. Choose another column with --time.", 0)
+    head = column[:1000].cast(pa.string())
+    spelled = (form and "%" in form) or (not form and matches(head, _COMPACT_DATE).mean() > 0.9)
+    if not spelled:
+        try:
+            numbers = column.cast(pa.float64(), safe=False).to_numpy()
+        except pa.ArrowInvalid:
+            pass
+        else:
+            if is_text(column) and np.isnan(numbers).sum() > column.null_count:
+                raise refuse("is no time. Mend or delete the row.", int(np.isnan(numbers).argmax()))
+            return _from_numbers(numbers, name, how, refuse)
+        for zone in ("UTC", None):
+            try:
+                column[:10].cast(pa.timestamp("us", zone))  # a failing cast is slow to fail
+                return _from_typed(column.cast(pa.timestamp("us", zone)), how.timezone)
+            except pa.ArrowInvalid:
+                pass
+    return _from_text(column.cast(pa.string()), bool(spelled), name, how, refuse)
+
+
+def _from_typed(column: pa.ChunkedArray, timezone: str) -> Times:
+    if pa.types.is_date(column.type):
+        column = column.cast(pa.timestamp("s"))
+    ticks = column.cast(pa.int64()).cast(pa.float64(), safe=False).to_numpy()
+    seconds = _in_seconds(ticks, column.type.unit)
+    if pa.types.is_duration(column.type):
+        return Times(seconds, STEPS)
+    return Times(seconds if column.type.tz else wall_to_epoch(seconds, timezone), "dates")
+
+
+def _in_seconds(ticks: np.ndarray, unit: str) -> np.ndarray:
+    # A float cannot hold epoch nanoseconds; rounding makes every unit give the same seconds.
+    return np.round(ticks / 1e3) / 1e6 if unit == "ns" else ticks / _PER_SECOND[unit]
+
+
+def _from_text(
+    column: pa.ChunkedArray, spelled: bool, name: str, how: ReadSettings, refuse: Refusal
+) -> Times:
+    """The careful way, for columns with gaps, spaces, separators in numbers or spelled dates."""
+    column = pc.utf8_trim_whitespace(column)
+    codes, text = encode(pc.if_else(pc.equal(column, ""), None, column))
+
+    def refuse_text(cause: str, index: int) -> InputError:
+        return refuse(cause, int((codes == index).argmax()))
+
+    form = how.time_format
+    numbers = None if spelled else _numbers(text, refuse_text)
+    if numbers is not None:
+        values = numbers
+    elif form and "%" in form:
+        values = _by_pattern(text, form, how.timezone)
+    else:
+        values = read_dates(text, form if form in _ORDERS else None, how.timezone, refuse_text)
+    if np.isnan(values).any():
+        raise refuse_text(
+            "cannot be read. Mend or delete the row, or describe the column with --time-format.",
+            int(np.isnan(values).argmax()),
+        )
+    values = np.append(values, np.nan)[codes]
+    return Times(values, "dates") if numbers is None else _from_numbers(values, name, how, refuse)
+
+
+def _numbers(text: pa.Array, refuse: Refusal) -> np.ndarray | None:
+    """Numbers with any thousands and decimal marks, or None where most cells are no numbers."""
+    grouped = r"^[+-]?\d{1,3}(%s\d{3})+(%s\d+)?$"
+    if len(text) and matches(text[:1000], r"^[-+−]?\d[\d\pZ,.']*([eE][+-]?\d+)?$").mean() <= 0.5:
+        return None
+    if matches(text[:1000], r"^\d\d?\. ?\d\d?\. ?\d{2}(\d\d)?\b|^\d{4}\.\d\d?\.\d").any():
+        return None
+    text = pc.replace_substring(pc.replace_substring_regex(text, r"[\pZ']", ""), "−", "-")
+    comma_groups = matches(text, grouped % (",", r"\."))
+    point_groups = matches(text, grouped % (r"\.", ",")) & ~matches(text, _NUMBER)
+    has_comma = matches(text, ",")
+    if (has_comma & ~comma_groups).any() or point_groups.any():
+        text = pc.replace_substring(pc.replace_substring(text, ".", ""), ",", ".")
+    elif has_comma.any() and not matches(text, r",.*[,.]").any():
+        cause = "could have a decimal comma or a thousands mark. Write it without the comma."
+        raise refuse(cause, int(has_comma.argmax()))
+    text = pc.replace_substring(text, ",", "")
+    numbers = pc.if_else(matches(text, _NUMBER), text, None).cast(pa.float64())
+    return numbers.to_numpy(zero_copy_only=False)
+
+
+def _by_pattern(text: pa.Array, pattern: str, timezone: str) -> np.ndarray:
+    try:
+        parsed = pd.to_datetime(text.to_pandas(), format=pattern, errors="coerce", utc=True)
+    except ValueError as error:
+        raise InputError(f"--time-format {pattern!r} cannot be used: {error}") from None
+    seconds = (parsed - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
+    return seconds if "%z" in pattern.lower() else wall_to_epoch(seconds, timezone)
+
+
+def _from_numbers(numbers: np.ndarray, name: str, how: ReadSettings, refuse: Refusal) -> Times:
+    if np.isinf(numbers).any():
+        raise refuse("is no time. Mend or delete the row.", int(np.isinf(numbers).argmax()))
+    filled = np.flatnonzero(np.isfinite(numbers[:: max(1, len(numbers) // 1000)]))
+    if not len(filled):
+        return Times(numbers, STEPS)
+    form = None if how.time_format in _ORDERS else how.time_format
+    if not form and _SERIAL_DAYS[0] <= np.nanmin(numbers) <= np.nanmax(numbers) <= _SERIAL_DAYS[1]:
+        if "date" not in name:
+            cause = "could be a spreadsheet's day number. Give --time-format excel or steps."
+            raise refuse(cause, int(np.isfinite(numbers).argmax()))
+        form = "excel"
+    if form == "excel":
+        wall = np.round((numbers - _SERIAL_OF_EPOCH) * DAY)
+        return Times(wall_to_epoch(wall, how.timezone), "spreadsheet day numbers")
+    unit = form or epoch_unit(np.nanmedian(numbers[:: max(1, len(numbers) // 1000)]))
+    if unit is None or unit == "steps":
+        return Times(numbers, STEPS)
+    seconds = _in_seconds(numbers, unit)
+    for row in (int(np.nanargmin(numbers)), int(np.nanargmax(numbers))):
+        if epoch_unit(numbers[row]) not in (None, unit) and not form:
+            raise refuse(f"is not in {_UNIT_NAMES[unit]} as other rows are. Use one unit.", row)
+        if not _CALENDAR_SECONDS[0] < seconds[row] < _CALENDAR_SECONDS[1]:
+            raise refuse(f"is no date in {_UNIT_NAMES[unit]}. Mend it or give --time-format.", row)
+    return Times(seconds, f"epoch {_UNIT_NAMES[unit]}")
