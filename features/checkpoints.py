@@ -1,7 +1,6 @@
 """Node2Vec refitted at a few checkpoints, so that a query uses only earlier events."""
 
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
 
@@ -26,25 +25,36 @@ class Checkpoints:
 
     @classmethod
     def fit(
-        cls, graph: TemporalGraph, schedule: Schedule, settings: Node2VecSettings, jobs: int | None
-    ) -> Self:
+        cls,
+        graph: TemporalGraph,
+        schedule: Schedule,
+        settings: Node2VecSettings,
+        jobs: int | None,
+        until: float = np.inf,
+    ) -> "Checkpoints":
+        """A few through the training part, then one at each cut and at the end, before `until`."""
         # The first ones crowd the start, where a log's nodes are most quickly out of date.
         shares = np.linspace(0, 1, _TRAINING_CHECKPOINTS + 1)[1:-1] ** 1.5
         start, end = schedule.part("train")
         busy = max(start, graph.time[graph.events_before(end) // 100])
-        cuts = [end, schedule.validation_end, schedule.end]
-        times = np.unique([*(busy + shares * (end - busy)), *cuts])
+        times = np.unique(
+            [*(busy + shares * (end - busy)), end, schedule.validation_end, schedule.end]
+        )
+        return cls(np.zeros(0), []).extended(graph, list(times[times < until]), settings, jobs)
 
+    def extended(
+        self, graph: TemporalGraph, times: list[float], settings: Node2VecSettings, jobs: int | None
+    ) -> "Checkpoints":
         def fit_one(time: float) -> np.ndarray:
             past = graph.before(time)
             nodes = len(past.ids)
             return embed(snapshot(past.source, past.target), nodes, _budgeted(settings, nodes))
 
+        vectors = list(self.vectors)
         # The node2vec package draws from global generators, which threads would share.
-        vectors = list(in_parallel(fit_one, times, 1 if settings.backend == "dgl" else jobs))
-        for i in range(1, len(vectors)):
-            vectors[i] = _rotated_onto(vectors[i - 1], vectors[i])
-        return cls(times, vectors)
+        for fitted in in_parallel(fit_one, times, 1 if settings.backend == "dgl" else jobs):
+            vectors.append(_rotated_onto(vectors[-1], fitted) if vectors else fitted)
+        return Checkpoints(np.append(self.times, times), vectors)
 
     def latest(self, time: float) -> np.ndarray:
         index = int(np.searchsorted(self.times, time, "right")) - 1

@@ -124,7 +124,12 @@ def path_features(
     """
     values = np.zeros((len(source), len(PATHS)), np.float32)
     used = np.empty(_SCRATCH_ROWS, np.int32)
-    time, partner, received, partner_of = recent.time, recent.partner, recent.received, partners.partner
+    time, partner, received, partner_of = (
+        recent.time,
+        recent.partner,
+        recent.received,
+        partners.partner,
+    )
     count, total, degree = 0, 1.0, 0
     for i in range(len(source)):
         moment = moments[i]

@@ -82,7 +82,9 @@ class History:
             received_since = count_between(self.received, receiver, last, moments)
             parts += [values, 1000 / (1 + np.column_stack([sent_since, received_since]))]
         marks = scratch_for(self.recent)
-        paths = path_features(self.recent, self.partners, source, target, moments, self.window, marks)
+        paths = path_features(
+            self.recent, self.partners, source, target, moments, self.window, marks
+        )
         return _log1p(np.hstack([*parts, paths, (source == target)[:, None]]))
 
     def of_log(self, moments: np.ndarray) -> np.ndarray:
@@ -91,6 +93,9 @@ class History:
         nodes = np.searchsorted(self.pairs.graph.first_seen, moments)
         columns = [values[:, : len(_LOG_CHANNELS)], values[:, -1], nodes]
         return _log1p(np.column_stack(columns).astype(np.float32))
+
+    def log_feature(self, moment: float, name: str) -> float:
+        return float(self.of_log(np.array([moment]))[0, LOG_FEATURES.index(name)])
 
     def _read(
         self, streams: Streams, keys: np.ndarray, moments: np.ndarray

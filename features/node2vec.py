@@ -66,7 +66,9 @@ def _fit(graph: Snapshot, settings: Node2VecSettings) -> np.ndarray:
     mass = np.cumsum(graph.degree**_NOISE_POWER)
     slots = 8 * rows
     noise = np.searchsorted(mass, (np.arange(slots) + 0.5) * mass[-1] / slots).astype(np.int32)
-    origins = np.concatenate([rng.permutation(rows).astype(np.int32) for _ in range(settings.walks)])
+    origins = np.concatenate(
+        [rng.permutation(rows).astype(np.int32) for _ in range(settings.walks)]
+    )
     parts = shards(len(origins), max(1, min(_SHARD_STEPS // settings.length, len(origins) // 50)))
     p, q = float(settings.p), float(settings.q)
     for part, rate in zip(parts, np.linspace(_RATE, _FINAL_RATE, len(parts)), strict=True):

@@ -26,6 +26,7 @@ def read_events(data: Any, **options: Any) -> TemporalGraph:
 
 
 def read_graph(data: Any, how: ReadSettings, keep_self_loops: bool = False) -> TemporalGraph:
+    given = how
     if hasattr(data, "is_directed"):
         directed = data.is_directed() if how.directed is None else how.directed
         data, how = _edge_frame(data), replace(how, source="1", target="2", directed=directed)
@@ -49,11 +50,12 @@ def read_graph(data: Any, how: ReadSettings, keep_self_loops: bool = False) -> T
         calendar=rows.times.calendar,
         integer_ids=rows.integer_ids,
         reading={
-            "input": rows.origin,
+            "input": Path(rows.origin).name,
             "columns": rows.columns,
             "time_unit": rows.times.unit,
             "dropped": dropped,
-            "options": how.as_dict(),
+            # A later export may be too short to settle the order of day and month by itself.
+            "options": given.as_dict() | {"time_format": how.time_format or rows.times.order},
         },
     )
 

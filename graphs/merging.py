@@ -1,12 +1,24 @@
 """Adding a new export to a log without doubling the events that both hold."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from spreadcast.graphs.intake import read_graph
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.tables.errors import InputError
+from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import encode
+
+
+def read_update(graph: TemporalGraph, events: Any, options: dict[str, Any]) -> TemporalGraph:
+    """The log with new events, which are read as its own were unless `options` say otherwise."""
+    if not isinstance(events, TemporalGraph):
+        kind = {"directed": graph.directed, "bipartite": graph.bipartite}
+        events = read_graph(events, ReadSettings(**graph.reading["options"] | options | kind))
+    return merge(graph, events)
 
 
 def merge(old: TemporalGraph, new: TemporalGraph) -> TemporalGraph:
@@ -21,7 +33,9 @@ def merge(old: TemporalGraph, new: TemporalGraph) -> TemporalGraph:
     old_ends = codes[np.stack([old.source, old.target])]
     new_ends = codes[len(old.ids) + np.stack([new.source, new.target])]
     ends, time = np.hstack([old_ends, new_ends]), np.concatenate([old.time, new.time])
-    event_ids = pa.chunked_array([c for graph in (old, new) for c in _event_ids(graph)], pa.string())
+    event_ids = pa.chunked_array(
+        [c for graph in (old, new) for c in _event_ids(graph)], pa.string()
+    )
 
     first, second = ends if old.directed else np.sort(ends, axis=0)
     rows = pd.DataFrame({"u": first, "v": second, "time": time, "id": encode(event_ids)[0]})
@@ -35,8 +49,11 @@ def merge(old: TemporalGraph, new: TemporalGraph) -> TemporalGraph:
     keep = np.ones(len(rows), bool)
     keep[matched[matched >= len(old)]] = False
     has_ids = event_ids.null_count < len(event_ids)
+    added = int(keep.sum()) - len(old)
+    update = {**new.reading, "added": added, "already_known": len(new) - added}
+    traits = old.traits | {"reading": old.reading | {"update": update}}
     return TemporalGraph.build(
-        ends[:, keep], ids, time[keep], event_ids.filter(keep) if has_ids else None, **old.traits
+        ends[:, keep], ids, time[keep], event_ids.filter(keep) if has_ids else None, **traits
     )
 
 

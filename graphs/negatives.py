@@ -67,7 +67,9 @@ class Proposal:
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
         counts = rng.multinomial(count, self.shares)
-        ends = [(s, t) for t in (self.targets, self.active[1]) for s in (self.sources, self.active[0])]
+        ends = [
+            (s, t) for t in (self.targets, self.active[1]) for s in (self.sources, self.active[0])
+        ]
         apart = [random_pairs(s, t, n, rng) for (s, t), n in zip(ends, counts, strict=False)]
         known = np.append(rng.choice(self.past, counts[4]), rng.choice(self.recent, counts[5]))
         flip = rng.random(len(known)) < self.reversed_share

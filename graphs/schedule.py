@@ -46,6 +46,11 @@ class Schedule:
         index = ("train", "validation", "test").index(name)
         return edges[index], edges[index + 1]
 
+    def step_number(self, start: float) -> int:
+        """Windows are counted on through the parts, each of which begins a new one at its cut."""
+        edges = np.minimum([self.start, self.train_end, self.validation_end, start], start)
+        return int(np.ceil(np.round(np.diff(edges) / self.stride, 6)).sum())
+
     def steps(self, graph: TemporalGraph, start: float, end: float) -> pd.DataFrame:
         """The windows from `start` that hold an event. One that `end` cuts short is partial."""
         starts = start + self.stride * np.arange(np.ceil((end - start) / self.stride))

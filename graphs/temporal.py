@@ -126,10 +126,28 @@ class TemporalGraph:
 
     def find(self, ids: pa.Array, side: str) -> np.ndarray:
         """The node of each id as a "source" or a "target", or -1."""
-        nodes = np.unique(getattr(self, side)) if self.bipartite else np.arange(len(self.ids))
-        names = self.ids.take(nodes) if self.bipartite else self.ids
+        nodes, names = np.arange(len(self.ids)), self.ids
+        if self.bipartite:
+            nodes = nodes[self.is_target == (side == "target")]
+            names = names.take(nodes)
         found = pc.index_in(ids, value_set=names).fill_null(-1).to_numpy()
         return np.append(nodes, -1)[found].astype(np.int32)
+
+    def renumbered(self, rows: np.ndarray, earlier: "TemporalGraph") -> np.ndarray:
+        """Rows for the first nodes of an earlier state of this log, placed at their numbers now."""
+        if earlier is self:
+            return rows
+        ids = earlier.ids[: len(rows)]
+        nodes = self.find(ids, "source")
+        if self.bipartite:
+            nodes = np.where(earlier.is_target[: len(rows)], self.find(ids, "target"), nodes)
+        placed = np.zeros((len(self.ids), rows.shape[1]), rows.dtype)
+        placed[nodes] = rows
+        return placed
+
+    @property
+    def is_target(self) -> np.ndarray:
+        return np.bincount(self.target, minlength=len(self.ids)) > 0
 
     def names(self, nodes: np.ndarray) -> pd.Series:
         """The user's ids of nodes."""

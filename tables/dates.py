@@ -53,12 +53,14 @@ def looks_like_clock(sample: pd.Series) -> bool:
     return bool(len(sample) and sample[:50].str.fullmatch(pattern).mean() > 0.5)
 
 
-def read_dates(text: pa.Array, order: str | None, zone: str, refuse: Refusal) -> np.ndarray:
-    """Epoch seconds, or NaN where a cell is no date."""
+def read_dates(
+    text: pa.Array, order: str | None, zone: str, refuse: Refusal
+) -> tuple[np.ndarray, str | None]:
+    """Epoch seconds, NaN where a cell is no date; and "day-first" or "month-first", if known."""
     parts = _parts(text)
     if np.isfinite(parts["first"]).any():
-        day_first = order == "day-first" if order else _is_day_first(parts, refuse)
-        day, month = ("first", "other") if day_first else ("other", "first")
+        order = order or _settle_order(parts, refuse)
+        day, month = ("first", "other") if order == "day-first" else ("other", "first")
         parts["day"] = np.fmax(parts["day"], parts[day])
         parts["month"] = np.fmax(parts["month"], parts[month])
     hour, minute, second = (np.nan_to_num(parts[name]) for name in ("hour", "minute", "second"))
@@ -68,7 +70,7 @@ def read_dates(text: pa.Array, order: str | None, zone: str, refuse: Refusal) ->
     wall = np.where(valid, midnight + hour * HOUR + minute * MINUTE + second, np.nan)
     east = parts["sign"] * (parts["east"] * HOUR + np.nan_to_num(parts["east_minutes"]) * MINUTE)
     east = np.where(np.isnan(east), parts["utc"], east)
-    return np.where(np.isnan(east), wall_to_epoch(wall, zone), wall - east)
+    return np.where(np.isnan(east), wall_to_epoch(wall, zone), wall - east), order
 
 
 def wall_to_epoch(wall: np.ndarray, zone: str) -> np.ndarray:
@@ -117,7 +119,7 @@ def _midnight(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarra
     return np.where(valid & (day <= following - first), (first + day - 1) * DAY, np.nan)
 
 
-def _is_day_first(parts: dict[str, np.ndarray], refuse: Refusal) -> bool:
+def _settle_order(parts: dict[str, np.ndarray], refuse: Refusal) -> str | None:
     first, other, year = parts["first"], parts["other"], parts["year"]
     rows = np.flatnonzero(np.isfinite(first))
     day_first, month_first = (first > 12).any(), (other > 12).any()
@@ -134,4 +136,4 @@ def _is_day_first(parts: dict[str, np.ndarray], refuse: Refusal) -> bool:
         if np.ptp(readings[0]) < np.ptp(readings[1]):
             cause = "could have the year first or last. Give --time-format, such as %y/%m/%d."
             raise refuse(cause, rows[0])
-    return bool(day_first)
+    return "day-first" if day_first else "month-first" if month_first else None

@@ -7,6 +7,8 @@ ROWS = 1_000_000_000
 NODES = 500_000_000
 WINDOWS = 1_000_000
 OVERLAP = 100  # sliding windows that share one event
+LINKS = 50_000_000  # rows of one forecast
+TRIALS = 10_000  # fits of one sweep
 
 
 def enforce(count: float, limit: int, what: str, remedy: str) -> None:

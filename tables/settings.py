@@ -1,10 +1,14 @@
 """Settings are frozen dataclasses whose fields carry their help text and their valid values."""
 
 from dataclasses import dataclass, field, fields, replace
+from datetime import timedelta
+from math import inf
 from numbers import Integral, Real
 from typing import Any, Self
 
 from spreadcast.tables.errors import InputError
+
+_WHOLE = (int, int | None)
 
 
 def setting(
@@ -40,8 +44,31 @@ class Settings:
         """This class's share of a larger set of settings."""
         return cls(**{spec.name: getattr(wider, spec.name) for spec in fields(cls)})
 
+    @classmethod
+    def take(cls, options: dict[str, Any]) -> Self:
+        """Remove this class's options from a dict, and make settings of them."""
+        return cls(
+            **{spec.name: options.pop(spec.name) for spec in fields(cls) if spec.name in options}
+        )
+
     def as_dict(self) -> dict[str, Any]:
         return {spec.name: getattr(self, spec.name) for spec in fields(self)}
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain values, the same for equal settings: 2 and 2.0 are one number."""
+        return {spec.name: _plain(getattr(self, spec.name), spec.type) for spec in fields(self)}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return cls(**{name: inf if value == "inf" else value for name, value in stored.items()})
+
+
+def _plain(value: Any, kind: Any) -> Any:
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return value
+    return int(value) if isinstance(value, Integral) and kind in _WHOLE else float(value)
 
 
 class Estimator(Settings):
@@ -61,12 +88,12 @@ class Estimator(Settings):
 def _broken_rule(value: Any, kind: Any, rules: Any) -> str:
     if rules["choices"] and value not in rules["choices"]:
         return "one of " + ", ".join(rules["choices"])
-    whole = kind in (int, int | None)
+    whole = kind in _WHOLE
     is_number = isinstance(value, Integral if whole else Real)
     noun = "a whole number" if whole else "a number"
     if rules["least"] is not None and not (is_number and value >= rules["least"]):
         return f"{noun} of at least {rules['least']}"
-    if rules["above"] is not None and not (is_number and rules["above"] < value < float("inf")):
+    if rules["above"] is not None and not (is_number and rules["above"] < value < inf):
         return f"{noun} above {rules['above']}"
     return ""
 

@@ -32,6 +32,7 @@ STEPS = "plain numbers"
 class Times:
     seconds: np.ndarray  # NaN where a cell is empty
     unit: str
+    order: str | None = None  # of day and month
 
     @property
     def calendar(self) -> bool:
@@ -131,20 +132,23 @@ def _from_text(
         return refuse(cause, int((codes == index).argmax()))
 
     form = how.time_format
+    order = form if form in _ORDERS else None
     numbers = None if spelled else _numbers(text, refuse_text)
     if numbers is not None:
         values = numbers
     elif form and "%" in form:
         values = _by_pattern(text, form, how.timezone)
     else:
-        values = read_dates(text, form if form in _ORDERS else None, how.timezone, refuse_text)
+        values, order = read_dates(text, order, how.timezone, refuse_text)
     if np.isnan(values).any():
         raise refuse_text(
             "cannot be read. Mend or delete the row, or describe the column with --time-format.",
             int(np.isnan(values).argmax()),
         )
     values = np.append(values, np.nan)[codes]
-    return Times(values, "dates") if numbers is None else _from_numbers(values, name, how, refuse)
+    if numbers is not None:
+        return _from_numbers(values, name, how, refuse)
+    return Times(values, f"dates, {order}" if order else "dates", order)
 
 
 def _numbers(text: pa.Array, refuse: Refusal) -> np.ndarray | None:

@@ -18,6 +18,7 @@ from spreadcast.tables.formulas import escape_formulas
 
 TABLE_ENDINGS = (".csv", ".tsv", ".parquet", ".json", ".jsonl")
 UNFINISHED = ".unfinished-"
+MANIFEST = "run.json"
 
 
 @contextmanager
@@ -44,8 +45,15 @@ def check_destination(path: Path, endings: tuple[str, ...], inputs: list[Path]) 
     if not path.parent.is_dir() or path.is_dir():
         raise InputError(f"{path} is a folder, or is in a folder that does not exist.")
     for given in inputs:
-        if path.exists() and given.exists() and path.samefile(given):
+        if path.exists() and given.exists() and (path.samefile(given) or _is_part(path, given)):
             raise InputError(f"{path} is an input, and would be overwritten. Choose another name.")
+
+
+def _is_part(path: Path, folder: Path) -> bool:
+    """Whether a file belongs to an input folder. A user's own files at the top of a run do not."""
+    path, folder = path.resolve(), folder.resolve()
+    is_loose = path.parent == folder and path.name != MANIFEST and (folder / MANIFEST).exists()
+    return folder in path.parents and not is_loose
 
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
@@ -68,8 +76,8 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
             frame.assign(**escaped).to_csv(scratch, sep=separator, index=False, lineterminator="\n")
 
 
-def to_json(value: Any, indent: int | None = None) -> str:
-    return json.dumps(plain(value), ensure_ascii=False, allow_nan=False, indent=indent)
+def to_json(value: Any, indent: int | None = None, ascii: bool = False) -> str:
+    return json.dumps(plain(value), ensure_ascii=ascii, allow_nan=False, indent=indent)
 
 
 def plain(value: Any) -> Any:

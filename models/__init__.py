@@ -1,0 +1,1 @@
+"""GraphSAGE, link predictors, baselines and metrics."""

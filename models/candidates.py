@@ -1,0 +1,134 @@
+"""The likeliest links without scoring every pair: gather candidates, then rank them."""
+
+from functools import cached_property
+
+import numpy as np
+
+from spreadcast.features.contacts import recent_neighbours, scratch_for, two_step_neighbours
+from spreadcast.features.inputs import Features
+from spreadcast.graphs.pairs import distinct, pair_keys, reverse_keys, split_keys
+from spreadcast.models.scorer import LinkScorer
+from spreadcast.tables.parallel import shards
+
+_EXHAUSTIVE_PAIRS = 60_000
+_PROBED_NODES, _PROBES = 1500, 12
+_PARTNERS, _TWO_STEP, _POPULAR = 40, 30, 40  # a source's candidates of each kind, for a top ten
+_PAIRS_AT_ONCE = 1_000_000
+
+Ranked = tuple[np.ndarray, np.ndarray]  # pairs and their logits
+
+
+class LinkSearch:
+    """Searches the window after `origin`. `new_only` leaves out pairs linked before it."""
+
+    def __init__(
+        self,
+        scorer: LinkScorer,
+        features: Features,
+        origin: float,
+        new_only: bool,
+        jobs: int | None,
+    ) -> None:
+        self.scorer, self.features, self.origin = scorer, features, origin
+        self.new_only, self.jobs = new_only, jobs
+        self.sources, self.targets = features.pairs.pools(origin)
+
+    def overall(self, k: int) -> Ranked:
+        """Every candidate for the k likeliest links of the whole graph, best first."""
+        pairs = self.features.pairs
+        if len(self.sources) * len(self.targets) <= max(_EXHAUSTIVE_PAIRS, 4 * k):
+            keys = _every_pair(self.sources, self.targets)
+        else:
+            side = 100 + int(3 * np.sqrt(k))
+            senders, receivers = self._promising
+            end = np.searchsorted(pairs.time, self.origin)
+            events = slice(max(0, end - 100 * max(k, 1000)), end)
+            latest = pair_keys(pairs.source[events], pairs.target[events])[::-1]
+            recent = latest[np.sort(np.unique(latest, return_index=True)[1])[: 8 * max(k, 1000)]]
+            keys = np.concatenate(
+                [
+                    _every_pair(senders[:side], receivers[:side]),
+                    self._nearby(senders[: 2 * side], 1),
+                    recent,
+                    reverse_keys(recent),
+                ]
+            )
+        keys, logits = self._scored(pairs.canonical(keys))
+        order = np.argsort(-logits, kind="stable")
+        return keys[order], logits[order]
+
+    def per_source(self, sources: np.ndarray, k: int, exhaustive: bool = False) -> Ranked:
+        """The k likeliest links of each source, by source and then best first."""
+        scale = max(1, k / 10)
+        each = int(scale * (_PARTNERS + _TWO_STEP + _POPULAR))
+        exhaustive |= len(self.targets) <= max(each, 4 * _EXHAUSTIVE_PAIRS // len(sources))
+        found = []
+        for part in shards(
+            len(sources), max(1, _PAIRS_AT_ONCE // (len(self.targets) if exhaustive else each))
+        ):
+            if exhaustive:
+                keys = _every_pair(sources[part], self.targets)
+            else:
+                popular = self._promising[1][: int(scale * _POPULAR * (1 + 2 * self.new_only))]
+                keys = np.append(
+                    self._nearby(sources[part], scale), _every_pair(sources[part], popular)
+                )
+            keys, logits = self._scored(keys)
+            owner = split_keys(keys)[0]
+            order = np.lexsort((-logits, owner))
+            best = order[np.arange(len(keys)) - np.searchsorted(owner, owner) < k]
+            found.append((keys[best], logits[best]))
+        keys, logits = map(np.concatenate, zip(*found, strict=True))
+        return keys, logits
+
+    def _scored(self, keys: np.ndarray) -> Ranked:
+        pairs, keys = self.features.pairs, distinct(keys)
+        keys = keys[pairs.possible(keys, self.origin)]
+        if self.new_only:
+            keys = keys[~pairs.seen_before(keys, self.origin)]
+        return keys, self.scorer.logits(self.features, keys, self.origin, self.jobs)
+
+    def _nearby(self, sources: np.ndarray, scale: float) -> np.ndarray:
+        """Latest partners, and where short walks end: two steps, or three in a bipartite log."""
+        recent, window = self.features.history.recent, self.features.history.window
+        partners = recent_neighbours(recent, sources, self.origin, int(scale * _PARTNERS))
+        count = int(scale * _TWO_STEP)
+        far = two_step_neighbours(recent, sources, self.origin, window, count, scratch_for(recent))
+        if self.features.pairs.is_bipartite(self.origin):
+            peers = far[:, : count // 2].ravel()
+            far = recent_neighbours(recent, np.maximum(peers, 0), self.origin, 4)
+            far = np.where(peers[:, None] >= 0, far, -1).reshape(len(sources), -1)
+        targets = np.hstack([partners, far])
+        return pair_keys(sources[:, None], targets)[targets >= 0]
+
+    @cached_property
+    def _promising(self) -> tuple[np.ndarray, np.ndarray]:
+        """Active sources and targets, in order of the model's scores with a few strangers."""
+        pairs = self.features.pairs
+        end = np.searchsorted(pairs.time, self.origin)
+        events = slice(max(0, end - 200_000), end)
+        age = (self.origin - pairs.time[events]) / self.features.schedule.window
+        nodes = np.append(pairs.source[events], pairs.target[events])
+        weights = np.tile(1 / (1 + age) ** 2, 2)
+        activity = np.bincount(nodes, weights, len(self.features.graph.ids))
+        pools = (self.sources, self.targets)
+        by_activity = [pool[np.argsort(-activity[pool], kind="stable")] for pool in pools]
+        ranked = []
+        for side, (own, other) in enumerate((by_activity, by_activity[::-1])):
+            own = own[:_PROBED_NODES]
+            probes = other[(np.geomspace(1, len(other), _PROBES) - 1).astype(int)]
+            keys = _every_pair(own, probes)
+            logits = self.scorer.logits(
+                self.features, reverse_keys(keys) if side else keys, self.origin, self.jobs
+            )
+            logits = logits.reshape(len(own), -1)
+            # Different kinds of partner favour different nodes; each kind's favourites come first.
+            place = np.argsort(np.argsort(-logits, axis=0, kind="stable"), axis=0)
+            ranked.append(
+                own[np.argsort(np.sort(place, axis=1)[:, 1:4].sum(axis=1), kind="stable")]
+            )
+        return ranked[0], ranked[1]
+
+
+def _every_pair(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    return pair_keys(sources[:, None], targets).ravel()

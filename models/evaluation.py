@@ -1,0 +1,206 @@
+"""Scores of a link model beside the baselines, overall and by time step."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spreadcast.features.inputs import Features
+from spreadcast.graphs.negatives import stream
+from spreadcast.models import baselines
+from spreadcast.models.fitting import fit_scorer
+from spreadcast.models.lift import lift
+from spreadcast.models.metrics import (
+    auc_interval,
+    best_threshold,
+    decision_scores,
+    middle_ranks,
+    ranking_scores,
+)
+from spreadcast.models.questions import Questions, ask
+from spreadcast.models.scorer import LinkScorer
+from spreadcast.models.settings import LinkSettings
+from spreadcast.models.top_checks import check_top_links
+from spreadcast.tables.errors import InputError, notices
+from spreadcast.tables.parallel import in_parallel
+
+MODELS = ("spreadcast", "lift", "edgebank", "popularity")
+_ROLLING_FITS, _ROLLING_WARM_UP = 4, 0.25
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Tables of a backtest. docs/links.md describes their columns."""
+
+    overall: pd.DataFrame
+    per_step: pd.DataFrame
+    top_links: pd.DataFrame
+    reliability: pd.DataFrame
+
+    def score(self, name: str = "auc", **where: str) -> float:
+        """One overall figure: by default the model's, on all test links against random negatives."""
+        wanted = {"model": MODELS[0], "split": "test", "negatives": "random", "links": "all"}
+        rows = self.overall
+        for column, value in (wanted | where).items():
+            rows = rows[rows[column] == value]
+        return float(rows[name].iloc[0]) if len(rows) else np.nan
+
+
+def evaluate(
+    scorer: LinkScorer, features: Features, settings: LinkSettings, rolling: bool, jobs: int | None
+) -> Evaluation:
+    answer = partial(answer_span, features=features, seed=settings.seed, jobs=jobs)
+    validation, test = (
+        answer(scorer, *features.schedule.part(part)) for part in ("validation", "test")
+    )
+    if test.empty:
+        notices.warning("No test link joins two nodes that were already known: nothing to score.")
+    parts = {"validation": decide(validation, validation), "test": decide(test, validation)}
+    if rolling:
+        parts["rolling"] = _walk_forward(features, settings, answer, jobs)
+    answers = pd.concat([part.assign(split=name) for name, part in parts.items()])
+    return Evaluation(
+        _overall(answers, settings.seed),
+        _per_step(answers, features, settings.seed),
+        *check_top_links(scorer, features, jobs),
+    )
+
+
+def answer_span(
+    scorer: LinkScorer,
+    start: float,
+    end: float,
+    features: Features,
+    seed: int,
+    jobs: int | None,
+    ranked: bool = True,
+) -> pd.DataFrame:
+    """A row for each question of [start, end), with every model's score of it."""
+
+    def answer(step: Questions) -> pd.DataFrame:
+        kinds = {"positive": step.positives, **step.negatives}
+        keys = np.concatenate([*kinds.values(), step.rivals.ravel()])
+        drawn, asked = keys >= 0, sum(map(len, kinds.values()))
+        logits = scorer.logits(features, keys[drawn], step.start, 1)
+        scores = np.full((len(MODELS), len(keys)), np.nan)
+        scores[:, drawn] = [
+            logits,
+            lift(features, keys[drawn], logits, step.start),
+            baselines.edgebank(features, keys[drawn], step.start),
+            baselines.popularity(features, keys[drawn], step.start),
+        ]
+        rows = {"kind": np.repeat(list(kinds), list(map(len, kinds.values())))}
+        for model, score in zip(MODELS, scores, strict=True):
+            ranks = middle_ranks(
+                score[: len(step.rivals)], score[asked:].reshape(step.rivals.shape)
+            )
+            rows[model] = score[:asked]
+            rows[f"{model}_rank"] = np.append(ranks, np.full(asked - len(ranks), np.nan))
+        facts = {name: getattr(step, name) for name in Questions._fields[:5]}
+        return pd.DataFrame(rows | facts)[drawn[:asked]]
+
+    steps = ask(features.pairs, features.schedule, start, end, seed, ranked)
+    columns = ["kind", *MODELS, *(f"{model}_rank" for model in MODELS), *Questions._fields[:5]]
+    frames = list(in_parallel(answer, steps, jobs))
+    return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=columns)
+
+
+def decide(answers: pd.DataFrame, validation: pd.DataFrame) -> pd.DataFrame:
+    """Positives beside each kind of negative, with verdicts at the threshold best on validation."""
+    parts = []
+    for kind in ("random", "historical"):
+        rows, tuning = (f[f.kind.isin(["positive", kind])] for f in (answers, validation))
+        label = (tuning.kind == "positive").to_numpy()
+        said = {
+            f"{model}_said": rows[model] >= best_threshold(label, tuning[model].to_numpy(float))
+            for model in MODELS
+        }
+        parts.append(rows.assign(negatives=kind, label=rows.kind == "positive", **said))
+    return pd.concat(parts)
+
+
+def measure(rows: pd.DataFrame, model: str, seed: int) -> dict[str, Any]:
+    label, score = rows.label.to_numpy(bool), rows[model].to_numpy(float)
+    auc, ap = ranking_scores(label, score)
+    lower, upper = auc_interval(label, score, stream(seed, "bootstrap"))
+    ranks = rows[f"{model}_rank"].dropna().astype(float)
+    return {
+        "positives": int(label.sum()),
+        "auc": auc,
+        "auc_lower": lower,
+        "auc_upper": upper,
+        "ap": ap,
+        **decision_scores(label, rows[f"{model}_said"].to_numpy(bool)),
+        "mrr": (1 / ranks).mean(),
+        "hits_at_10": (ranks <= 10).mean(),
+    }
+
+
+def _overall(answers: pd.DataFrame, seed: int) -> pd.DataFrame:
+    table = []
+    for (split, kind), rows in answers.groupby(["split", "negatives"], sort=False):
+        steps = rows.drop_duplicates("start")
+        left_out = 1 - steps.known_links.sum() / steps.links.sum()
+        kept = {"all": True, "new": rows.edgebank == 0, "repeated": rows.edgebank == 1}
+        for links, keep in kept.items():
+            chosen = rows[~rows.label | keep]
+            if chosen.label.any():
+                where = {"split": split, "negatives": kind, "links": links}
+                table += [
+                    {"model": model, **where, **measure(chosen, model, seed), "left_out": left_out}
+                    for model in MODELS
+                ]
+    return pd.DataFrame(table)
+
+
+def _per_step(answers: pd.DataFrame, features: Features, seed: int) -> pd.DataFrame:
+    table, schedule = [], features.schedule
+    for (split, kind, start), rows in answers.groupby(["split", "negatives", "start"], sort=False):
+        first, label = rows.iloc[0], rows.label.to_numpy(bool)
+        others = {f"{m}_auc": ranking_scores(label, rows[m].to_numpy(float))[0] for m in MODELS[1:]}
+        on_grid = round((start - schedule.start) / schedule.stride)
+        table.append(
+            {
+                "step": on_grid if split == "rolling" else schedule.step_number(start),
+                "start": start,
+                "end": first.end,
+                "split": split,
+                "negatives": kind,
+                **measure(rows, MODELS[0], seed),
+                **others,
+                "left_out": 1 - first.known_links / first.links,
+                "partial": bool(first.partial),
+            }
+        )
+    return pd.DataFrame(table)
+
+
+def _walk_forward(
+    features: Features,
+    settings: LinkSettings,
+    answer: Callable[..., pd.DataFrame],
+    jobs: int | None,
+) -> pd.DataFrame:
+    """Refit a few times. Each fit chooses its epochs and thresholds on its own latest windows."""
+    schedule = features.schedule
+    starts = schedule.steps(features.graph, schedule.start, schedule.end).start.to_numpy()
+    places = np.linspace(max(3, _ROLLING_WARM_UP * len(starts)), len(starts), _ROLLING_FITS + 1)
+    firsts = np.unique(places[:-1].astype(int))
+    firsts = firsts[firsts < len(starts)]
+    parts = []
+    for first, end in zip(firsts, [*starts[firsts[1:]], schedule.end], strict=False):
+        tuning = starts[first - max(1, first // 10)], starts[first]
+        try:
+            scorer, _ = fit_scorer(features, settings, *tuning, jobs)
+        except InputError as error:
+            notices.warning(f"One rolling fit was skipped. {error}")
+            continue
+        parts.append(
+            decide(answer(scorer, starts[first], end), answer(scorer, *tuning, ranked=False))
+        )
+    if not parts:
+        raise InputError("The log has too few windows for --rolling. Use a shorter --window.")
+    return pd.concat(parts)

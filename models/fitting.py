@@ -1,0 +1,90 @@
+"""From features to a fitted link model: one fit to be scored, and a refit to predict with."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from spreadcast.features.inputs import Features, Recipe
+from spreadcast.graphs.augmentation import augmented
+from spreadcast.models.examples import Examples, Sampling, staggered_origins, window_examples
+from spreadcast.models.scorer import LinkScorer
+from spreadcast.models.settings import LinkSettings
+from spreadcast.models.training import train_networks
+from spreadcast.tables.errors import InputError, notices
+
+_VALIDATION_POSITIVES = 6000
+
+
+@dataclass(frozen=True)
+class LinkModel:
+    evaluated: LinkScorer  # fitted on the training part, stopped on validation
+    final: LinkScorer  # fitted on every event, for as many epochs
+    curve: pd.DataFrame
+
+
+def recipe_of(settings: LinkSettings) -> Recipe:
+    return Recipe(settings.groups, int(settings.effective("layers")), settings.neighbours)
+
+
+def fit_model(features: Features, settings: LinkSettings, jobs: int | None) -> LinkModel:
+    schedule = features.schedule
+    evaluated, curve = fit_scorer(features, settings, *schedule.part("validation"), jobs)
+    examples = _training_examples(features, settings, schedule.end, jobs)
+    networks, _ = train_networks(
+        examples, None, settings, int(curve.epoch[curve.kept].item()), jobs
+    )
+    return LinkModel(evaluated, LinkScorer(networks, evaluated.recipe), curve)
+
+
+def fit_scorer(
+    features: Features,
+    settings: LinkSettings,
+    train_end: float,
+    validation_end: float,
+    jobs: int | None,
+) -> tuple[LinkScorer, pd.DataFrame]:
+    """Train on the windows before `train_end`, and stop early on those up to `validation_end`."""
+    examples = _training_examples(features, settings, train_end, jobs)
+    origins = staggered_origins(features.pairs, features.schedule, train_end, validation_end)
+    # A validation part shorter than a window still gives one, cut short.
+    origins = origins if len(origins) else np.array([train_end])
+    sampling = _sampling(settings)._replace(positives=_VALIDATION_POSITIVES)
+    recipe = recipe_of(settings)
+    validation = window_examples(
+        features, features.pairs, origins, validation_end, recipe, sampling, jobs
+    )
+    if validation is None:
+        notices.warning("No validation link joins two known nodes, so training cannot stop early.")
+    epochs = int(settings.effective("epochs"))
+    networks, curve = train_networks(examples, validation, settings, epochs, jobs)
+    return LinkScorer(networks, recipe), curve
+
+
+def _sampling(settings: LinkSettings) -> Sampling:
+    ratio = settings.effective("negative_ratio")
+    return Sampling(settings.examples, ratio, settings.model == "full", settings.seed)
+
+
+def _training_examples(
+    features: Features, settings: LinkSettings, end: float, jobs: int | None
+) -> Examples:
+    truth, schedule = features.pairs, features.schedule
+    origins = staggered_origins(truth, schedule, schedule.start, end)
+    if settings.augment:
+        perturbed = augmented(truth, schedule, end, settings.seed)
+        features = Features.build(perturbed, schedule, settings, features.checkpoints)
+    examples = window_examples(
+        features, truth, origins, end, recipe_of(settings), _sampling(settings), jobs
+    )
+    if examples is None:
+        raise InputError(
+            "There is nothing to learn from: no training window links two nodes that were known "
+            "before it. Use a shorter --window, or a longer log."
+        )
+    if examples.label.all():
+        raise InputError(
+            "There is nothing to learn from: every pair is linked in every training window. "
+            "Use a shorter --window."
+        )
+    return examples

@@ -1,0 +1,75 @@
+"""The pairs on which a model is judged. They depend on the log and the seed, never on the model."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from spreadcast.graphs.negatives import draw_unlinked, random_pairs, stream
+from spreadcast.graphs.pairs import PairIndex, pair_keys, split_keys
+from spreadcast.graphs.schedule import Schedule
+
+RIVALS = 100
+_MOST_STEPS = 200
+_POSITIVES, _RANKED = 30_000, 1000  # shared among a part's steps
+
+
+class Questions(NamedTuple):
+    """One time step. A negative of -1 could not be drawn."""
+
+    start: float
+    end: float
+    partial: bool
+    links: int  # all links of the step, those with a newcomer too
+    known_links: int
+    positives: np.ndarray
+    negatives: dict[str, np.ndarray]
+    rivals: np.ndarray  # for the first positives: RIVALS other targets of the same source
+
+
+def ask(
+    pairs: PairIndex, schedule: Schedule, start: float, end: float, seed: int, ranked: bool = True
+) -> list[Questions]:
+    """Questions for the steps of [start, end) that link known nodes; of many steps, a sample."""
+    steps = schedule.steps(pairs.graph, start, end)
+    steps = steps.iloc[
+        np.unique(np.linspace(0, len(steps) - 1, min(len(steps), _MOST_STEPS)).astype(int))
+    ]
+    # Quotas follow the clock alone, so that later events cannot change an earlier step's sample.
+    count = int(min(np.ceil((end - start) / schedule.stride), _MOST_STEPS))
+    quotas = _POSITIVES // count, ranked * max(_RANKED // count, 10)
+    asked = (_ask_step(pairs, step, *quotas, seed) for _, step in steps.iterrows())
+    return [questions for questions in asked if len(questions.positives)]
+
+
+def _ask_step(pairs: PairIndex, step: pd.Series, most: int, ranked: int, seed: int) -> Questions:
+    origin, rng = step.start, stream(seed, "questions", step.start)
+    linked = pairs.linked_between(origin, step.end)
+    known = linked[pairs.possible(linked, origin)]
+    positives = rng.permutation(known)[:most]
+    sources, targets = pairs.pools(origin)
+    past = pairs.past(origin)
+    draws = {
+        "random": lambda slots: random_pairs(sources, targets, len(slots), rng),
+        "historical": lambda slots: rng.choice(past, len(slots)),
+    }
+    negatives = {
+        kind: draw_unlinked(pairs, draw, len(positives), linked) for kind, draw in draws.items()
+    }
+    owners = np.repeat(split_keys(positives[:ranked])[0], RIVALS)
+    rivals = draw_unlinked(
+        pairs,
+        lambda slots: pair_keys(owners[slots], rng.choice(targets, len(slots))),
+        len(owners),
+        linked,
+    )
+    return Questions(
+        origin,
+        step.end,
+        step.partial,
+        len(linked),
+        len(known),
+        positives,
+        negatives,
+        rivals.reshape(-1, RIVALS),
+    )

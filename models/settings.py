@@ -1,0 +1,69 @@
+"""Settings of the link model."""
+
+from dataclasses import dataclass
+
+from spreadcast.features.settings import FeatureSettings
+from spreadcast.graphs.settings import WindowSettings
+from spreadcast.tables.errors import InputError
+from spreadcast.tables.settings import Settings, setting
+
+INPUTS = ("degree", "pagerank", "lne", "dtwre", "node2vec", "history")
+_PRESETS = {
+    "paper": {"inputs": "lne,dtwre,node2vec", "layers": 2, "negative_ratio": 0.75, "epochs": 100},
+    "full": {"inputs": "lne,dtwre,node2vec,history", "layers": 1, "negative_ratio": 3, "epochs": 6},
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainSettings(Settings):
+    model: str = setting(
+        "full",
+        "paper takes only the paper's features; full adds history features and hard negatives.",
+        choices=tuple(_PRESETS),
+    )
+    inputs: str | None = setting(
+        None, f"Feature groups in place of the model's own, from {', '.join(INPUTS)}."
+    )
+    layers: int | None = setting(None, "GraphSAGE layers: 1 for full, 2 for paper.", least=0)
+    neighbours: int = setting(10, "Latest neighbours that a GraphSAGE layer samples.", least=1)
+    negative_ratio: float | None = setting(
+        None, "Negatives for each positive in training: 3 for full, 0.75 for paper.", above=0
+    )
+    examples: int = setting(60_000, "Most positive examples to train on.", least=100)
+    epochs: int | None = setting(None, "Most passes: 6 for full, 100 for paper.", least=1)
+    augment: bool = setting(False, "Add 5% and drop 2% of nodes and edges in training windows.")
+    device: str = setting("cpu", "Where torch trains: cpu, cuda, cuda:1, mps or auto.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if unknown := set(self.groups) - set(INPUTS):
+            raise InputError(f"--inputs has {min(unknown)!r}. Choose from {', '.join(INPUTS)}.")
+
+    def effective(self, name: str) -> float:
+        """A setting whose default depends on the model."""
+        value = getattr(self, name)
+        return _PRESETS[self.model][name] if value is None else value  # type: ignore[return-value]
+
+    @property
+    def groups(self) -> tuple[str, ...]:
+        return tuple(name.strip().lower() for name in str(self.effective("inputs")).split(","))
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinkSettings(TrainSettings, FeatureSettings, WindowSettings):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProtocolSettings(Settings):
+    protocol: str = setting(
+        "dyglib",
+        "dyglib gives AUC and AP for three kinds of negative; ranking gives MRR among 100.",
+        choices=("dyglib", "ranking"),
+    )
+    seeds: int = setting(1, "Fits to average. Papers use five.", least=1)
+    train_negatives: str = setting(
+        "random",
+        "Published models train on random negatives; mixed adds historical ones.",
+        choices=("random", "mixed"),
+    )

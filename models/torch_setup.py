@@ -1,0 +1,44 @@
+"""Where torch runs, and on how many threads."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from spreadcast.tables.errors import InputError
+
+_lock = threading.Lock()
+_holders: list[int] = []  # for each open block, the thread count that it found
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Sums then add up in one order whatever `--jobs` is. Our own shards use the other cores."""
+    with _lock:
+        _holders.append(torch.get_num_threads())
+        torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        with _lock:
+            before = _holders.pop()
+            if not _holders:
+                torch.set_num_threads(before)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """For making a network, without disturbing the caller's random numbers."""
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(seed)
+        yield
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        return torch.zeros(1, device=name).device
+    except (RuntimeError, AssertionError, ImportError):
+        raise InputError(f"--device {name!r} is not available here. Use cpu or auto.") from None

@@ -1,0 +1,124 @@
+"""Fitting link networks: Adam on binary cross-entropy, stopped early on validation."""
+
+import copy
+from operator import methodcaller
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor, nn
+
+from spreadcast.models.examples import Examples
+from spreadcast.models.metrics import best_threshold, decision_scores, ranking_scores
+from spreadcast.models.network import Batchable, LinkNetwork
+from spreadcast.models.settings import LinkSettings
+from spreadcast.models.torch_setup import choose_device, one_thread, seeded
+from spreadcast.tables.parallel import in_parallel
+
+MEMBERS = 2
+_BATCH, _FEWEST_STEPS = 1024, 50
+_RATE, _WEIGHT_DECAY = 0.005, 0.1
+_PATIENCE_SHARE = 0.1  # of the most epochs
+# Vectors tell nodes apart, so the head could memorise pairs if it could always rely on them.
+_EMBEDDING_DROPOUT = 0.5
+_AVG = 1
+
+
+class _Member:
+    """One network in training, and the running average of its weights, which is what is kept."""
+
+    def __init__(
+        self, network: LinkNetwork, data: Batchable, label: Tensor, offset: Tensor, seed: int
+    ) -> None:
+        self.network, self.average = network, copy.deepcopy(network)
+        self.data, self.label, self.offset = data, label, offset
+        self.optimiser = torch.optim.AdamW(
+            network.parameters(), _RATE, weight_decay=_WEIGHT_DECAY, fused=True
+        )
+        self.generator, self.steps_taken = torch.Generator().manual_seed(seed), 0
+
+    def run_epoch(self) -> float:
+        count, device = len(self.label), self.label.device
+        steps = min(count, max(_FEWEST_STEPS, count // _BATCH))
+        order = torch.randperm(count, generator=self.generator).to(device)
+        dropout = _EMBEDDING_DROPOUT if self.data.pairs.shape[1] else 0.0
+        kept = (torch.rand(count, 2, 1, generator=self.generator) >= dropout).to(device) / (
+            1 - dropout
+        )
+        weights, averages = list(self.network.parameters()), list(self.average.parameters())
+        total = torch.zeros((), device=device)
+        with one_thread():
+            for batch, scale in zip(
+                order.tensor_split(steps), kept.tensor_split(steps), strict=True
+            ):
+                logits = self.network(self.data, batch, scale) + self.offset[batch]
+                loss = nn.functional.binary_cross_entropy_with_logits(logits, self.label[batch])
+                self.optimiser.zero_grad()
+                loss.backward()
+                self.optimiser.step()
+                self.steps_taken += 1
+                with torch.no_grad():
+                    total += loss
+                    for average, weight in zip(averages, weights, strict=True):
+                        average.lerp_(
+                            weight, max(4 * _AVG / (self.steps_taken + 4 * _AVG - 1), 0.5 / steps)
+                        )
+        return float(total) / steps
+
+
+def train_networks(
+    examples: Examples,
+    validation: Examples | None,
+    settings: LinkSettings,
+    epochs: int,
+    jobs: int | None,
+) -> tuple[list[LinkNetwork], pd.DataFrame]:
+    """The networks of the epoch with the least validation loss, or else the last; and the curve."""
+    with one_thread():
+        members = _new_members(examples, settings)
+        held_out = validation and members[0].network.prepare(validation.encoded)
+        curve: list[dict[str, float]] = []
+        for epoch in range(1, epochs + 1):
+            losses = list(in_parallel(methodcaller("run_epoch"), members, jobs))
+            curve.append({"epoch": epoch, "train_loss": float(np.mean(losses))})
+            if validation and held_out:
+                logits = np.mean([member.average.logits(held_out) for member in members], axis=0)
+                curve[-1] |= _validation_scores(validation, logits)
+            best = min(curve, key=lambda row: row.get("validation_loss", -row["epoch"]))["epoch"]
+            if best == epoch:
+                networks = [copy.deepcopy(member.average).cpu() for member in members]
+            elif epoch - best > _PATIENCE_SHARE * epochs:
+                break
+    table = pd.DataFrame(curve)
+    return networks, table.assign(kept=table.epoch == best)
+
+
+def _new_members(examples: Examples, settings: LinkSettings) -> list[_Member]:
+    encoded, device = examples.encoded, choose_device(settings.device)
+    sizes = encoded.states.shape[1], encoded.pairs.shape[1], int(settings.effective("layers"))
+    seeds = np.random.SeedSequence(settings.seed).generate_state(MEMBERS).tolist()
+    networks = []
+    for seed in seeds:
+        with seeded(seed):
+            network = LinkNetwork(*sizes, settings.backend)
+        network.scale_states.fit(encoded.states)
+        network.scale_pairs.fit(encoded.pairs)
+        nn.init.constant_(network.head[-1].bias, -float(examples.offset.mean()) - 1)
+        networks.append(network.to(device))
+    data = networks[0].prepare(encoded)
+    label, offset = (torch.from_numpy(a).to(device) for a in (examples.label, examples.offset))
+    return [
+        _Member(network, data, label, offset, seed)
+        for network, seed in zip(networks, seeds, strict=True)
+    ]
+
+
+def _validation_scores(validation: Examples, logits: np.ndarray) -> dict[str, float]:
+    label = validation.label
+    loss = np.logaddexp(0, (logits + validation.offset) * (1 - 2 * label)).mean()
+    decided = decision_scores(label, logits >= best_threshold(label, logits))
+    return {
+        "validation_loss": float(loss),
+        "validation_auc": ranking_scores(label, logits)[0],
+        **{f"validation_{name}": value for name, value in decided.items()},
+    }

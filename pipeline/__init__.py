@@ -1,0 +1,1 @@
+"""Stages, the run directory, sweeps and benchmark protocols."""

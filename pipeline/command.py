@@ -1,0 +1,182 @@
+"""What every command shares: options made from settings, output, and exit codes."""
+
+import inspect
+import logging
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from spreadcast.tables.errors import InputError, notices
+from spreadcast.tables.settings import Settings, option_name
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from spreadcast.reports.page import Page
+
+RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="The run directory.")]
+Jobs = Annotated[int | None, typer.Option(min=1, help="Cores to use; all by default.")]
+Changes = dict[str, Any]  # the settings that the user gave
+
+_OPPOSITES = {"directed": "/--undirected"}
+_OUTPUTS = {
+    "json": (bool, False, "Print one JSON document."),
+    "out": (Path | None, None, "Write the table: .csv, .tsv, .parquet, .json or .jsonl."),
+    "report": (Path | None, None, "Draw the result in this HTML file."),
+}
+
+
+@dataclass
+class Outcome:
+    text: str
+    document: dict[str, Any]
+    table: "pd.DataFrame | None" = None
+    page: "Callable[[], Page] | None" = None
+
+
+def command(
+    outputs: tuple[str, ...] = (), **groups: type[Settings] | tuple[type[Settings], str]
+) -> Callable[[Callable[..., Outcome]], Callable[..., None]]:
+    """Make a function a command.
+
+    Each keyword names a parameter that receives, as a dict, the options that the user gave from
+    a settings class, or from some of its fields. `outputs` adds --out or --report to --json.
+    """
+
+    def decorate(function: Callable[..., Outcome]) -> Callable[..., None]:
+        options = {name: list(_setting_options(group)) for name, group in groups.items()}
+        own = [p for p in inspect.signature(function).parameters.values() if p.name not in groups]
+        shown = [_option(name, *_OUTPUTS[name]) for name in ("json", *outputs)]
+
+        def invoke(**given: Any) -> None:
+            wanted = {option.name: given.pop(option.name) for option in shown}
+            for name, group in options.items():
+                values = {option.name: given.pop(option.name) for option in group}
+                given[name] = {key: value for key, value in values.items() if value is not None}
+            with _reporting_errors():
+                _check_outputs(wanted, [v for v in given.values() if isinstance(v, Path)])
+                _show(function(**given), **wanted)
+
+        parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in own]
+        parameters += [*shown, *(option for group in options.values() for option in group)]
+        invoke.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        invoke.__annotations__ = {p.name: p.annotation for p in parameters}
+        invoke.__doc__, invoke.__name__ = function.__doc__, function.__name__
+        return invoke
+
+    return decorate
+
+
+def new_app(**options: Any) -> typer.Typer:
+    return typer.Typer(
+        add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False, **options
+    )
+
+
+def run_script(function: Callable[..., None]) -> None:
+    """Run one command as `python pipeline/<stage>.py`."""
+    app = new_app()
+    app.command()(function)
+    app()
+
+
+@contextmanager
+def working_on(step: str) -> Iterator[None]:
+    """A spinner on a terminal; nothing in a log file."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+
+    with Console(stderr=True).status(step):
+        yield
+
+
+def show_table(table: "pd.DataFrame", most: int = 20) -> str:
+    if table.empty:
+        return "(no rows)"
+    text = table.head(most).to_string(index=False, float_format="{:.4g}".format, na_rep="")
+    hidden = len(table) - most
+    return text + (f"\n... and {hidden:,} more rows; --out writes them all." if hidden > 0 else "")
+
+
+def _setting_options(group: Any) -> Iterator[inspect.Parameter]:
+    settings, only = group if isinstance(group, tuple) else (group, "")
+    for spec in fields(settings):
+        if only and spec.name not in only.split():
+            continue
+        kinds = {bool: bool, int: int, float: float}
+        kind = next((k for k in kinds if spec.type in (k, k | None)), str)
+        text = spec.metadata["help"]
+        if choices := spec.metadata["choices"]:
+            text += f" One of {', '.join(choices)}."
+        if spec.default is not None and kind is not bool:
+            text += f" [default: {spec.default}]"
+        yield _option(spec.name, kind | None, None, text)
+
+
+def _option(name: str, kind: Any, default: Any, text: str) -> inspect.Parameter:
+    flag = option_name(name)
+    if kind == bool | None:
+        flag += _OPPOSITES.get(name, f"/--no-{name}")
+    annotation = Annotated[kind, typer.Option(flag, help=text, show_default=False)]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
+    )
+
+
+def _check_outputs(wanted: dict[str, Any], inputs: list[Path]) -> None:
+    from spreadcast.tables.writer import TABLE_ENDINGS, check_destination
+
+    for name, endings in (("out", TABLE_ENDINGS), ("report", (".html", ".htm"))):
+        if wanted.get(name):
+            check_destination(wanted[name], endings, inputs)
+
+
+def _show(
+    outcome: Outcome, json: bool, out: Path | None = None, report: Path | None = None
+) -> None:
+    from spreadcast.tables.writer import to_json, write_table
+
+    if out and outcome.table is not None:
+        write_table(outcome.table, out)
+    if report and outcome.page:
+        outcome.page().save(report)
+    if json:
+        print(to_json(outcome.document, ascii=True))
+    else:
+        print(_printable(outcome.text))
+    sys.stdout.flush()
+
+
+def _printable(text: str) -> str:
+    """Users' text must not steer the terminal, nor fail where the terminal cannot show it."""
+    text = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(_printable(f"Note: {record.getMessage()}"), file=sys.stderr)
+
+
+@contextmanager
+def _reporting_errors() -> Iterator[None]:
+    handler = _Notices()
+    notices.addHandler(handler)
+    try:
+        yield
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (InputError, OSError) as error:
+        print(_printable(f"Error: {error}"), file=sys.stderr)
+        raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+    finally:
+        notices.removeHandler(handler)

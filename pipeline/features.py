@@ -1,0 +1,71 @@
+"""Stage 2: Rényi entropy, DTWRE and Node2Vec."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from spreadcast.features.settings import FeatureSettings
+from spreadcast.pipeline.command import (
+    Changes,
+    Jobs,
+    Outcome,
+    RunFolder,
+    command,
+    run_script,
+    working_on,
+)
+from spreadcast.tables.errors import notices
+
+if TYPE_CHECKING:
+    from spreadcast.pipeline.run_directory import Run
+
+
+def build_features(run: "Run", changes: Changes, jobs: int | None) -> Outcome:
+    from spreadcast.features.checkpoints import Checkpoints
+    from spreadcast.features.entropy import EntropyHistory
+    from spreadcast.graphs.schedule import make_schedule
+    from spreadcast.pipeline import stored_events, stored_features
+
+    settings = replace(run.settings, **changes)
+    graph, schedule = stored_events.load_graph(run, latest=True), stored_events.load_schedule(run)
+    if run.record("update"):
+        notices.warning("The run's updates join its events, which are split again.")
+        settings = replace(settings, window=schedule.window, stride=schedule.stride)
+        schedule = make_schedule(graph, settings)
+        stored_events.store_ingest(run, graph, schedule, settings, force=False)
+    reused = stored_features.cached_checkpoints(run, settings) is not None
+    if not reused:
+        with working_on("Fitting Node2Vec"):
+            checkpoints = Checkpoints.fit(graph, schedule, settings, jobs)
+        stored_features.store_checkpoints(run, checkpoints, settings)
+    series = EntropyHistory(graph, schedule, settings).series()
+    stored_features.store_entropy(run, series, settings)
+    text = (
+        f"Entropy of {len(series):,} windows (alpha {settings.alpha:g}, decay {settings.decay:g}, "
+        f"by {settings.weights}); Node2Vec vectors {'reused' if reused else 'fitted'}."
+    )
+    document = {
+        **FeatureSettings.of(settings).to_json(),
+        "embeddings_reused": reused,
+        "stale": run.stale_stages(),
+        "entropy": series,
+    }
+    return Outcome(text, document, series)
+
+
+@command(("out",), changes=FeatureSettings)
+def features(path: RunFolder, *, jobs: Jobs = None, changes: Changes) -> Outcome:
+    """Compute entropy and Node2Vec features. Options left out keep the run's values.
+
+    Example: spreadcast features reposts --alpha 2
+    """
+    from spreadcast.pipeline.run_directory import Run
+
+    with Run.edit(path) as run:
+        outcome = build_features(run, changes, jobs)
+        if stale := run.stale_stages():
+            notices.warning(f"Now out of date: {', '.join(stale)}. Next: spreadcast train {path}")
+    return outcome
+
+
+if __name__ == "__main__":
+    run_script(features)

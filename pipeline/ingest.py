@@ -1,0 +1,103 @@
+"""Stage 1: read and check a log, and cut it into windows."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from spreadcast.graphs.settings import WindowSettings
+from spreadcast.pipeline.command import Changes, Outcome, command, run_script, working_on
+from spreadcast.tables.settings import ReadSettings
+
+if TYPE_CHECKING:
+    from spreadcast.graphs.schedule import Schedule
+    from spreadcast.graphs.temporal import TemporalGraph
+
+EVENTS_HELP = "A table of source, target and time, or - for standard input."
+Events = Annotated[Path, typer.Argument(metavar="EVENTS", help=EVENTS_HELP)]
+NewRun = Annotated[
+    Path | None,
+    typer.Option(
+        "--out", metavar="RUN", help="The run directory; named after the input by default."
+    ),
+]
+Force = Annotated[bool, typer.Option("--force", help="Replace a run on other events.")]
+
+
+def default_run(events: Path) -> Path:
+    name = "run" if str(events) == "-" else events.resolve().name.lstrip(".").partition(".")[0]
+    return Path(f"{name}-run" if Path(name).resolve() == events.resolve() else name)
+
+
+def ingest_events(
+    events: Path, out: Path, reading: Changes, windows: WindowSettings, force: bool
+) -> Outcome:
+    from spreadcast.graphs.intake import read_events
+    from spreadcast.graphs.schedule import make_schedule
+    from spreadcast.pipeline.run_directory import Run
+    from spreadcast.pipeline.stored_events import store_ingest
+
+    Run.check_creatable(out)
+    with working_on("Reading events"):
+        graph = read_events(str(events), **reading)
+        schedule = make_schedule(graph, windows)
+        with Run.edit(out, create=True) as run:
+            store_ingest(run, graph, schedule, windows, force)
+    return describe(graph, schedule, out)
+
+
+def describe_reading(reading: dict[str, Any]) -> str:
+    columns = ", ".join(f"{role} = {name!r}" for role, name in reading["columns"].items())
+    dropped = ", ".join(f"{count:,} ({why})" for why, count in reading["dropped"].items())
+    return f"Columns: {columns} ({reading['time_unit']})\nRows dropped: {dropped or 'none'}"
+
+
+def describe(graph: "TemporalGraph", schedule: "Schedule", out: Path) -> Outcome:
+    from spreadcast.tables.durations import format_duration
+    from spreadcast.tables.times import format_time
+
+    parts = {name: schedule.part(name) for name in ("train", "validation", "test")}
+    sizes = {
+        name: graph.events_before(b) - graph.events_before(a) for name, (a, b) in parts.items()
+    }
+    is_bipartite = not graph.is_target[graph.source].any()
+    kind = ("directed" if graph.directed else "undirected") + ", bipartite" * is_bipartite
+    first, last = (format_time(time, graph.calendar) for time in graph.time[[0, -1]])
+    text = (
+        f"{len(graph):,} events among {len(graph.ids):,} nodes ({kind}), {first} to {last}\n"
+        f"{describe_reading(graph.reading)}\n"
+        f"{schedule.windows:,} windows of {format_duration(schedule.window, graph.calendar)}, "
+        f"split by {schedule.split_by}: " + ", ".join(f"{n:,} {name}" for name, n in sizes.items())
+    )
+    document = {
+        "run": str(out),
+        "events": len(graph),
+        "nodes": len(graph.ids),
+        "first": graph.time[0],
+        "last": graph.time[-1],
+        "windows": schedule.windows,
+        "window": schedule.window,
+        "stride": schedule.stride,
+        "directed": graph.directed,
+        "bipartite": is_bipartite,
+        "split": {"by": schedule.split_by, **sizes},
+        **{key: graph.reading[key] for key in ("columns", "time_unit", "dropped")},
+    }
+    return Outcome(text, document)
+
+
+@command(reading=ReadSettings, windows=WindowSettings)
+def ingest(
+    events: Events, *, out: NewRun = None, force: Force = False, reading: Changes, windows: Changes
+) -> Outcome:
+    """Read and check a log, and cut it into windows.
+
+    Example: spreadcast ingest reposts.csv --out reposts --window 7d
+    """
+    return ingest_events(
+        events, out or default_run(events), reading, WindowSettings(**windows), force
+    )
+
+
+if __name__ == "__main__":
+    run_script(ingest)

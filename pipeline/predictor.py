@@ -1,0 +1,170 @@
+"""LinkPredictor: the whole pipeline as one estimator."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from spreadcast.features.checkpoints import Checkpoints
+from spreadcast.features.entropy import EntropyHistory
+from spreadcast.features.inputs import Features
+from spreadcast.graphs.intake import read_events
+from spreadcast.graphs.merging import merge, read_update
+from spreadcast.graphs.schedule import Schedule, make_schedule
+from spreadcast.graphs.temporal import TemporalGraph
+from spreadcast.models.evaluation import Evaluation, evaluate
+from spreadcast.models.fitting import LinkModel, fit_model
+from spreadcast.models.forecast import LinkForecast
+from spreadcast.models.settings import LinkSettings
+from spreadcast.pipeline import stored_events, stored_features, stored_model
+from spreadcast.pipeline.run_directory import Run
+from spreadcast.reports.links import links_page
+from spreadcast.reports.page import Page
+from spreadcast.tables.errors import InputError, notices
+from spreadcast.tables.events import read_pairs
+from spreadcast.tables.settings import Estimator, ReadSettings
+from spreadcast.tables.times import format_time, parse_time
+
+
+class LinkPredictor(Estimator, LinkSettings):
+    """Forecasts the links of the next window. The settings are the command line's options.
+
+    After `fit`: `evaluation_` scores a model fitted on the training part alone, and predictions
+    come from a refit on all events. `graph_` is the log, and `schedule_` its windows and split.
+    """
+
+    graph_: TemporalGraph
+    schedule_: Schedule
+    model_: LinkModel
+    evaluation_: Evaluation | None
+
+    def fit(self, events: Any, *, rolling: bool = False, jobs: int | None = None) -> Self:
+        """`events` is anything that `read_events` takes. `rolling` also walks through the log."""
+        features = self._train(read_events(events), jobs)
+        self.evaluation_ = evaluate(self.model_.evaluated, features, self, rolling, jobs)
+        return self
+
+    def predict(
+        self,
+        pairs: Any,
+        *,
+        as_of: Any = None,
+        explain: bool = False,
+        jobs: int | None = None,
+        **reading: Any,
+    ) -> pd.DataFrame:
+        """The chance that each (source, target) of a file, DataFrame or list is linked."""
+        if isinstance(pairs, list | tuple | np.ndarray):
+            pairs = pd.DataFrame(list(pairs))
+        source, target = read_pairs(pairs, ReadSettings(**reading))
+        return self._forecast(as_of, jobs).of_pairs(source, target, explain)
+
+    def top_links(
+        self,
+        k: int = 10,
+        *,
+        node: Any = None,
+        per_node: bool = False,
+        new_only: bool = False,
+        as_of: Any = None,
+        explain: bool = False,
+        jobs: int | None = None,
+    ) -> pd.DataFrame:
+        """The k likeliest links: of the whole graph, from one `node`, or from every node."""
+        node = None if node is None else str(node).strip()
+        return self._forecast(as_of, jobs).top(k, node, per_node, new_only, explain)
+
+    def update(self, events: Any, **reading: Any) -> Self:
+        """Take in new events and new users, without retraining. Overlap is counted once."""
+        self._check_fitted()
+        self.graph_, self._present = read_update(self.graph_, events, reading), None
+        return self
+
+    @property
+    def entropy_(self) -> pd.DataFrame:
+        """Global entropy and DTWRE, window by window."""
+        self._check_fitted()
+        return EntropyHistory(self._trained_on, self.schedule_, self).series()
+
+    def report(self, jobs: int | None = None) -> Page:
+        """The report, to `save` as HTML or to show in a notebook."""
+        top = self.top_links(20, explain="history" in self.groups, jobs=jobs)
+        if self.evaluation_ is None:
+            raise InputError("This run has no scores yet. Run: spreadcast evaluate RUN")
+        return links_page(
+            self.graph_,
+            self.schedule_,
+            self,
+            self.model_.curve,
+            self.evaluation_,
+            self.entropy_,
+            top,
+        )
+
+    def save(self, path: str | Path, force: bool = False) -> None:
+        """Write a run directory, which the command line can use too."""
+        self._check_fitted()
+        with Run.edit(Path(path), create=True) as run:
+            ingested = run.record("ingest") or {}
+            same_base = ingested.get("sha256") == stored_events.content_hash(self._trained_on)
+            if same_base and not force and ingested["schedule"] == asdict(self.schedule_):
+                latest = merge(stored_events.load_graph(run, latest=True), self.graph_)
+            else:
+                stored_events.store_ingest(run, self._trained_on, self.schedule_, self, force)
+                latest = self.graph_
+            if len(latest) > len(self._trained_on):
+                stored_events.store_update(run, latest)
+            stored_features.store_entropy(run, self.entropy_, self)
+            stored_model.store_model(run, self.model_, self._vectors, self)
+            if self.evaluation_ is not None:
+                rolling = "rolling" in set(self.evaluation_.per_step.get("split", ()))
+                stored_model.store_evaluation(run, self.evaluation_, rolling)
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        return Run.read(Path(path), cls.from_run)
+
+    @classmethod
+    def from_run(cls, run: Run) -> Self:
+        self = cls(**run.settings.as_dict())
+        self.model_, self._vectors = stored_model.load_model(run)
+        self.graph_ = self._trained_on = stored_events.load_graph(run)
+        if run.record("update"):
+            self.graph_ = stored_events.load_graph(run, latest=True)
+        self.schedule_, self._present = stored_events.load_schedule(run), None
+        self.evaluation_ = stored_model.load_evaluation(run) if run.record("evaluate") else None
+        return self
+
+    def _train(self, graph: TemporalGraph, jobs: int | None) -> Features:
+        schedule = make_schedule(graph, self)
+        checkpoints = Checkpoints.fit(graph, schedule, self, jobs)
+        features = Features.build(graph, schedule, self, checkpoints)
+        self.model_ = fit_model(features, self, jobs)
+        self.graph_ = self._trained_on = graph
+        self.schedule_, self._vectors = schedule, checkpoints.vectors[-1]
+        self._present: Features | None = features
+        return features
+
+    def _forecast(self, as_of: Any, jobs: int | None) -> LinkForecast:
+        self._check_fitted()
+        graph, schedule = self.graph_, self.schedule_
+        origin = max(graph.present, schedule.end)
+        if as_of is not None:
+            origin = parse_time(as_of, graph.calendar, graph.reading["options"]["timezone"])
+        if origin <= self._trained_on.span[1]:
+            # These weights have seen what came after the origin, so they cannot replay it.
+            notices.warning(f"Fitting on the events before {format_time(origin, graph.calendar)}.")
+            earlier = replace(self, window=schedule.window, stride=schedule.stride)
+            features = earlier._train(graph.before(origin), jobs)
+            return LinkForecast(earlier.model_.final, features, origin, jobs)
+        if self._present is None:
+            vectors = graph.renumbered(self._vectors, self._trained_on)
+            checkpoints = Checkpoints(np.array([-np.inf]), [vectors])
+            self._present = Features.build(graph, schedule, self, checkpoints)
+        return LinkForecast(self.model_.final, self._present, origin, jobs)
+
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "model_"):
+            raise InputError("This LinkPredictor is not fitted. Call fit or load first.")

@@ -1,0 +1,65 @@
+"""The five stages in one command."""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from spreadcast.features.settings import FeatureSettings
+from spreadcast.graphs.settings import WindowSettings
+from spreadcast.models.settings import LinkSettings, TrainSettings
+from spreadcast.pipeline.command import Changes, Jobs, Outcome, command, run_script, show_table
+from spreadcast.pipeline.evaluate import Rolling, evaluate_model
+from spreadcast.pipeline.features import build_features
+from spreadcast.pipeline.ingest import EVENTS_HELP, Force, NewRun, default_run, ingest_events
+from spreadcast.pipeline.report import write_report
+from spreadcast.pipeline.train import train_model
+from spreadcast.tables.errors import InputError
+from spreadcast.tables.settings import ReadSettings
+
+_EVENTS_HELP = f"{EVENTS_HELP} A run directory is retrained on its events. Default: CollegeMsg."
+
+
+@command(reading=ReadSettings, changes=LinkSettings)
+def run(
+    events: Annotated[Path | None, typer.Argument(metavar="[EVENTS]", help=_EVENTS_HELP)] = None,
+    *,
+    out: NewRun = None,
+    force: Force = False,
+    rolling: Rolling = False,
+    jobs: Jobs = None,
+    reading: Changes,
+    changes: Changes,
+) -> Outcome:
+    """Go from a log to scores, a forecast and a report. Finished stages are not repeated.
+
+    Example: spreadcast run reposts.csv --window 7d
+    """
+    settings = LinkSettings(**changes)
+
+    from spreadcast.graphs.intake import sample_path
+    from spreadcast.pipeline.run_directory import MANIFEST, REPORT, Run
+
+    events = events or sample_path()
+    if (events / MANIFEST).exists():
+        if out or reading or changes.keys() & {spec.name for spec in fields(WindowSettings)}:
+            raise InputError(f"{events} is a run: it keeps its folder, its events and its window.")
+        out, ingested = events, Outcome(f"Continuing {events}.", {"run": str(events)})
+        settings = LinkSettings(**Run(out).settings.as_dict() | changes)
+    else:
+        out = out or default_run(events)
+        ingested = ingest_events(events, out, reading, WindowSettings.of(settings), force)
+    with Run.edit(out) as opened:
+        build_features(opened, FeatureSettings.of(settings).as_dict(), jobs)
+        train_model(opened, TrainSettings.of(settings).as_dict(), jobs)
+        scored = evaluate_model(opened, rolling, jobs)
+        page = write_report(opened, jobs)
+    top = page.sections[0].table.iloc[:10, :3]
+    text = f"{ingested.text}\n\n{scored.text}\n\n{page.sections[0].title}\n{show_table(top)}"
+    document = ingested.document | scored.document | {"top": top, "report": str(out / REPORT)}
+    return Outcome(f"{text}\n\nReport: {out / REPORT}", document)
+
+
+if __name__ == "__main__":
+    run_script(run)

@@ -1,0 +1,104 @@
+"""A run's events on disk: two Parquet files and the log's traits."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from spreadcast.graphs.schedule import Schedule
+from spreadcast.graphs.settings import WindowSettings
+from spreadcast.graphs.temporal import TemporalGraph
+from spreadcast.pipeline.run_directory import REPORT, Run
+from spreadcast.tables.errors import InputError
+from spreadcast.tables.settings import Settings
+from spreadcast.tables.writer import to_json
+
+
+def content_hash(graph: TemporalGraph) -> str:
+    """SHA-256 of the events and ids, the same however the file was spelled or ordered."""
+    digest = hashlib.sha256(f"{graph.directed} {graph.bipartite} {graph.calendar}".encode())
+    for array in (graph.source, graph.target, graph.time):
+        digest.update(np.ascontiguousarray(array).data)
+    digest.update("\0".join(graph.ids.to_numpy(zero_copy_only=False)).encode())
+    return digest.hexdigest()
+
+
+def store_ingest(
+    run: Run,
+    graph: TemporalGraph,
+    schedule: Schedule,
+    settings: Settings,
+    force: bool,
+) -> None:
+    """Make these the run's events. Without `force`, events that it already holds are not lost."""
+    sha256 = content_hash(graph)
+    held = run.record("update") or run.record("ingest")
+    if held and held["sha256"] != sha256 and not force:
+        raise InputError(
+            f"{run.path} is a run on other events. Choose another --out, replace it with --force, "
+            "or add these events to it with `spreadcast update`."
+        )
+    inputs = sha256, asdict(schedule)
+    if run.record("update") or not run.is_current("ingest", inputs):
+        kept = WindowSettings.of(settings)
+        with run.writing(
+            "ingest", inputs, kept, sha256=sha256, schedule=asdict(schedule)
+        ) as folder:
+            _write_graph(graph, folder)
+        if held and held["sha256"] != sha256:
+            (run.path / REPORT).unlink(missing_ok=True)
+
+
+def store_update(run: Run, graph: TemporalGraph) -> None:
+    sha256 = content_hash(graph)
+    with run.writing("update", sha256, sha256=sha256) as folder:
+        _write_graph(graph, folder)
+
+
+def load_schedule(run: Run) -> Schedule:
+    return Schedule(**run.require("ingest")["schedule"])
+
+
+def load_graph(run: Run, latest: bool = False) -> TemporalGraph:
+    """The events that were ingested or, if `latest`, those and every update since."""
+    folder = run.folder("update" if latest and run.record("update") else "ingest")
+    with reading(folder):
+        events, nodes = (
+            pq.ParquetFile(folder / f"{name}.parquet").read() for name in ("events", "nodes")
+        )
+        return TemporalGraph(
+            *(events[name].to_numpy().copy() for name in ("source", "target", "time")),
+            ids=nodes["id"].combine_chunks(),
+            first_seen=nodes["first_seen"].to_numpy(),
+            event_ids=events["event_id"] if "event_id" in events.column_names else None,
+            **json.loads((folder / "log.json").read_text("utf-8")),
+        )
+
+
+@contextmanager
+def reading(folder: Path) -> Iterator[None]:
+    """Turn a failure to read a stage's files into a message."""
+    from safetensors import SafetensorError
+
+    try:
+        yield
+    except (OSError, ValueError, KeyError, SafetensorError) as error:
+        raise InputError(
+            f"{folder} is damaged ({error}). Restore it, or delete it and run that stage again."
+        ) from None
+
+
+def _write_graph(graph: TemporalGraph, folder: Path) -> None:
+    events = {"source": graph.source, "target": graph.target, "time": graph.time}
+    if graph.event_ids is not None:
+        events["event_id"] = graph.event_ids
+    nodes = {"id": graph.ids, "first_seen": graph.first_seen}
+    for name, columns in (("events", events), ("nodes", nodes)):
+        pq.write_table(pa.table(columns), folder / f"{name}.parquet", use_dictionary=False)
+    (folder / "log.json").write_text(to_json(graph.traits, indent=2), "utf-8")

@@ -1,0 +1,82 @@
+"""Plotly figures as plain dicts, in colours and dashes that colour-blind readers can tell apart."""
+
+import html
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+Chart = dict[str, Any]
+
+# Okabe and Ito's palette
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
+_DASHES = ("solid", "dash", "dot", "dashdot")
+_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x")
+_MOST_POINTS = 2000
+
+
+def label(text: Any) -> str:
+    """Plotly reads some HTML in labels, so a user's text is escaped."""
+    return html.escape(str(text)[:80], quote=False)
+
+
+def on_axis(seconds: Any, calendar: bool) -> np.ndarray:
+    values = np.asarray(seconds, float)
+    return values.astype("datetime64[s]").astype(str) if calendar else values
+
+
+def line(x: Any, y: Any, name: str, style: int = 0, mode: str | None = None) -> Chart:
+    x, y = _thinned(np.asarray(x), np.asarray(y, float))
+    colour = COLOURS[style % len(COLOURS)]
+    return {
+        "x": x,
+        "y": y,
+        "name": label(name),
+        "mode": mode or ("lines+markers" if len(x) <= 60 else "lines"),
+        "line": {"color": colour, "dash": _DASHES[style % len(_DASHES)], "width": 2},
+        "marker": {"color": colour, "symbol": _SYMBOLS[style % len(_SYMBOLS)], "size": 6},
+    }
+
+
+def band(x: Any, lower: Any, upper: Any, style: int = 0) -> Chart:
+    step = max(1, len(x) // _MOST_POINTS)
+    x, lower, upper = (np.asarray(values)[::step] for values in (x, lower, upper))
+    return {
+        "x": np.concatenate([x, x[::-1]]),
+        "y": np.concatenate([upper, lower[::-1]]),
+        "mode": "none",
+        "fill": "toself",
+        "fillcolor": COLOURS[style % len(COLOURS)],
+        "opacity": 0.15,
+        "hoverinfo": "skip",
+        "showlegend": False,
+    }
+
+
+def chart(traces: list[Chart], x: str, y: str, log: str = "") -> Chart:
+    """`log` names the axes with a logarithmic scale: "x", "y" or "xy"."""
+    layout: Chart = {
+        "margin": {"l": 55, "r": 15, "t": 10, "b": 45},
+        "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom"},
+        "font": {"family": "system-ui, sans-serif", "color": "#1c2430"},
+    }
+    for axis, title in (("x", x), ("y", y)):
+        layout[f"{axis}axis"] = {
+            "title": {"text": label(title)},
+            "zeroline": False,
+            "automargin": True,
+        }
+        if axis in log:
+            layout[f"{axis}axis"] |= {"type": "log", "dtick": 1}
+    return {"data": traces, "layout": layout}
+
+
+def _thinned(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of a long series, the lowest and highest point of each stretch, so that peaks survive."""
+    if len(x) <= _MOST_POINTS:
+        return x, y
+    stretches = pd.Series(np.nan_to_num(y)).groupby(
+        np.arange(len(y)) * (_MOST_POINTS // 2) // len(y)
+    )
+    kept = np.union1d(stretches.idxmin(), stretches.idxmax())
+    return x[kept], y[kept]

@@ -1,0 +1,184 @@
+"""The report of a link forecast."""
+
+import numpy as np
+import pandas as pd
+
+from spreadcast.graphs.schedule import Schedule
+from spreadcast.graphs.temporal import TemporalGraph
+from spreadcast.models.evaluation import Evaluation
+from spreadcast.models.settings import LinkSettings
+from spreadcast.reports.charts import band, chart, line, on_axis
+from spreadcast.reports.page import Page, Section
+from spreadcast.tables.durations import format_duration
+from spreadcast.tables.times import format_time
+
+_METHOD = (
+    "GraphSAGE and an MLP read each pair's features as they stood before a window, and predict "
+    "that window's links. The log is split in time, 80/10/10. Scores describe a model that saw "
+    "only the training part and was stopped on validation; the forecast comes from a refit on all "
+    "events. Links with a node that was not yet known are left out of the scores."
+)
+
+
+def verdict(result: Evaluation) -> str:
+    """The test scores in a few sentences."""
+    if np.isnan(result.score()):
+        return "The test part has no link between known nodes, so this forecast is untested."
+    score = result.score
+    return (
+        f"Test AUC {score():.3f} (90% interval {score('auc_lower'):.3f} to {score('auc_upper'):.3f}) "
+        f"on {score('positives'):,.0f} links against random pairs; EdgeBank has "
+        f"{score(model='edgebank'):.3f} and popularity {score(model='popularity'):.3f}.\n"
+        f"Against pairs from the past, a harder test, the AUC is {score(negatives='historical'):.3f}. "
+        f"{score('left_out'):.0%} of test links involve a newcomer and are not scored."
+    )
+
+
+def step_table(result: Evaluation, calendar: bool) -> pd.DataFrame:
+    if result.per_step.empty:
+        return result.per_step
+    steps = result.per_step[result.per_step.negatives == "random"]
+    starts = [format_time(start, calendar).removesuffix(" UTC") for start in steps.start]
+    columns = ["step", "start", "split", "positives", "auc", "ap", "f1", "mrr", "partial"]
+    return steps.assign(start=starts)[columns]
+
+
+def predictions_page(links: pd.DataFrame, result: Evaluation | None) -> Page:
+    trust = verdict(result) if result else "This model has not been evaluated."
+    return Page(
+        "Link forecast",
+        _answer(links, "the next window"),
+        trust,
+        [Section("Links", table=links)],
+        _METHOD,
+    )
+
+
+def links_page(
+    graph: TemporalGraph,
+    schedule: Schedule,
+    settings: LinkSettings,
+    curve: pd.DataFrame,
+    result: Evaluation,
+    entropy: pd.DataFrame,
+    top: pd.DataFrame,
+) -> Page:
+    calendar = graph.calendar
+    window = format_duration(schedule.window, calendar)
+    when = f"the {window} after {format_time(graph.span[1], calendar)}"
+    starts = on_axis(entropy.start, calendar)
+    sections = [
+        Section(f"Likeliest links in {when}", table=top.drop(columns="cold_start")),
+        *_score_sections(result, calendar),
+        *_top_sections(result),
+        Section(
+            "DTWRE over time",
+            "Entropy is high when many nodes have many, equally well connected neighbours. DTWRE "
+            "sums the earlier windows, recent ones the most.",
+            chart(
+                [
+                    line(starts, entropy.dtwre, "DTWRE"),
+                    line(starts, entropy.entropy, "global entropy", 1),
+                ],
+                "window start",
+                "nats",
+            ),
+        ),
+        Section(
+            "Training",
+            f"Epoch {curve.epoch[curve.kept].item()} was kept.",
+            chart(
+                [
+                    line(curve.epoch, curve[name], name.replace("_", " "), i)
+                    for i, name in enumerate(curve.columns.drop(["epoch", "kept"]))
+                ],
+                "epoch",
+                "loss, or score",
+            ),
+        ),
+    ]
+    shown = {name: value for name, value in settings.as_dict().items() if value is not None}
+    shown |= {name: settings.effective(name) for name in ("layers", "negative_ratio", "epochs")}
+    facts = {
+        "events": f"{len(graph):,}",
+        "nodes": f"{len(graph.ids):,}",
+        "split by": schedule.split_by,
+    }
+    title = f"Link forecast: {graph.reading['input']}"
+    return Page(
+        title,
+        _answer(top, when),
+        verdict(result),
+        sections,
+        _METHOD,
+        facts | shown | {"window": window},
+    )
+
+
+def _answer(links: pd.DataFrame, when: str) -> str:
+    if links.empty:
+        return "There is no link to forecast."
+    best = links.loc[links.probability.idxmax()]
+    return (
+        f"The likeliest link in {when} is {str(best.source)[:80]} → {str(best.target)[:80]}, with a "
+        f"chance of {min(best.probability, 0.99):.0%}. Of the {len(links):,} links listed, expect "
+        f"about {links.probability.sum():,.1f} to happen."
+    )
+
+
+def _score_sections(result: Evaluation, calendar: bool) -> list[Section]:
+    if result.per_step.empty:
+        return []
+    steps = result.per_step[result.per_step.negatives == "random"]
+    rolling = steps[steps.split == "rolling"]
+    steps = rolling if len(rolling) else steps
+    x = on_axis(steps.start, calendar)
+    names = {
+        "auc": "AUC",
+        "f1": "F1",
+        "edgebank_auc": "EdgeBank AUC",
+        "popularity_auc": "popularity AUC",
+    }
+    traces = [line(x, steps[column], name, i) for i, (column, name) in enumerate(names.items())]
+    overall = result.overall[result.overall.split == "test"]
+    columns = ["negatives", "links", "model", "positives", "auc", "ap", "f1", "mrr", "hits_at_10"]
+    return [
+        Section(
+            "Scores per time step",
+            f"{'Walking forward with refits' if len(rolling) else 'Validation, then test'}: each "
+            "window's links against as many random pairs. The band is a 90% interval.",
+            chart([band(x, steps.auc_lower, steps.auc_upper), *traces], "window start", "score"),
+            step_table(result, calendar),
+        ),
+        Section(
+            "Test scores beside the baselines",
+            "EdgeBank says that old links return; popularity pairs the busiest nodes. Lift is this "
+            "model's odds relative to pairs of the same kind. MRR and Hits@10 rank the true target "
+            "among 100 others.",
+            table=overall.loc[(overall.links == "all") | (overall.negatives == "random"), columns],
+        ),
+    ]
+
+
+def _top_sections(result: Evaluation) -> list[Section]:
+    if result.top_links.empty:
+        return []
+    bins = result.reliability
+    bins = bins[(bins.pairs >= 10) & (bins.observed > 0)]
+    ends = [min(bins.predicted.min(), 0.01), 1]
+    traces = [
+        line(bins.predicted, bins.observed, "this model"),
+        line(ends, ends, "ideal", 6, "lines"),
+    ]
+    return [
+        Section(
+            "Precision of the top links",
+            "How many of each test window's k likeliest links happened, summed over up to four windows.",
+            table=result.top_links,
+        ),
+        Section(
+            "Do the probabilities hold?",
+            "Candidate links of those windows, grouped by the chance that they were given.",
+            chart(traces, "predicted chance", "share that happened", log="xy"),
+        ),
+    ]

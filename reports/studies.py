@@ -1,0 +1,46 @@
+"""The report of a sweep or an experiment."""
+
+import pandas as pd
+
+from spreadcast.reports.charts import Chart, chart, label, line
+from spreadcast.reports.page import Page, Section
+
+_METHOD = (
+    "Each setting is fitted with the same seeds and, for one window length, scored on the same "
+    "links and as many random pairs. The choice uses validation only. Intervals are Student's, "
+    "paired by seed: they cover the luck of training, not that of the period."
+)
+
+
+def study_page(table: pd.DataFrame, trials: pd.DataFrame, varied: list[str], verdict: str) -> Page:
+    best = table.loc[table.validation_auc.idxmax()]
+    sections = []
+    for name in varied:
+        others = [other for other in varied if other != name]
+        rows = table[(table[others] == best[others]).all(axis=1)]
+        traces = [
+            _differences(rows, name, prefix, style) for style, prefix in enumerate(("", "test_"))
+        ]
+        figure = chart(traces, name, "difference in AUC")
+        figure["layout"]["xaxis"]["type"] = "category"
+        figure["layout"]["yaxis"]["zeroline"] = True
+        text = "Difference from the reference setting, with 90% intervals."
+        sections.append(
+            Section(
+                f"AUC by {name}", text + " Other settings are at their best." * bool(others), figure
+            )
+        )
+    scores = [
+        "validation_auc",
+        *(f"test_{m}" for m in ("auc", "precision", "recall", "f1", "accuracy")),
+    ]
+    sections.append(Section("Means over seeds", table=table[[*varied, *scores]]))
+    trust = f"{trials.seed.nunique()} seeds for each setting. The best has a test AUC of {best.test_auc:.4f}."
+    return Page("Comparison of settings", verdict, trust, sections, _METHOD)
+
+
+def _differences(rows: pd.DataFrame, name: str, prefix: str, style: int) -> Chart:
+    mode = "markers" if name == "variant" else None
+    gap = rows[f"{prefix}difference"]
+    trace = line(rows[name].map(label), gap, "test" if prefix else "validation", style, mode)
+    return trace | {"error_y": {"array": (rows[f"{prefix}upper"] - gap).to_numpy(), "thickness": 1}}
