@@ -18,7 +18,7 @@ _EVENTS = [("events", scale) for scale in (1 / 512, 1 / 64, 1 / 8, 1, 4, 32)]
 _SPELLS = [("spells", scale) for scale in (1, 4, 16)]
 _PAIR_CHANNELS = [*_EVENTS, *_SPELLS]
 _NODE_CHANNELS = [*_PAIR_CHANNELS, *(("partners", s) for s in (1, 8, np.inf)), ("replies", 16)]
-_LOG_CHANNELS = [("spells", scale) for scale in (1 / 8, 1, 4)]
+_LOG_CHANNELS = [("events", 1 / 8), ("events", 4), ("spells", 1)]
 _SPELL_WINDOWS = 0.5
 
 
@@ -38,7 +38,7 @@ PAIR_FEATURES = [
     *PATHS,
     "is_self",
 ]
-LOG_FEATURES = [*_names("log", _LOG_CHANNELS)[: len(_LOG_CHANNELS)], "log_season", "log_nodes"]
+LOG_FEATURES = ["log_trend", "log_season"]
 
 
 class History:
@@ -88,14 +88,18 @@ class History:
         return _log1p(np.hstack([*parts, paths, (source == target)[:, None]]))
 
     def of_log(self, moments: np.ndarray) -> np.ndarray:
-        """LOG_FEATURES: how busy and how large the whole log is."""
-        values, _ = self._read(self.everything, np.zeros(len(moments), np.int64), moments)
-        nodes = np.searchsorted(self.pairs.graph.first_seen, moments)
-        columns = [values[:, : len(_LOG_CHANNELS)], values[:, -1], nodes]
-        return _log1p(np.column_stack(columns).astype(np.float32))
+        """LOG_FEATURES: how busy the whole log is now, and was a period ago, against its usual.
 
-    def log_feature(self, moment: float, name: str) -> float:
-        return float(self.of_log(np.array([moment]))[0, LOG_FEATURES.index(name)])
+        Its size and its level of activity are left out: they drift beyond what training saw.
+        """
+        values, _ = self._read(self.everything, np.zeros(len(moments), np.int64), moments)
+        return _log1p(100 * values[:, [0, -1]] / (1 + values[:, [1]]))
+
+    def source_share(self, nodes: np.ndarray, moment: float) -> np.ndarray:
+        """Each node's share of the spells that have lately been sent."""
+        own, _ = self._read(self.sent, nodes, np.full(len(nodes), moment))
+        whole, _ = self._read(self.everything, np.zeros(1), np.array([moment]))
+        return own[:, _NODE_CHANNELS.index(_LOG_CHANNELS[-1])] / max(whole[0, 2], 1e-9)
 
     def _read(
         self, streams: Streams, keys: np.ndarray, moments: np.ndarray

@@ -15,8 +15,8 @@ def edgebank(features: Features, keys: np.ndarray, origin: float) -> np.ndarray:
 def popularity(features: Features, keys: np.ndarray, origin: float) -> np.ndarray:
     """How much the source has lately sent, times how much the target has lately received."""
     source, target = split_keys(keys)
-    sent = node_feature(features, source, origin, "sent_spells_4")
-    return sent + node_feature(features, target, origin, "received_spells_4")
+    sent = _node_feature(features, source, origin, "sent_spells_4")
+    return sent + _node_feature(features, target, origin, "received_spells_4")
 
 
 def frequency(features: Features, keys: np.ndarray, origin: float) -> np.ndarray:
@@ -25,7 +25,7 @@ def frequency(features: Features, keys: np.ndarray, origin: float) -> np.ndarray
     return values[:, PAIR_FEATURES.index("forward_spells_4")]
 
 
-def node_feature(features: Features, nodes: np.ndarray, origin: float, name: str) -> np.ndarray:
+def _node_feature(features: Features, nodes: np.ndarray, origin: float, name: str) -> np.ndarray:
     unique, place = np.unique(nodes, return_inverse=True)
     values = features.history.of_nodes(unique, np.full(len(unique), origin))
     return values[place, NODE_FEATURES.index(name)]

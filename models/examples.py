@@ -10,9 +10,8 @@ from spreadcast.graphs.pairs import PairIndex, positions, split_keys
 from spreadcast.graphs.schedule import Schedule
 from spreadcast.tables.parallel import in_parallel
 
-ORIGINS_PER_WINDOW = 4
+_ORIGINS_PER_WINDOW = 4
 _USUAL_ORIGINS, _MOST_ORIGINS = 128, 1500
-REC = 1
 
 
 class Examples(NamedTuple):
@@ -36,7 +35,7 @@ def staggered_origins(pairs: PairIndex, schedule: Schedule, start: float, end: f
     step = (
         schedule.stride
         if schedule.stride < schedule.window
-        else schedule.window / ORIGINS_PER_WINDOW
+        else schedule.window / _ORIGINS_PER_WINDOW
     )
     step = np.ceil(step / past.resolution) * past.resolution
     origins = np.arange(end - schedule.window, np.nextafter(start, -np.inf), -step)[::-1]
@@ -104,7 +103,7 @@ def _thinned(origins: np.ndarray, count: int) -> np.ndarray:
 
 def _quotas(available: np.ndarray, budget: int) -> np.ndarray:
     """Share a budget among origins, with more for later ones, which resemble the future most."""
-    weights = np.linspace(0.1, 1, len(available)) ** REC
+    weights = np.linspace(0.1, 1, len(available)) ** 2
     low, high = 0.0, float(available.max() / weights.min())
     for _ in range(40):
         level = (low + high) / 2

@@ -10,14 +10,12 @@ import numpy as np
 
 from spreadcast.features.inputs import Features
 from spreadcast.graphs.pairs import split_keys
-from spreadcast.models.baselines import node_feature
 
 
 def lift(features: Features, keys: np.ndarray, logits: np.ndarray, origin: float) -> np.ndarray:
     pairs, history = features.pairs, features.history
     keys = pairs.canonical(keys)
     sources, targets = pairs.pools(origin)
-    sent = np.expm1(node_feature(features, split_keys(keys)[0], origin, "sent_spells_1"))
-    share = sent / max(np.expm1(history.log_feature(origin, "log_spells_1")), 1e-9)
+    share = history.source_share(split_keys(keys)[0], origin)
     past = pairs.seen_before(keys, origin) / len(pairs.past(origin))
     return logits - np.log(((1 / len(sources) + share) / len(targets) + past) / 3)

@@ -10,7 +10,7 @@ from spreadcast.tables.settings import Settings, setting
 INPUTS = ("degree", "pagerank", "lne", "dtwre", "node2vec", "history")
 _PRESETS = {
     "paper": {"inputs": "lne,dtwre,node2vec", "layers": 2, "negative_ratio": 0.75, "epochs": 100},
-    "full": {"inputs": "lne,dtwre,node2vec,history", "layers": 1, "negative_ratio": 3, "epochs": 6},
+    "full": {"inputs": "lne,dtwre,node2vec,history", "layers": 1, "negative_ratio": 3, "epochs": 3},
 }
 
 
@@ -29,8 +29,8 @@ class TrainSettings(Settings):
     negative_ratio: float | None = setting(
         None, "Negatives for each positive in training: 3 for full, 0.75 for paper.", above=0
     )
-    examples: int = setting(60_000, "Most positive examples to train on.", least=100)
-    epochs: int | None = setting(None, "Most passes: 6 for full, 100 for paper.", least=1)
+    examples: int = setting(40_000, "Most positive examples to train on.", least=100)
+    epochs: int | None = setting(None, "Most passes: 3 for full, 100 for paper.", least=1)
     augment: bool = setting(False, "Add 5% and drop 2% of nodes and edges in training windows.")
     device: str = setting("cpu", "Where torch trains: cpu, cuda, cuda:1, mps or auto.")
 

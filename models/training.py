@@ -15,13 +15,12 @@ from spreadcast.models.settings import LinkSettings
 from spreadcast.models.torch_setup import choose_device, one_thread, seeded
 from spreadcast.tables.parallel import in_parallel
 
-MEMBERS = 2
+_MEMBERS = 2
 _BATCH, _FEWEST_STEPS = 1024, 50
 _RATE, _WEIGHT_DECAY = 0.005, 0.1
 _PATIENCE_SHARE = 0.1  # of the most epochs
 # Vectors tell nodes apart, so the head could memorise pairs if it could always rely on them.
 _EMBEDDING_DROPOUT = 0.5
-_AVG = 1
 
 
 class _Member:
@@ -60,9 +59,7 @@ class _Member:
                 with torch.no_grad():
                     total += loss
                     for average, weight in zip(averages, weights, strict=True):
-                        average.lerp_(
-                            weight, max(4 * _AVG / (self.steps_taken + 4 * _AVG - 1), 0.5 / steps)
-                        )
+                        average.lerp_(weight, max(3 / (self.steps_taken + 2), 0.5 / steps))
         return float(total) / steps
 
 
@@ -96,7 +93,7 @@ def train_networks(
 def _new_members(examples: Examples, settings: LinkSettings) -> list[_Member]:
     encoded, device = examples.encoded, choose_device(settings.device)
     sizes = encoded.states.shape[1], encoded.pairs.shape[1], int(settings.effective("layers"))
-    seeds = np.random.SeedSequence(settings.seed).generate_state(MEMBERS).tolist()
+    seeds = np.random.SeedSequence(settings.seed).generate_state(_MEMBERS).tolist()
     networks = []
     for seed in seeds:
         with seeded(seed):

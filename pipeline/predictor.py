@@ -134,7 +134,7 @@ class LinkPredictor(Estimator, LinkSettings):
         if run.record("update"):
             self.graph_ = stored_events.load_graph(run, latest=True)
         self.schedule_, self._present = stored_events.load_schedule(run), None
-        self.evaluation_ = stored_model.load_evaluation(run) if run.record("evaluate") else None
+        self.evaluation_ = stored_model.load_evaluation(run) if run.has("evaluate") else None
         return self
 
     def _train(self, graph: TemporalGraph, jobs: int | None) -> Features:

@@ -124,9 +124,12 @@ class Run:
 
     def is_current(self, stage: str, inputs: Any) -> bool:
         """Whether the stage's output is there, and would come out the same from these inputs."""
-        record = self.record(stage)
-        same = record is not None and record["fingerprint"] == self._fingerprint(stage, inputs)
-        return same and self.folder(stage).is_dir()
+        return self.has(stage) and self.require(stage)["fingerprint"] == self._fingerprint(
+            stage, inputs
+        )
+
+    def has(self, stage: str) -> bool:
+        return self.record(stage) is not None and self.folder(stage).is_dir()
 
     def require(self, stage: str) -> dict[str, Any]:
         """A stage's record, or an error that names the command to run."""

@@ -1,7 +1,7 @@
 """Spelled dates, read by fixed patterns so that the machine's locale and zone play no part."""
 
 from collections.abc import Callable
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -77,13 +77,9 @@ def wall_to_epoch(wall: np.ndarray, zone: str) -> np.ndarray:
     """Seconds on a zone's wall clock as epoch seconds. A repeated hour is its first passing."""
     if zone == "UTC":
         return wall
-    try:
-        rules = ZoneInfo(zone)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise InputError(f"--timezone {zone!r} is unknown. Name one like Asia/Shanghai.") from None
     whole = np.nan_to_num(wall).astype("datetime64[s]")
     local = pd.DatetimeIndex(whole).tz_localize(
-        rules, ambiguous=np.ones(len(wall), bool), nonexistent="shift_forward"
+        ZoneInfo(zone), ambiguous=np.ones(len(wall), bool), nonexistent="shift_forward"
     )
     return wall + (local.tz_convert(None).to_numpy() - whole) / np.timedelta64(1, "s")
 

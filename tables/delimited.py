@@ -24,11 +24,11 @@ from spreadcast.tables.table import Table
 _SEPARATORS = "\t;|, "
 
 
-def read_delimited(origin: str, text: bytearray, known_names: Collection[str]) -> Table:
+def read_delimited(origin: str, text: bytearray, known_names: Collection[str], width: int) -> Table:
     """`text` is UTF-8 with plain line ends."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
     head = list(islice(lines_of(text), HEAD_ROWS))
-    separator = max(_SEPARATORS, key=lambda candidate: _regularity(head, candidate))
+    separator = max(_SEPARATORS, key=lambda candidate: _regularity(head, candidate, width))
     records = list(islice(_records(origin, lines_of(text), separator), HEAD_ROWS))
     layout = find_layout(origin, records, known_names)
     skipped = sum(len(line.encode()) for line in islice(lines_of(text), layout.first_line - 1))
@@ -52,7 +52,8 @@ def _records(
     line = 1
     try:
         for cells in reader:
-            yield line, cells
+            is_note = separator == " " and cells and is_comment(cells[:1])
+            yield line, [" ".join(cells)] if is_note else cells
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(
@@ -61,7 +62,7 @@ def _records(
         ) from None
 
 
-def _regularity(head: list[str], separator: str) -> tuple[bool, bool, int, int]:
+def _regularity(head: list[str], separator: str, needed: int) -> tuple[int, ...]:
     """Highest for the separator that cuts the most rows into the same number of cells."""
     records = _records("", head, separator, strict=False)
     widths = Counter(len(cells) for _, cells in records if any(cells) and not is_comment(cells))
@@ -69,7 +70,7 @@ def _regularity(head: list[str], separator: str) -> tuple[bool, bool, int, int]:
     rows, width = max(cut, default=(0, 1))
     usual = 2 * sum(rows for rows, _ in cut) > widths.total()
     # Dates and free text hold spaces, so spaces separate only where nothing else does.
-    return usual, separator != " ", rows, width
+    return usual, width >= needed, separator != " ", rows, width
 
 
 def _regular_table(
@@ -80,7 +81,9 @@ def _regular_table(
     while text[end - 1] in b"\n ":
         end -= 1
     quoted = text.find(b'"', start) >= 0
-    padded = {" ": (b"\t", b"  "), "\t": ()}.get(separator, (f'{separator} "'.encode(),) * quoted)
+    padded = {" ": (b"\t", b"  ", b"# ", b"% "), "\t": ()}.get(
+        separator, (f'{separator} "'.encode(),) * quoted
+    )
     if any(text.find(padding, start) >= 0 for padding in padded):
         return None
     names = [str(position) for position in range(layout.width)]

@@ -1,5 +1,6 @@
 """Which columns of an event table are the source, the target and the time."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
@@ -73,10 +74,18 @@ def event_columns(table: Table, settings: ReadSettings) -> EventColumns:
             if _overlap(samples[source], samples[target]) > 0.05:
                 found |= {"source": source, "target": target}
     elif len(found) < 3:
+        if konect_kind(table) and len(table.names) == 4:
+            found.setdefault("time", 3)
         found = _by_content(table, samples, dates, clocks, found)
     _require(table, found, ("source", "target"))
     beside = [i for i in clocks if i == found["time"] + 1 or i in columns_named(table, {"time"})]
     return EventColumns(**found, clock=beside[0] if beside and found["time"] in dates else None)
+
+
+def konect_kind(table: Table) -> str:
+    """The first word of a KONECT file, which has source, target, weight and time."""
+    found = re.match(r"% *(sym|asym|bip)\b", table.preamble)
+    return found[1] if found else ""
 
 
 def pair_columns(table: Table, settings: ReadSettings) -> tuple[int, int]:

@@ -1,6 +1,5 @@
 """Event tables and lists of pairs, read into codes, ids and seconds."""
 
-import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,10 +14,11 @@ from spreadcast.tables.event_columns import (
     KNOWN_NAMES,
     EventColumns,
     event_columns,
+    konect_kind,
     pair_columns,
 )
 from spreadcast.tables.ids import read_ids
-from spreadcast.tables.layout import COMMENT
+from spreadcast.tables.layout import COMMENT, is_comment
 from spreadcast.tables.reader import read_table
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import Table, is_text, matches
@@ -44,7 +44,7 @@ class EventRows:
 
 
 def read_event_rows(data: Any, how: ReadSettings) -> EventRows:
-    table = read_table(data, _known_names(how), how.encoding)
+    table = read_table(data, _known_names(how), how.encoding, width=3)
     table, dropped = _without_notes(table)
     found = event_columns(table, how)
     times = read_times(table, found.time, _time_cells(table, found), how)
@@ -81,7 +81,7 @@ def read_event_rows(data: Any, how: ReadSettings) -> EventRows:
 
 def read_pairs(data: Any, how: ReadSettings) -> tuple[pa.Array, pa.Array]:
     """The source and target ids of a list of pairs, in its order."""
-    table, _ = _without_notes(read_table(data, _known_names(how), how.encoding))
+    table = read_table(data, _known_names(how), how.encoding)
     ends, ids = read_ids(table, list(pair_columns(table, how)))
     missing = ends < 0
     if (half := missing[0] != missing[1]).any():
@@ -102,7 +102,8 @@ def _without_notes(table: Table) -> tuple[Table, dict[str, int]]:
     first = table.columns[0]
     notes = {"comment": np.zeros(len(table), bool)}
     if any(pc.any(pc.starts_with(first, mark)).as_py() for mark in "#%"):
-        notes["comment"] = matches(first, COMMENT)
+        for row in np.flatnonzero(matches(first, COMMENT)):
+            notes["comment"][row] = is_comment([column[row].as_py() for column in table.columns])
     if table.has_header and len(table.names) > 1:
         same = [pc.equal(table.columns[i], table.names[i]) for i in (1, -1)]
         notes["repeated header"] = pc.and_(*same).to_numpy()
@@ -141,8 +142,7 @@ def _event_ids(table: Table, found: EventColumns) -> pa.ChunkedArray | None:
 
 def _declared_kind(table: Table, found: EventColumns, times: Times) -> tuple[bool, bool]:
     """Whether the file's own layout says that it is directed, and that it is bipartite."""
-    konect = re.match(r"% *(sym|asym|bip)\b", table.preamble)
-    kind = konect[1] if konect else ""
+    kind = konect_kind(table)
     is_contact_list = (
         not table.has_header
         and found.time == 0

@@ -63,7 +63,7 @@ def find_layout(origin: str, head: list[Record], known_names: Collection[str]) -
 
 
 def is_comment(cells: list[str]) -> bool:
-    return re.match(COMMENT, cells[0]) is not None
+    return re.match(COMMENT, cells[0]) is not None and not _has_value(cells[1:])
 
 
 def _named_header(rows: list[Record], known_names: Collection[str]) -> Record | None:
@@ -71,7 +71,8 @@ def _named_header(rows: list[Record], known_names: Collection[str]) -> Record | 
     best, most = None, 1
     for line, cells in rows:
         if is_comment(cells):
-            cells = [cell for cell in (cells[0].lstrip("#% "), *cells[1:]) if cell]
+            first = cells[0].lstrip("#% ")
+            cells = [cell for cell in (first, *cells[1:]) if cell] if cells[1:] else first.split()
             if len(cells) != len(rows[-1][1]):
                 continue
         known = len({plain_name(cell) for cell in cells} & set(known_names))

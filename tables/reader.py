@@ -30,8 +30,11 @@ _BLOCK_CHARACTERS = 1 << 20
 _DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
 
 
-def read_table(data: Any, known_names: Collection[str], encoding: str = "utf-8") -> Table:
-    """Read a path, "-" or a DataFrame. `known_names` help to find the header and the sheet."""
+def read_table(data: Any, known_names: Collection[str], encoding: str, width: int = 2) -> Table:
+    """Read a path, "-" or a DataFrame.
+
+    `known_names` help to find the header and the sheet, and the least `width` the separator.
+    """
     if isinstance(data, pd.DataFrame):
         return _from_frame("the DataFrame", data)
     if not isinstance(data, str | os.PathLike):
@@ -50,7 +53,7 @@ def read_table(data: Any, known_names: Collection[str], encoding: str = "utf-8")
         raise InputError(f"{origin} cannot be read: {error}") from None
     if text[:256].translate(None, b" \t\n").startswith((b'{"', b"[{")):
         return _read_json(origin, text)
-    return read_delimited(origin, text, known_names)
+    return read_delimited(origin, text, known_names, width)
 
 
 def _read_text(path: Path, origin: str, encoding: str) -> bytearray:
@@ -124,7 +127,7 @@ def _read_workbook(path: Path, known_names: Collection[str]) -> Table:
     try:
         workbook = CalamineWorkbook.from_path(str(path))
         for name in workbook.sheet_names:
-            rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
             sheets[name] = [(n, [_sheet_text(c) for c in row]) for n, row in enumerate(rows, 1)]
     except CalamineError as error:
         raise InputError(f"{path} cannot be read: {error}") from None

@@ -5,6 +5,7 @@ from datetime import timedelta
 from math import inf
 from numbers import Integral, Real
 from typing import Any, Self
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from spreadcast.tables.errors import InputError
 
@@ -116,3 +117,12 @@ class ReadSettings(Settings):
     bipartite: bool | None = setting(
         None, "Whether sources and targets are different kinds of thing, even where ids coincide."
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        try:
+            ZoneInfo(self.timezone)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise InputError(
+                f"--timezone {self.timezone!r} is unknown. Name one like Asia/Shanghai."
+            ) from None

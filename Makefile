@@ -1,0 +1,38 @@
+PYTHON ?= python3
+PIP = -m pip install --quiet --disable-pip-version-check
+# Strict mode lets mypy and editors follow package_dir. It must be repeated when a file is added.
+LINK = --no-deps --no-build-isolation --editable . --config-settings editable_mode=strict
+
+.PHONY: demo test install lint test-unit test-paper test-wheel
+
+demo: install
+	.venv/bin/spreadcast run --out collegemsg
+
+test: lint test-unit test-paper test-wheel
+
+install: .venv/ready
+	.venv/bin/python $(PIP) $(LINK)
+
+.venv/ready: setup.cfg constraints.txt
+	$(PYTHON) -m venv .venv
+	.venv/bin/python $(PIP) --constraint constraints.txt --upgrade setuptools --editable '.[test]'
+	touch $@
+
+.venv-paper/ready: setup.cfg constraints-paper.txt
+	$(PYTHON) -m venv .venv-paper
+	.venv-paper/bin/python $(PIP) --constraint constraints-paper.txt --editable '.[paper]' pytest
+	touch $@
+
+lint: install
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy -p spreadcast
+
+test-unit: install
+	.venv/bin/pytest --numprocesses 2 -m 'not paper and not wheel'
+
+test-paper: .venv-paper/ready
+	DGLBACKEND=pytorch .venv-paper/bin/pytest -m paper tests/models/test_sage.py
+
+test-wheel: install
+	.venv/bin/pytest -m wheel tests/test_install.py

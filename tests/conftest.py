@@ -1,0 +1,75 @@
+import json
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import spreadcast
+from spreadcast.cli import app
+
+START, DAY = 1_709_251_200, 86_400
+QUICK = {"window": "2d", "dimensions": 8, "walks": 2, "length": 10, "examples": 2000, "epochs": 2}
+
+
+def social_log(seed=0, nodes=80, events=3000, days=60):
+    """Users keep arriving, differ in activity, and mostly write to a few friends."""
+    rng = np.random.default_rng(seed)
+    time = np.sort(rng.integers(0, days * DAY, events))
+    present = np.minimum(nodes, nodes // 2 + time * nodes // (days * DAY * 2) + 1)
+    source = (present * rng.random(events) ** 2).astype(int)
+    step = np.where(
+        rng.random(events) < 0.8, rng.integers(1, 4, events), rng.integers(1, 30, events)
+    )
+    names = np.array([f"u{n}" for n in range(nodes)])
+    return pd.DataFrame(
+        {"source": names[source], "target": names[(source + step) % present], "time": START + time}
+    )
+
+
+@pytest.fixture(scope="session")
+def make_log():
+    return social_log
+
+
+@pytest.fixture(scope="session")
+def quick():
+    return dict(QUICK)
+
+
+@pytest.fixture(scope="session")
+def quick_options():
+    return [part for name, value in QUICK.items() for part in (f"--{name}", str(value))]
+
+
+@pytest.fixture(scope="session")
+def fitted():
+    return spreadcast.LinkPredictor(**QUICK).fit(social_log())
+
+
+@pytest.fixture
+def log_file(tmp_path):
+    social_log().to_csv(tmp_path / "log.csv", index=False)
+    return tmp_path / "log.csv"
+
+
+@pytest.fixture
+def run_folder(fitted, tmp_path):
+    fitted.save(tmp_path / "run")
+    return tmp_path / "run"
+
+
+@pytest.fixture
+def cli():
+    """Calls the command in this process, and checks its exit code."""
+
+    def call(*arguments, code=0, input=None):
+        result = CliRunner().invoke(
+            app, list(map(str, arguments)), input=input, catch_exceptions=False
+        )
+        assert result.exit_code == code, result.output
+        document = json.loads(result.stdout) if "--json" in arguments and not code else None
+        return SimpleNamespace(out=result.stdout, err=result.stderr, json=document)
+
+    return call

@@ -1,0 +1,53 @@
+import pandas as pd
+import pytest
+
+from spreadcast import InputError, read_events
+from spreadcast.graphs.merging import read_update
+
+
+def log(*rows, columns=("source", "target", "time")):
+    return pd.DataFrame(rows, columns=list(columns))
+
+
+def merged(old, new, **options):
+    graph = read_update(read_events(old, **options), new, {})
+    return sorted(graph.to_frame().itertuples(index=False, name=None))
+
+
+def test_each_row_keeps_its_larger_count():
+    a, b, c = ("a", "b", 1), ("b", "c", 2), ("c", "d", 3)
+    assert merged(log(a, a, b), log(a, b, b, b, c)) == [a, a, b, b, b, c]
+
+
+def test_an_undirected_row_matches_its_mirror():
+    assert merged(log(("a", "b", 1)), log(("b", "a", 1)), directed=False) == [("a", "b", 1)]
+
+
+def test_event_ids_decide_where_both_have_them():
+    columns = ("source", "target", "time", "event_id")
+    old = log(("a", "b", 1, "x"), ("a", "b", 5, "y"), columns=columns)
+    new = log(("a", "b", 1, "z"), ("a", "b", 6, "y"), ("a", "c", 5, "y"), columns=columns)
+    assert merged(old, new) == [("a", "b", 1), ("a", "b", 1), ("a", "b", 5), ("a", "c", 5)]
+    assert (
+        merged(old, log(("a", "b", 5)))
+        == merged(old.iloc[:, :3], old)
+        == [("a", "b", 1), ("a", "b", 5)]
+    )
+
+
+def test_overlapping_exports_give_the_whole_log(make_log):
+    whole = make_log()
+    graph = read_events(whole[:2000])
+    for part in (whole[1500:], whole[1500:], whole[:100]):
+        graph = read_update(graph, part, {})
+    assert graph.to_frame().equals(read_events(whole).to_frame())
+
+
+def test_the_order_of_day_and_month_is_remembered():
+    rows = merged(log(("a", "b", "25/03/2024")), log(("a", "b", "02/04/2024")))
+    assert rows[1][2] - rows[0][2] == 8 * 86400
+
+
+def test_steps_and_dates_do_not_mix():
+    with pytest.raises(InputError, match="plain numbers"):
+        merged(log(("a", "b", "2024-03-01")), log(("a", "b", 7)))

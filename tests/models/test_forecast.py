@@ -1,0 +1,85 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from spreadcast import LinkPredictor, read_events
+from spreadcast.models import candidates
+
+
+def test_probabilities_recover_planted_rates(quick):
+    """Friends link in 30% of windows and strangers in 0.5%, whatever share of them is sampled."""
+    rng, nodes = np.random.default_rng(0), 60
+    gap = (np.arange(nodes) - np.arange(nodes)[:, None]) % nodes
+    chance = np.where(gap <= 3, 0.3, 0.005)
+    time, source, target = np.nonzero((rng.random((80, nodes, nodes)) < chance) & (gap > 0))
+    log = pd.DataFrame({"source": source, "target": target, "time": time})
+    for ratio in (1, 6):
+        settings = quick | {"window": 1, "epochs": 4, "examples": 5000, "negative_ratio": ratio}
+        said = LinkPredictor(**settings).fit(log).predict(np.argwhere(gap > 0))
+        means = said.probability.groupby(chance[gap > 0]).mean()
+        assert means.to_numpy() == pytest.approx(means.index.to_numpy(), rel=0.2)
+
+
+def test_pairs_keep_their_order_and_are_scored_alone(fitted):
+    pairs = [("u5", "u6"), ("u0", "u1"), ("u0", "nobody"), ("u5", "u6"), ("x", "y"), ("u1", "u1")]
+    said = fitted.predict(pairs, explain=True)
+    assert list(zip(said.source, said.target, strict=True)) == pairs
+    assert said.cold_start.tolist() == [False, False, True, False, True, False]
+    assert said.probability[:5].between(0, 1, "neither").all() and said.probability[5] == 0
+    alone = [fitted.predict([pair]).probability[0] for pair in pairs]
+    assert said.probability.tolist() == pytest.approx(alone, rel=1e-4)
+
+
+def test_explanations_state_the_logs_own_counts(fitted, make_log):
+    best = fitted.top_links(1, explain=True).iloc[0]
+    count = len(make_log().query("source == @best.source and target == @best.target"))
+    assert f"the source has linked to the target {count} times, last " in best.reasons
+
+
+def test_top_links_are_the_best_of_all_pairs(fitted, make_log):
+    ids = fitted.graph_.ids.to_pylist()
+    every = fitted.predict([(u, v) for u in ids for v in ids]).sort_values(
+        "probability", ascending=False
+    )
+    known = set(zip(make_log().source, make_log().target, strict=True))
+    is_new = [pair not in known for pair in zip(every.source, every.target, strict=True)]
+    for top, expected in (
+        (fitted.top_links(7), every),
+        (fitted.top_links(7, node="u9"), every[every.source == "u9"]),
+        (fitted.top_links(7, new_only=True), every[is_new]),
+    ):
+        assert top.iloc[:, :2].to_numpy().tolist() == expected.iloc[:7, :2].to_numpy().tolist()
+
+
+def test_candidates_hold_nearly_all_of_the_exhaustive_top(make_log, quick, monkeypatch):
+    model = LinkPredictor(**quick).fit(make_log(nodes=400, events=12_000))
+    found = []
+    for limit in (10**9, 0):
+        monkeypatch.setattr(candidates, "_EXHAUSTIVE_PAIRS", limit)
+        tables = model.top_links(5, per_node=True), model.top_links(200)
+        found.append([set(zip(table.source, table.target, strict=True)) for table in tables])
+    for exhaustive, quickly in zip(*found, strict=True):
+        assert len(exhaustive & quickly) >= 0.95 * len(exhaustive)
+
+
+def test_cold_start_follows_where_newcomers_go(make_log, quick):
+    log = make_log()
+    fans = log[::10].assign(source=[f"fan{n}" for n in range(300)], target="u7")
+    model = LinkPredictor(**quick).fit(pd.concat([log, fans]))
+    top = model.top_links(2, node="a stranger")
+    assert top.target[0] == "u7" and top.cold_start.all()
+    assert top.probability[0] > 0.3 > 0.02 > top.probability[1]
+
+
+def test_undirected_scores_are_symmetric(make_log, quick):
+    model = LinkPredictor(**quick).fit(read_events(make_log(), directed=False))
+    said = model.predict([("u0", "u1"), ("u1", "u0")]).probability
+    assert said[0] == pytest.approx(said[1]) and said[0] > 0.3
+
+
+def test_a_bipartite_log_links_only_sources_to_targets(make_log, quick):
+    log = make_log()
+    model = LinkPredictor(**quick).fit(log.assign(target="page " + log.target))
+    top = model.top_links(100, per_node=True)
+    assert top.target.str.startswith("page").all() and not top.source.str.startswith("page").any()
+    assert model.evaluation_.score() > 0.8

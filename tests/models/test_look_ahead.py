@@ -1,0 +1,89 @@
+"""A score as of t uses only events before t."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+from spreadcast import LinkPredictor, read_events
+from spreadcast.features.checkpoints import Checkpoints
+from spreadcast.features.inputs import Features
+from spreadcast.graphs.pairs import pair_keys
+from spreadcast.graphs.schedule import make_schedule
+from spreadcast.models.evaluation import evaluate
+from spreadcast.models.fitting import fit_scorer, recipe_of
+from spreadcast.models.next_event import event_logits
+from spreadcast.models.settings import INPUTS, LinkSettings
+
+
+def with_another_future(log, time):
+    """From `time` on: events deleted, changed and added, with new ids and one at `time` itself."""
+    past, future = log[log.time < time], log[log.time >= time].sample(frac=0.7, random_state=0)
+    future = future.assign(target=future.target.to_numpy()[::-1])
+    newcomers = future[:150].assign(source=[f"a new {n}" for n in range(150)])
+    return pd.concat([newcomers, past, future, past[:30].assign(time=int(np.ceil(time)))])
+
+
+def features_of_both(log, settings, time_of, **reading):
+    schedule = make_schedule(read_events(log, **reading), settings)
+    graphs = (
+        read_events(frame, **reading)
+        for frame in (log, with_another_future(log, time_of(schedule)))
+    )
+    return [
+        Features.build(g, schedule, settings, Checkpoints.fit(g, schedule, settings, 1))
+        for g in graphs
+    ]
+
+
+@pytest.mark.parametrize("reading", [{}, {"directed": False}, {"bipartite": True}])
+def test_no_earlier_feature_changes(make_log, quick, reading):
+    settings, log = LinkSettings(**quick, inputs=",".join(INPUTS), layers=2), make_log()
+    time = float(log.time[1700])
+    both = features_of_both(log, settings, lambda _: time, **reading)
+    source, target = np.random.default_rng(0).integers(
+        both[0].graph.nodes_before(time), size=(2, 500), dtype=np.int32
+    )
+    first, second = (
+        features.encode(source, target, time, recipe_of(settings)) for features in both
+    )
+    for one, other in zip(first, second, strict=True):
+        np.testing.assert_array_equal(one, other)
+    later = (features.encode(source, target, time + 9000, recipe_of(settings)) for features in both)
+    assert not np.array_equal(*(encoded.pairs for encoded in later))
+
+
+@pytest.mark.parametrize("extra", [{}, {"model": "paper", "augment": True}])
+def test_no_weight_or_earlier_score_changes(make_log, quick, extra):
+    settings = LinkSettings(**quick, **extra)
+    both = features_of_both(make_log(), settings, lambda schedule: schedule.validation_end)
+    scorers = [fit_scorer(f, settings, *f.schedule.part("validation"), 1)[0] for f in both]
+    for networks in zip(*(scorer.networks for scorer in scorers), strict=True):
+        torch.testing.assert_close(*(network.state_dict() for network in networks), rtol=0, atol=0)
+    steps = [
+        evaluate(s, f, settings, False, 1).per_step for s, f in zip(scorers, both, strict=True)
+    ]
+    pd.testing.assert_frame_equal(*(table[table.split == "validation"] for table in steps))
+    assert not steps[0].equals(steps[1])
+
+    past = both[0].graph.before(both[0].schedule.validation_end)
+    keys, moments = pair_keys(past.source, past.target)[-300:], past.time[-300:]
+    np.testing.assert_array_equal(*(event_logits(scorers[0], f, keys, moments, 1) for f in both))
+
+
+def test_replaying_a_past_moment_ignores_what_followed(make_log, quick, fitted):
+    log = make_log()
+    moment = int(log.time[2200])
+    other = LinkPredictor(**quick).fit(with_another_future(log, moment))
+    pd.testing.assert_frame_equal(fitted.top_links(as_of=moment), other.top_links(as_of=moment))
+
+
+@pytest.mark.parametrize("model", ["full", "paper"])
+def test_random_pairs_among_arriving_users_score_at_chance(quick, model):
+    rng, count = np.random.default_rng(0), 12_000
+    present = np.linspace(50, 400, count).astype(int)
+    log = pd.DataFrame(
+        {"source": rng.integers(present), "target": rng.integers(present), "time": range(count)}
+    )
+    result = LinkPredictor(**quick | {"window": 300, "model": model}).fit(log).evaluation_
+    assert result.score() == pytest.approx(0.5, abs=0.04)

@@ -1,0 +1,34 @@
+"""The built wheel works outside the checkout, beside a user's own features.py."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.mark.wheel
+def test_the_wheel_runs(tmp_path, log_file, quick_options):
+    source, site = tmp_path / "source", tmp_path / "site"
+    skipped = shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__")
+    shutil.copytree(ROOT, source, ignore=skipped)
+    subprocess.run([sys.executable, "-m", "build", "--wheel", "--no-isolation", source], check=True)
+    wheel = next(source.glob("dist/*.whl"))
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, wheel], check=True
+    )
+    (tmp_path / "features.py").write_text("raise SystemExit('shadowed')")
+
+    def output(*command):
+        environment = os.environ | {"PYTHONPATH": str(site)}
+        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
+
+    where = "import spreadcast.models.sage as module; print(module.__file__)"
+    assert output(sys.executable, "-c", where).startswith(str(site))
+    assert "Test AUC" in output(site / "bin" / "spreadcast", "run", log_file, *quick_options)
+    assert "Test AUC" in output(sys.executable, "-m", "spreadcast", "run", log_file, *quick_options)
+    assert (tmp_path / "log" / "report.html").exists()
