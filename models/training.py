@@ -8,6 +8,7 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
+from spreadcast.models.adam import Adam
 from spreadcast.models.examples import Examples
 from spreadcast.models.metrics import best_threshold, decision_scores, ranking_scores
 from spreadcast.models.network import Batchable, LinkNetwork
@@ -31,9 +32,7 @@ class _Member:
     ) -> None:
         self.network, self.average = network, copy.deepcopy(network)
         self.data, self.label, self.offset = data, label, offset
-        self.optimiser = torch.optim.AdamW(
-            network.parameters(), _RATE, weight_decay=_WEIGHT_DECAY, fused=True
-        )
+        self.optimiser = Adam(network.parameters(), _RATE, _WEIGHT_DECAY)
         self.generator, self.steps_taken = torch.Generator().manual_seed(seed), 0
 
     def run_epoch(self) -> float:
@@ -52,9 +51,7 @@ class _Member:
             ):
                 logits = self.network(self.data, batch, scale) + self.offset[batch]
                 loss = nn.functional.binary_cross_entropy_with_logits(logits, self.label[batch])
-                self.optimiser.zero_grad()
-                loss.backward()
-                self.optimiser.step()
+                self.optimiser.descend(loss)
                 self.steps_taken += 1
                 with torch.no_grad():
                     total += loss

@@ -1,0 +1,37 @@
+"""Adam with decoupled weight decay, on torch's fused kernel.
+
+torch.optim's classes import its compiler on first use, which takes longer than most of our fits.
+"""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+from torch.optim.adamw import adamw
+
+
+class Adam:
+    def __init__(self, weights: Iterable[Tensor], rate: float, weight_decay: float = 0.0) -> None:
+        self.weights, self.rate, self.weight_decay = list(weights), rate, weight_decay
+        self.means, self.squares = ([torch.zeros_like(w) for w in self.weights] for _ in range(2))
+        self.steps = [torch.zeros((), device=weight.device) for weight in self.weights]
+
+    def descend(self, loss: Tensor) -> None:
+        gradients = torch.autograd.grad(loss, self.weights, materialize_grads=True)
+        with torch.no_grad():
+            adamw(
+                self.weights,
+                [gradient.contiguous() for gradient in gradients],
+                self.means,
+                self.squares,
+                [],
+                self.steps,
+                fused=True,
+                amsgrad=False,
+                beta1=0.9,
+                beta2=0.999,
+                lr=self.rate,
+                weight_decay=self.weight_decay,
+                eps=1e-8,
+                maximize=False,
+            )
