@@ -6,32 +6,39 @@ import typer
 
 from spreadcast import __version__
 from spreadcast.pipeline.benchmark import benchmark
+from spreadcast.pipeline.cascades import next_users, size
 from spreadcast.pipeline.command import new_app
+from spreadcast.pipeline.contagion import intervene, simulate
+from spreadcast.pipeline.curves import bursts, curve, influence
 from spreadcast.pipeline.evaluate import evaluate
 from spreadcast.pipeline.features import features
 from spreadcast.pipeline.ingest import ingest
 from spreadcast.pipeline.predict import predict
+from spreadcast.pipeline.rank import rank
 from spreadcast.pipeline.report import report
 from spreadcast.pipeline.run import run
 from spreadcast.pipeline.sweep import experiment, sweep
 from spreadcast.pipeline.train import train
+from spreadcast.pipeline.trends import trends
 from spreadcast.pipeline.update import update
 
 app = new_app(no_args_is_help=True)
+_LINKS = (run, ingest, features, train, evaluate, report, predict, update, rank)
 for function in (
-    run,
-    ingest,
-    features,
-    train,
-    evaluate,
-    report,
-    predict,
-    update,
+    *_LINKS,
     sweep,
     experiment,
     benchmark,
+    size,
+    curve,
+    bursts,
+    influence,
+    simulate,
+    intervene,
+    trends,
 ):
-    app.command()(function)
+    app.command(function.__name__)(function)
+app.command("next")(next_users)
 
 
 def _print_version(wanted: bool) -> None:

@@ -35,10 +35,12 @@ def renyi_entropy(weights: Sequence[float], alpha: float) -> float:
         raise InputError("Weights must be numbers of at least 0.")
     values = values[values > 0]
     alpha = EntropySettings(alpha=alpha).alpha
-    return float(_entropies(values, np.array([0, len(values)]), alpha)[0]) if len(values) else 0.0
+    return (
+        float(run_entropies(values, np.array([0, len(values)]), alpha)[0]) if len(values) else 0.0
+    )
 
 
-def _entropies(weights: np.ndarray, start: np.ndarray, alpha: float) -> np.ndarray:
+def run_entropies(weights: np.ndarray, start: np.ndarray, alpha: float) -> np.ndarray:
     """The entropy of each run `weights[start[i]:start[i + 1]]`."""
     firsts, sizes = start[:-1], np.diff(start)
     p = weights / np.repeat(np.add.reduceat(weights, firsts), sizes)
@@ -60,7 +62,7 @@ def local_entropy(graph: Snapshot, settings: EntropySettings) -> np.ndarray:
     if not len(graph.nodes):
         return np.zeros(0)
     weights = graph.degree if settings.weights == "degree" else pagerank(graph)
-    return _entropies(weights[graph.neighbours].astype(float), graph.start, settings.alpha)
+    return run_entropies(weights[graph.neighbours].astype(float), graph.start, settings.alpha)
 
 
 def pagerank(graph: Snapshot) -> np.ndarray:

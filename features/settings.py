@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from spreadcast.tables.settings import Settings, setting
+from spreadcast.tables.settings import Seeded, Settings, setting
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,14 +15,13 @@ class EntropySettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Node2VecSettings(Settings):
+class Node2VecSettings(Seeded):
     dimensions: int = setting(64, "Size of a Node2Vec vector.", least=1)
     walks: int = setting(10, "Random walks from each node.", least=1)
     length: int = setting(80, "Nodes in a walk.", least=2)
     context: int = setting(10, "Skip-gram's reach on each side.", least=1)
     p: float = setting(1.0, "Node2Vec's return parameter.", above=0)
     q: float = setting(1.0, "Node2Vec's in-out parameter.", above=0)
-    seed: int = setting(0, "Fixes every random choice.", least=0)
     backend: str = setting(
         "native", "dgl runs on DGL, NetworkX and the node2vec package.", choices=("native", "dgl")
     )

@@ -10,6 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spreadcast.tables import limits
+from spreadcast.tables.ids import as_given
+from spreadcast.tables.times import parse_time
 
 _STRAY_SHARE = 0.002
 _STRAY_GAP = 3  # in lengths of the rest of the log
@@ -124,6 +126,11 @@ class TemporalGraph:
         """The first moment after the last event."""
         return self.span[1] + self.resolution
 
+    def moment(self, given: Any, default: float) -> float:
+        """A time that the user gave, read as the log's own times were."""
+        zone = self.reading["options"]["timezone"]
+        return default if given is None else parse_time(given, self.calendar, zone)
+
     def find(self, ids: pa.Array, side: str) -> np.ndarray:
         """The node of each id as a "source" or a "target", or -1."""
         nodes, names = np.arange(len(self.ids)), self.ids
@@ -151,13 +158,7 @@ class TemporalGraph:
 
     def names(self, nodes: np.ndarray) -> pd.Series:
         """The user's ids of nodes."""
-        return self.as_given(self.ids.take(nodes))
-
-    def as_given(self, ids: pa.Array) -> pd.Series:
-        """Ids that came as integers in memory go back as integers."""
-        if self.integer_ids and pc.all(pc.match_substring_regex(ids, r"^-?\d+$")).as_py():
-            return pd.to_numeric(ids.to_pandas())
-        return ids.to_pandas()
+        return as_given(self.ids.take(nodes), self.integer_ids)
 
     def to_frame(self) -> pd.DataFrame:
         """The events as `source`, `target` and `time`, which is in seconds."""

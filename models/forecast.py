@@ -17,6 +17,7 @@ from spreadcast.models.lift import lift
 from spreadcast.models.scorer import LinkScorer
 from spreadcast.tables import limits
 from spreadcast.tables.errors import InputError, notices
+from spreadcast.tables.ids import as_given
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,8 @@ class LinkForecast:
             )
         table = pd.DataFrame(
             {
-                "source": graph.as_given(source_ids),
-                "target": graph.as_given(target_ids),
+                "source": as_given(source_ids, graph.integer_ids),
+                "target": as_given(target_ids, graph.integer_ids),
                 "probability": expit(logits),
                 "lift": lifts,
                 "cold_start": cold,

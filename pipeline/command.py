@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from spreadcast.tables.errors import InputError, notices
-from spreadcast.tables.settings import Settings, option_name
+from spreadcast.tables.settings import ReadSettings, Settings, option_name
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,7 +22,12 @@ if TYPE_CHECKING:
 
 RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="The run directory.")]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Cores to use; all by default.")]
+AsOf = Annotated[
+    str | None, typer.Option(metavar="TIME", help="The present: only earlier events are used.")
+]
 Changes = dict[str, Any]  # the settings that the user gave
+
+TIMED_READING = (ReadSettings, "time time_format timezone encoding only")
 
 _OPPOSITES = {"directed": "/--undirected"}
 _OUTPUTS = {
@@ -57,10 +62,15 @@ def command(
         def invoke(**given: Any) -> None:
             wanted = {option.name: given.pop(option.name) for option in shown}
             for name, group in options.items():
-                values = {option.name: given.pop(option.name) for option in group}
-                given[name] = {key: value for key, value in values.items() if value is not None}
+                chosen = {option.name: given.pop(option.name) for option in group}
+                given[name] = {key: value for key, value in chosen.items() if value is not None}
             with _reporting_errors():
-                _check_outputs(wanted, [v for v in given.values() if isinstance(v, Path)])
+                values = [
+                    v
+                    for value in given.values()
+                    for v in (value if isinstance(value, list) else [value])
+                ]
+                _check_outputs(wanted, [value for value in values if isinstance(value, Path)])
                 _show(function(**given), **wanted)
 
         parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in own]

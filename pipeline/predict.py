@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from spreadcast.pipeline.command import (
+    AsOf,
     Changes,
     Jobs,
     Outcome,
@@ -17,11 +18,6 @@ from spreadcast.pipeline.command import (
 )
 from spreadcast.tables.errors import InputError
 from spreadcast.tables.settings import ReadSettings
-
-AsOf = Annotated[
-    str | None,
-    typer.Option(metavar="TIME", help="Forecast from this moment, on earlier events only."),
-]
 
 
 @command(("out", "report"), reading=(ReadSettings, "source target encoding"))

@@ -25,7 +25,7 @@ from spreadcast.reports.page import Page
 from spreadcast.tables.errors import InputError, notices
 from spreadcast.tables.events import read_pairs
 from spreadcast.tables.settings import Estimator, ReadSettings
-from spreadcast.tables.times import format_time, parse_time
+from spreadcast.tables.times import format_time
 
 
 class LinkPredictor(Estimator, LinkSettings):
@@ -150,9 +150,7 @@ class LinkPredictor(Estimator, LinkSettings):
     def _forecast(self, as_of: Any, jobs: int | None) -> LinkForecast:
         self._check_fitted()
         graph, schedule = self.graph_, self.schedule_
-        origin = max(graph.present, schedule.end)
-        if as_of is not None:
-            origin = parse_time(as_of, graph.calendar, graph.reading["options"]["timezone"])
+        origin = graph.moment(as_of, max(graph.present, schedule.end))
         if origin <= self._trained_on.span[1]:
             # These weights have seen what came after the origin, so they cannot replay it.
             notices.warning(f"Fitting on the events before {format_time(origin, graph.calendar)}.")

@@ -4,20 +4,23 @@ import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from spreadcast.graphs.schedule import Schedule
+from spreadcast.graphs.intake import read_events
+from spreadcast.graphs.schedule import Schedule, make_schedule
 from spreadcast.graphs.settings import WindowSettings
 from spreadcast.graphs.temporal import TemporalGraph
+from spreadcast.models.settings import LinkSettings
 from spreadcast.pipeline.run_directory import REPORT, Run
 from spreadcast.tables.errors import InputError
 from spreadcast.tables.settings import Settings
-from spreadcast.tables.writer import to_json
+from spreadcast.tables.writer import MANIFEST, to_json
 
 
 def content_hash(graph: TemporalGraph) -> str:
@@ -102,3 +105,25 @@ def _write_graph(graph: TemporalGraph, folder: Path) -> None:
     for name, columns in (("events", events), ("nodes", nodes)):
         pq.write_table(pa.table(columns), folder / f"{name}.parquet", use_dictionary=False)
     (folder / "log.json").write_text(to_json(graph.traits, indent=2), "utf-8")
+
+
+class Log(NamedTuple):
+    graph: TemporalGraph
+    schedule: Schedule
+    settings: LinkSettings
+    folder: Path | None
+
+
+def open_log(data: Any, changes: dict[str, Any], latest: bool = False) -> Log:
+    """A run's events, windows and settings; or those of anything that `read_events` takes."""
+
+    def load(run: Run) -> Log:
+        graph, settings = load_graph(run, latest), replace(run.settings, **changes)
+        same_windows = WindowSettings.of(settings) == WindowSettings.of(run.settings)
+        schedule = load_schedule(run) if same_windows else make_schedule(graph, settings)
+        return Log(graph, schedule, settings, run.path)
+
+    if isinstance(data, str | Path) and (Path(data) / MANIFEST).exists():
+        return Run.read(Path(data), load)
+    graph, settings = read_events(data), LinkSettings(**changes)
+    return Log(graph, make_schedule(graph, settings), settings, None)

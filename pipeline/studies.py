@@ -10,12 +10,11 @@ import numpy as np
 import pandas as pd
 from scipy.stats import t as student
 
-from spreadcast.graphs.intake import read_events
-from spreadcast.graphs.schedule import Schedule, make_schedule
+from spreadcast.graphs.schedule import Schedule
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.models.settings import LinkSettings
-from spreadcast.pipeline.run_directory import MANIFEST, TRIALS, Run
-from spreadcast.pipeline.stored_events import load_graph, load_schedule
+from spreadcast.pipeline.run_directory import TRIALS
+from spreadcast.pipeline.stored_events import open_log
 from spreadcast.pipeline.trials import run_trials
 from spreadcast.reports.page import Page
 from spreadcast.reports.studies import study_page
@@ -74,14 +73,14 @@ def sweep(data: Any, *, seeds: int = 3, jobs: int | None = None, **settings: Any
         dict(zip(grid, values, strict=True))
         for values in product(*map(dict.fromkeys, grid.values()))
     ]
-    return _study(*_open(data, fixed), rows, rows, seeds, jobs, reference=None)
+    return _study(*open_log(data, fixed), rows, rows, seeds, jobs, reference=None)
 
 
 def experiment(
     data: Any, name: str, *, seeds: int = 5, jobs: int | None = None, **settings: Any
 ) -> Study:
     """The paper's "table1" (features) or "table2" (window lengths), or our "ablation"."""
-    graph, schedule, base, folder = _open(data, settings)
+    graph, schedule, base, folder = open_log(data, settings)
     variants: dict[str, dict[str, Any]]
     if name == "table1":
         variants = {
@@ -103,23 +102,6 @@ def experiment(
     )
 
 
-def _open(
-    data: Any, fixed: dict[str, Any]
-) -> tuple[TemporalGraph, Schedule, LinkSettings, Path | None]:
-    if isinstance(data, str | Path) and (Path(data) / MANIFEST).exists():
-        return Run.read(
-            Path(data),
-            lambda run: (
-                load_graph(run),
-                load_schedule(run),
-                replace(run.settings, **fixed),
-                run.path / TRIALS,
-            ),
-        )
-    graph, settings = read_events(data), LinkSettings(**fixed)
-    return graph, make_schedule(graph, settings), settings, None
-
-
 def _study(
     graph: TemporalGraph,
     schedule: Schedule,
@@ -136,7 +118,9 @@ def _study(
         raise InputError(f"--seeds must be at least 1, not {seeds}.")
     cells = list(product(range(len(changes)), range(base.seed, base.seed + seeds)))
     settings = [replace(base, **changes[row] | {"seed": seed}) for row, seed in cells]
-    scores = pd.DataFrame(run_trials(graph, schedule, settings, base.seed, folder, jobs))
+    scores = pd.DataFrame(
+        run_trials(graph, schedule, settings, base.seed, folder and folder / TRIALS, jobs)
+    )
     names = pd.DataFrame([labels[row] | {"seed": seed} for row, seed in cells])
     means = scores.groupby(np.arange(len(cells)) // seeds).mean()
     best = int(means.validation_auc.argmax())

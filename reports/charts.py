@@ -53,7 +53,7 @@ def band(x: Any, lower: Any, upper: Any, style: int = 0) -> Chart:
     }
 
 
-def chart(traces: list[Chart], x: str, y: str, log: str = "") -> Chart:
+def chart(traces: list[Chart], x: str, y: str, log: str = "", category: bool = False) -> Chart:
     """`log` names the axes with a logarithmic scale: "x", "y" or "xy"."""
     layout: Chart = {
         "margin": {"l": 55, "r": 15, "t": 10, "b": 45},
@@ -68,6 +68,8 @@ def chart(traces: list[Chart], x: str, y: str, log: str = "") -> Chart:
         }
         if axis in log:
             layout[f"{axis}axis"] |= {"type": "log", "dtick": 1}
+    if category:
+        layout["xaxis"]["type"] = "category"
     return {"data": traces, "layout": layout}
 
 

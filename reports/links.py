@@ -8,6 +8,7 @@ from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.models.evaluation import Evaluation
 from spreadcast.models.settings import LinkSettings
 from spreadcast.reports.charts import band, chart, line, on_axis
+from spreadcast.reports.network import network_section
 from spreadcast.reports.page import Page, Section
 from spreadcast.tables.durations import format_duration
 from spreadcast.tables.times import format_time
@@ -71,6 +72,7 @@ def links_page(
         Section(f"Likeliest links in {when}", table=top.drop(columns="cold_start")),
         *_score_sections(result, calendar),
         *_top_sections(result),
+        network_section(graph, settings, top),
         Section(
             "DTWRE over time",
             "Entropy is high when many nodes have many, equally well connected neighbours. DTWRE "

@@ -21,8 +21,7 @@ def study_page(table: pd.DataFrame, trials: pd.DataFrame, varied: list[str], ver
         traces = [
             _differences(rows, name, prefix, style) for style, prefix in enumerate(("", "test_"))
         ]
-        figure = chart(traces, name, "difference in AUC")
-        figure["layout"]["xaxis"]["type"] = "category"
+        figure = chart(traces, name, "difference in AUC", category=True)
         figure["layout"]["yaxis"]["zeroline"] = True
         text = "Difference from the reference setting, with 90% intervals."
         sections.append(

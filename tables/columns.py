@@ -3,8 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Collection
+from itertools import product
 
 from spreadcast.tables.table import Table
+
+_SUFFIXES = ("", "id", "node", "nodeid", "user", "userid", "name", "account", "address", "email")
 
 
 def plain_name(name: str) -> str:
@@ -36,3 +39,21 @@ def columns_named(table: Table, names: Collection[str]) -> list[int]:
 def listing(table: Table, columns: Collection[int] = ()) -> str:
     names = [repr(table.names[i][:40]) for i in columns or range(len(table.names))]
     return ", ".join(names[:20]) + ", ..." * (len(names) > 20)
+
+
+def spellings(stems: str, suffixes: tuple[str, ...] = _SUFFIXES) -> frozenset[str]:
+    """Each word of `stems`, alone or as in `user_id`."""
+    return frozenset(stem + suffix for stem, suffix in product(stems.split(), suffixes))
+
+
+def find_column(table: Table, role: str, names: Collection[str]) -> int | None:
+    """The one column with a usual name for a role. The role's own name beats the others."""
+    return one_of(table, role, columns_named(table, names), f"Rename one to {role!r}.")
+
+
+def one_of(table: Table, role: str, candidates: list[int], remedy: str) -> int | None:
+    exact = [i for i in candidates if plain_name(table.names[i]) in (role, f"{role}id")]
+    candidates = exact or candidates
+    if len(candidates) > 1:
+        raise table.error(f"the {role} could be any of {listing(table, candidates)}. {remedy}")
+    return candidates[0] if candidates else None

@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spreadcast.tables.durations import DAY, HOUR, MINUTE
-from spreadcast.tables.errors import InputError
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _WEEKDAY = r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
@@ -37,7 +36,7 @@ _WORDS = {month: str(number) for number, month in enumerate(_MONTHS, 1)}
 _WORDS |= {"+": "1", "-": "-1", "z": "0", "utc": "0", "gmt": "0", "am": "0", "pm": "12"}
 _PARTS = "year month day first other hour minute second half utc sign east east_minutes"
 
-Refusal = Callable[[str, int], InputError]  # a cause and a cell's index give the error
+Refusal = Callable[[str, int], Exception]  # a cause and a cell's index give the error
 
 
 def looks_like_date(sample: pd.Series) -> bool:

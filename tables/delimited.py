@@ -69,6 +69,8 @@ def _regularity(head: list[str], separator: str, needed: int) -> tuple[int, ...]
     cut = [(rows, width) for width, rows in widths.items() if width > 1]
     rows, width = max(cut, default=(0, 1))
     usual = 2 * sum(rows for rows, _ in cut) > widths.total()
+    if needed == 1 and separator == " " and widths and next(iter(widths)) == 1 == widths[1]:
+        usual = False  # one name, above dates with spaces in them
     # Dates and free text hold spaces, so spaces separate only where nothing else does.
     return usual, width >= needed, separator != " ", rows, width
 

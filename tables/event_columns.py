@@ -1,34 +1,35 @@
 """Which columns of an event table are the source, the target and the time."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from spreadcast.tables.columns import chosen_column, columns_named, listing, plain_name
+from spreadcast.tables.columns import (
+    chosen_column,
+    columns_named,
+    listing,
+    one_of,
+    plain_name,
+    spellings,
+)
 from spreadcast.tables.dates import looks_like_clock, looks_like_date
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import Table
-from spreadcast.tables.times import epoch_unit
+from spreadcast.tables.times import Times, epoch_unit, read_times
 
 _SAMPLE_ROWS = 2000
-_SUFFIXES = ("", "id", "node", "nodeid", "user", "userid", "name", "account", "address", "email")
-
-
-def _spellings(stems: str, suffixes: tuple[str, ...] = _SUFFIXES) -> frozenset[str]:
-    return frozenset(stem + suffix for stem, suffix in product(stems.split(), suffixes))
-
 
 USUAL_NAMES = {
-    "source": _spellings("source src from sender origin caller 源 来源 发送者 发送方"),
-    "target": _spellings(
+    "source": spellings("source src from sender origin caller 源 来源 发送者 发送方"),
+    "target": spellings(
         "target tgt trg dst dest destination to receiver recipient callee 目标 接收者 接收方"
     ),
-    "time": _spellings(
+    "time": spellings(
         "time timestamp ts t date datetime created createdat sent sentat posted postedat when "
         "unixts unixtime epoch eventtime eventdate step timestep 时间 日期",
         ("", "utc", "s", "ms", "us", "ns", "sec", "seconds"),
@@ -44,7 +45,7 @@ _PAIRED_NAMES = [
     for stem in ("node", "user", "id")
     for first, second in ("12", "ab")
 ]
-EVENT_ID_NAMES = _spellings("event message msg tweet post status interaction", ("id",)) | {"mid"}
+EVENT_ID_NAMES = spellings("event message msg tweet post status interaction", ("id",)) | {"mid"}
 KNOWN_NAMES = frozenset().union(*USUAL_NAMES.values(), *_PAIRED_NAMES)
 
 
@@ -53,33 +54,68 @@ class EventColumns:
     source: int
     target: int
     time: int
-    clock: int | None  # the time of day, where it has a column of its own
 
 
-def event_columns(table: Table, settings: ReadSettings) -> EventColumns:
-    found = _chosen(table, settings, ("source", "target", "time"))
-    samples = [_sample(column) for column in table.columns[:64]]
-    clocks = [i for i, sample in enumerate(samples) if looks_like_clock(sample)]
-    dates = [i for i, sample in enumerate(samples) if looks_like_date(sample)]
-    if found.get("time") in clocks and len(dates) == 1:
-        found["time"] = dates[0]
+def event_columns(table: Table, settings: ReadSettings) -> tuple[EventColumns, Times]:
+    found, cells = _chosen(table, settings, ("source", "target", "time")), _Cells(table)
     if table.has_header:
         found = _ends_by_name(table, found)
         if "time" not in found:
-            named = [i for i in columns_named(table, USUAL_NAMES["time"]) if i not in clocks]
-            times = [i for i in named or dates if i not in found.values()]
-            found["time"] = _only(table, "time", times)
+            found["time"] = _time_by_name(table, cells, found.values())
         if len(table.names) == 3 and len(found) == 1:
             source, target = (i for i in range(3) if i != found["time"])
-            if _overlap(samples[source], samples[target]) > 0.05:
+            if _overlap(cells.samples[source], cells.samples[target]) > 0.05:
                 found |= {"source": source, "target": target}
     elif len(found) < 3:
         if konect_kind(table) and len(table.names) == 4:
             found.setdefault("time", 3)
-        found = _by_content(table, samples, dates, clocks, found)
+        found = _by_content(table, cells, found)
     _require(table, found, ("source", "target"))
-    beside = [i for i in clocks if i == found["time"] + 1 or i in columns_named(table, {"time"})]
-    return EventColumns(**found, clock=beside[0] if beside and found["time"] in dates else None)
+    used, times = _read_time(table, cells, found["time"], settings)
+    return EventColumns(found["source"], found["target"], used[0]), times
+
+
+def time_column(
+    table: Table, settings: ReadSettings, other_names: Collection[str] = ()
+) -> tuple[list[int], Times]:
+    """The columns that hold the time, and its values, in a table that is not one of events."""
+    cells, position = _Cells(table), _chosen(table, settings, ("time",)).get("time")
+    if position is None:
+        position = _time_by_name(table, cells, (), other_names) if table.has_header else 0
+    return _read_time(table, cells, position, settings)
+
+
+class _Cells:
+    """A sample of each column, and which columns hold dates or times of day."""
+
+    def __init__(self, table: Table) -> None:
+        self.samples = [_sample(column) for column in table.columns[:64]]
+        self.clocks = [i for i, sample in enumerate(self.samples) if looks_like_clock(sample)]
+        self.dates = [i for i, sample in enumerate(self.samples) if looks_like_date(sample)]
+
+
+def _time_by_name(
+    table: Table, cells: _Cells, taken: Collection[int], other_names: Collection[str] = ()
+) -> int:
+    named = [i for i in columns_named(table, USUAL_NAMES["time"]) if i not in cells.clocks]
+    candidates = named or cells.dates or columns_named(table, other_names)
+    return _only(table, "time", [i for i in candidates if i not in taken])
+
+
+def _read_time(
+    table: Table, cells: _Cells, position: int, settings: ReadSettings
+) -> tuple[list[int], Times]:
+    """A time of day in a column of its own is joined to the date."""
+    if position in cells.clocks and len(cells.dates) == 1:
+        position = cells.dates[0]
+    used, column = [position], table.columns[position]
+    beside = [i for i in cells.clocks if i == position + 1 or i in columns_named(table, {"time"})]
+    if beside and position in cells.dates:
+        used.append(beside[0])
+        day, clock = (table.columns[i].cast(pa.string()) for i in used)
+        day = pc.replace_substring_regex(day, r"[ T]00:00:00(\.0+)?$", "")
+        column = pc.binary_join_element_wise(day, clock, " ")
+    return used, read_times(table, position, column, settings)
 
 
 def konect_kind(table: Table) -> str:
@@ -91,7 +127,7 @@ def konect_kind(table: Table) -> str:
 def pair_columns(table: Table, settings: ReadSettings) -> tuple[int, int]:
     """The source and target of a list of pairs."""
     found = _ends_by_name(table, _chosen(table, settings, ("source", "target")))
-    if not found and len(table.names) == 2:
+    if not found and (len(table.names) == 2 or (len(table.names) > 2 and not table.has_header)):
         return 0, 1
     _require(table, found, ("source", "target"))
     return found["source"], found["target"]
@@ -119,32 +155,27 @@ def _ends_by_name(table: Table, chosen: dict[str, int]) -> dict[str, int]:
 
 
 def _only(table: Table, role: str, candidates: list[int]) -> int:
-    exact = [i for i in candidates if plain_name(table.names[i]) == role]
-    candidates = exact or candidates
-    if len(candidates) > 1:
-        raise table.error(
-            f"the {role} could be any of {listing(table, candidates)}. Choose with --{role}."
-        )
-    _require(table, {role: candidates[0]} if candidates else {}, (role,))
-    return candidates[0]
+    column = one_of(table, role, candidates, f"Choose with --{role}.")
+    if column is None:
+        raise _missing(table, [role])
+    return column
 
 
 def _require(table: Table, found: dict[str, int], roles: tuple[str, ...]) -> None:
     if missing := [role for role in roles if role not in found]:
-        raise table.error(
-            f"no {' or '.join(missing)} column among {listing(table)}. "
-            f"Name it with {' and '.join('--' + role for role in missing)}."
-        )
+        raise _missing(table, missing)
 
 
-def _by_content(
-    table: Table,
-    samples: list[pd.Series],
-    dates: list[int],
-    clocks: list[int],
-    chosen: dict[str, int],
-) -> dict[str, int]:
+def _missing(table: Table, roles: list[str]) -> Exception:
+    return table.error(
+        f"no {' or '.join(roles)} column among {listing(table)}. "
+        f"Name it with {' and '.join('--' + role for role in roles)}."
+    )
+
+
+def _by_content(table: Table, cells: _Cells, chosen: dict[str, int]) -> dict[str, int]:
     """Try each column as the time, with the first two others as ids, and keep what fits best."""
+    samples, dates, clocks = cells.samples, cells.dates, cells.clocks
     numbers = [pd.to_numeric(sample, errors="coerce").dropna() for sample in samples]
     usable = [i for i, sample in enumerate(samples) if len(sample) and i not in clocks]
     if len(usable) > 3 and 0 not in chosen.values() and _is_row_number(table.columns[0]):
@@ -187,8 +218,14 @@ def _by_content(
 def _sample(column: pa.ChunkedArray) -> pd.Series:
     """Filled cells from all over a column, as text."""
     rows = np.unique(np.linspace(0, len(column) - 1, _SAMPLE_ROWS).astype(int))
-    cells = (column[row].as_py() for row in rows)
-    texts = (str(cell).strip() for cell in cells if cell is not None)
+    starts = np.cumsum([0, *map(len, column.chunks)])
+    parts = np.split(rows, np.searchsorted(rows, starts[1:-1]))
+    # Taking from a chunked column would first join all of its chunks.
+    cells = (
+        chunk.take(part - start)
+        for chunk, part, start in zip(column.chunks, parts, starts, strict=False)
+    )
+    texts = (str(cell).strip() for part in cells for cell in part.drop_null().to_pylist())
     return pd.Series([text for text in texts if text], dtype="string")
 
 

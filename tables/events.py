@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -17,12 +16,12 @@ from spreadcast.tables.event_columns import (
     konect_kind,
     pair_columns,
 )
-from spreadcast.tables.ids import read_ids
-from spreadcast.tables.layout import COMMENT, is_comment
+from spreadcast.tables.ids import are_integers, read_ids
 from spreadcast.tables.reader import read_table
+from spreadcast.tables.rows import only, without_notes
 from spreadcast.tables.settings import ReadSettings
-from spreadcast.tables.table import Table, is_text, matches
-from spreadcast.tables.times import Times, read_times
+from spreadcast.tables.table import Table, is_text
+from spreadcast.tables.times import Times
 
 _CONTACT_SECONDS = 20  # SocioPatterns' badges report at this step
 
@@ -45,15 +44,22 @@ class EventRows:
 
 def read_event_rows(data: Any, how: ReadSettings) -> EventRows:
     table = read_table(data, _known_names(how), how.encoding, width=3)
-    table, dropped = _without_notes(table)
-    found = event_columns(table, how)
-    times = read_times(table, found.time, _time_cells(table, found), how)
+    table = only(without_notes(table), how.only)
+    found, times = event_columns(table, how)
     ends, ids = read_ids(table, [found.source, found.target])
     event_ids = _event_ids(table, found)
 
     no_id, no_time = (ends < 0), np.isnan(times.seconds)
     empty = no_id.all(axis=0) & no_time
-    dropped["no source or target"] = int((no_id.any(axis=0) & ~empty).sum())
+    dropped = {
+        why.removesuffix(", dropped"): n
+        for why, n in table.noted.items()
+        if why.endswith(", dropped")
+    }
+    is_tree = plain_name(table.names[found.source]).startswith("parent")
+    dropped["no parent: a root" if is_tree else "no source or target"] = int(
+        (no_id.any(axis=0) & ~empty).sum()
+    )
     dropped["no time"] = int((no_time & ~no_id.any(axis=0)).sum())
     keep = ~(no_id.any(axis=0) | no_time)
     if not keep.any():
@@ -74,8 +80,7 @@ def read_event_rows(data: Any, how: ReadSettings) -> EventRows:
         dropped={reason: count for reason, count in dropped.items() if count},
         directed=directed if how.directed is None else how.directed,
         bipartite=bipartite if how.bipartite is None else how.bipartite,
-        integer_ids=isinstance(data, pd.DataFrame)
-        and all(pa.types.is_integer(table.columns[i].type) for i in (found.source, found.target)),
+        integer_ids=are_integers(data, table, [found.source, found.target]),
     )
 
 
@@ -93,35 +98,6 @@ def read_pairs(data: Any, how: ReadSettings) -> tuple[pa.Array, pa.Array]:
 def _known_names(how: ReadSettings) -> frozenset[str]:
     chosen = (how.source, how.target, how.time)
     return KNOWN_NAMES | {plain_name(str(name)) for name in chosen if name is not None}
-
-
-def _without_notes(table: Table) -> tuple[Table, dict[str, int]]:
-    """Leave out comment lines and repeats of the header, as in exports joined end to end."""
-    if not table.is_delimited:
-        return table, {}
-    first = table.columns[0]
-    notes = {"comment": np.zeros(len(table), bool)}
-    if any(pc.any(pc.starts_with(first, mark)).as_py() for mark in "#%"):
-        for row in np.flatnonzero(matches(first, COMMENT)):
-            notes["comment"][row] = is_comment([column[row].as_py() for column in table.columns])
-    if table.has_header and len(table.names) > 1:
-        same = [pc.equal(table.columns[i], table.names[i]) for i in (1, -1)]
-        notes["repeated header"] = pc.and_(*same).to_numpy()
-    keep = ~np.any(list(notes.values()), axis=0)
-    if not keep.any():
-        raise table.error("it is empty below its header.")
-    if not keep.all():
-        columns = [column.filter(keep) for column in table.columns]
-        table = replace(table, columns=columns, row_numbers=np.asarray(table.row_numbers)[keep])
-    return table, {reason: int(rows.sum()) for reason, rows in notes.items()}
-
-
-def _time_cells(table: Table, found: EventColumns) -> pa.ChunkedArray:
-    if found.clock is None:
-        return table.columns[found.time]
-    day, clock = (table.columns[i].cast(pa.string()) for i in (found.time, found.clock))
-    day = pc.replace_substring_regex(day, r"[ T]00:00:00(\.0+)?$", "")
-    return pc.binary_join_element_wise(day, clock, " ")
 
 
 def _event_ids(table: Table, found: EventColumns) -> pa.ChunkedArray | None:

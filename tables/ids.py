@@ -1,6 +1,9 @@
 """Ids are text, and come back exactly as they were given."""
 
+from typing import Any
+
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -31,6 +34,19 @@ def read_ids(table: Table, columns: list[int]) -> tuple[np.ndarray, pa.Array]:
         merged, ids = encode(ids)
         codes = np.append(merged, np.int32(-1))[codes]
     return codes, ids
+
+
+def are_integers(data: Any, table: Table, columns: list[int]) -> bool:
+    """Whether the ids came as integers in memory. They then go back as integers."""
+    return isinstance(data, pd.DataFrame) and all(
+        pa.types.is_integer(table.columns[i].type) for i in columns
+    )
+
+
+def as_given(ids: pa.Array, integers: bool) -> pd.Series:
+    if integers and matches(ids, r"^-?\d+$").all():
+        return pd.to_numeric(ids.to_pandas())
+    return ids.to_pandas()
 
 
 def _as_text(table: Table, position: int) -> pa.ChunkedArray:

@@ -49,7 +49,11 @@ def find_layout(origin: str, head: list[Record], known_names: Collection[str]) -
     if header is None:
         usual = _commonest(_filled(cells) for _, cells in body[len(body) // 3 :])
         first = next(i for i, (_, cells) in enumerate(body) if _filled(cells) >= min(usual, 3))
-        if not _has_value(body[first][1]) and any(_has_value(c) for _, c in body[first:]):
+        cells = body[first][1]
+        is_named = plain_name(cells[0]) in known_names and (
+            len(cells) == 1 or (len(body) > first + 1 and _has_value(body[first + 1][1][:1]))
+        )
+        if is_named or (not _has_value(cells) and any(_has_value(c) for _, c in body[first:])):
             header = body[first]
         first_line = body[first][0]
     if header is not None:

@@ -8,6 +8,12 @@ NODES = 500_000_000
 WINDOWS = 1_000_000
 OVERLAP = 100  # sliding windows that share one event
 LINKS = 50_000_000  # rows of one forecast
+NEXT_USERS = 1000  # for one cascade
+HORIZON = 100_000  # steps of a forecast
+RUNS = 100_000_000  # of a simulation
+TOPICS = 32  # simulated together
+CELLS = 50_000_000  # steps × locations × keywords
+KEYWORDS = 100
 TRIALS = 10_000  # fits of one sweep
 
 

@@ -6,6 +6,7 @@ import json
 import lzma
 import os
 import sys
+import tarfile
 import zipfile
 import zlib
 from collections.abc import Collection, Iterable, Iterator
@@ -19,15 +20,25 @@ from fsspec.compression import compr
 from fsspec.utils import infer_compression
 
 from spreadcast.tables import limits
+from spreadcast.tables.cascade_lines import read_cascade_lines
 from spreadcast.tables.columns import plain_name
 from spreadcast.tables.delimited import lines_of, read_delimited
 from spreadcast.tables.errors import InputError
 from spreadcast.tables.layout import HEAD_ROWS, Record, find_layout, table_of_records
 from spreadcast.tables.table import Table
+from spreadcast.tables.weibo import is_weibo_archive, read_weibo
 
 STANDARD_INPUT = "-"
 _BLOCK_CHARACTERS = 1 << 20
-_DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
+_DAMAGED = (
+    OSError,
+    EOFError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    pa.ArrowException,
+)
 
 
 def read_table(data: Any, known_names: Collection[str], encoding: str, width: int = 2) -> Table:
@@ -44,6 +55,8 @@ def read_table(data: Any, known_names: Collection[str], encoding: str, width: in
     if data != STANDARD_INPUT and not path.exists():
         raise InputError(f"{origin}: {os.strerror(errno.ENOENT).lower()}. Check the path.")
     try:
+        if is_weibo_archive(path):
+            return read_weibo(path)
         if path.is_dir() or path.suffix.lower() in (".parquet", ".pq"):
             return _read_parquet(path)
         if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
@@ -53,7 +66,7 @@ def read_table(data: Any, known_names: Collection[str], encoding: str, width: in
         raise InputError(f"{origin} cannot be read: {error}") from None
     if text[:256].translate(None, b" \t\n").startswith((b'{"', b"[{")):
         return _read_json(origin, text)
-    return read_delimited(origin, text, known_names, width)
+    return read_cascade_lines(origin, text) or read_delimited(origin, text, known_names, width)
 
 
 def _read_text(path: Path, origin: str, encoding: str) -> bytearray:

@@ -72,6 +72,11 @@ def _plain(value: Any, kind: Any) -> Any:
     return int(value) if isinstance(value, Integral) and kind in _WHOLE else float(value)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Seeded(Settings):
+    seed: int = setting(0, "Fixes every random choice.", least=0)
+
+
 class Estimator(Settings):
     """scikit-learn's contract: the fields are the parameters, and learned state ends in `_`."""
 
@@ -111,6 +116,7 @@ class ReadSettings(Settings):
     )
     timezone: str = setting("UTC", "Zone of times that name none, such as Asia/Shanghai.")
     encoding: str = setting("utf-8", "Encoding of a text file, such as utf-16, cp1252 or gb18030.")
+    only: str | None = setting(None, "Keep the rows with COLUMN=VALUE,VALUE, such as label=rumor.")
     directed: bool | None = setting(
         None, "Whether links have a direction. They do unless the file says otherwise."
     )

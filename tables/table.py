@@ -1,7 +1,9 @@
 """A user's table as it was found: named columns, and the way back to each row's place."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +22,7 @@ class Table:
     has_header: bool = True
     preamble: str = ""
     is_delimited: bool = False
+    noted: dict[str, int] = field(default_factory=dict)  # what was mended or dropped, and how often
 
     def __len__(self) -> int:
         return len(self.row_numbers)
@@ -27,6 +30,20 @@ class Table:
     def error(self, cause: str, row: int | None = None) -> InputError:
         place = "" if row is None else f", {self.row_word} {self.row_numbers[row]}"
         return InputError(f"{self.origin}{place}: {cause}")
+
+
+def table_of_rows(
+    origin: str,
+    columns: dict[str, pa.DataType],
+    rows: Iterable[tuple[Any, ...]],
+    noted: Mapping[str, int],
+) -> Table:
+    """`noted` is read once all the rows have been."""
+    rows, batches = iter(rows), []
+    while batch := list(islice(rows, 65_536)):
+        batches.append(pa.record_batch(list(zip(*batch, strict=True)), pa.schema(columns)))
+    table = pa.Table.from_batches(batches, pa.schema(columns))
+    return Table(origin, list(columns), table.columns, range(1, len(table) + 1), noted=dict(noted))
 
 
 def is_text(column: pa.ChunkedArray) -> bool:

@@ -13,6 +13,7 @@ from spreadcast.tables.columns import plain_name
 from spreadcast.tables.dates import Refusal, read_dates, wall_to_epoch
 from spreadcast.tables.durations import DAY
 from spreadcast.tables.errors import InputError
+from spreadcast.tables.numbers import mostly_numbers, parse_numbers
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import Table, encode, is_text, matches
 
@@ -22,7 +23,6 @@ _EPOCH_SECONDS = (3e8, 5e9)  # 1979 to 2128; numbers outside it in every unit ar
 _CALENDAR_SECONDS = (-6e10, 2.5e11)  # about the years that datetime can hold
 _SERIAL_DAYS = (36526, 55000)  # a spreadsheet's numbers for 2000 to 2050
 _SERIAL_OF_EPOCH = 25569
-_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _COMPACT_DATE = r"^(19[89]|20\d)\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([0-2]\d([0-5]\d){1,2})?$"
 _ORDERS = ("day-first", "month-first")
 STEPS = "plain numbers"
@@ -128,12 +128,13 @@ def _from_text(
     column = pc.utf8_trim_whitespace(column)
     codes, text = encode(pc.if_else(pc.equal(column, ""), None, column))
 
-    def refuse_text(cause: str, index: int) -> InputError:
+    def refuse_text(cause: str, index: int) -> Exception:
         return refuse(cause, int((codes == index).argmax()))
 
     form = how.time_format
     order = form if form in _ORDERS else None
-    numbers = None if spelled else _numbers(text, refuse_text)
+    is_numeric = not spelled and (mostly_numbers(text) or not len(text))
+    numbers = parse_numbers(text, refuse_text) if is_numeric else None
     if numbers is not None:
         values = numbers
     elif form and "%" in form:
@@ -149,27 +150,6 @@ def _from_text(
     if numbers is not None:
         return _from_numbers(values, name, how, refuse)
     return Times(values, f"dates, {order}" if order else "dates", order)
-
-
-def _numbers(text: pa.Array, refuse: Refusal) -> np.ndarray | None:
-    """Numbers with any thousands and decimal marks, or None where most cells are no numbers."""
-    grouped = r"^[+-]?\d{1,3}(%s\d{3})+(%s\d+)?$"
-    if len(text) and matches(text[:1000], r"^[-+−]?\d[\d\pZ,.']*([eE][+-]?\d+)?$").mean() <= 0.5:
-        return None
-    if matches(text[:1000], r"^\d\d?\. ?\d\d?\. ?\d{2}(\d\d)?\b|^\d{4}\.\d\d?\.\d").any():
-        return None
-    text = pc.replace_substring(pc.replace_substring_regex(text, r"[\pZ']", ""), "−", "-")
-    comma_groups = matches(text, grouped % (",", r"\."))
-    point_groups = matches(text, grouped % (r"\.", ",")) & ~matches(text, _NUMBER)
-    has_comma = matches(text, ",")
-    if (has_comma & ~comma_groups).any() or point_groups.any():
-        text = pc.replace_substring(pc.replace_substring(text, ".", ""), ",", ".")
-    elif has_comma.any() and not matches(text, r",.*[,.]").any():
-        cause = "could have a decimal comma or a thousands mark. Write it without the comma."
-        raise refuse(cause, int(has_comma.argmax()))
-    text = pc.replace_substring(text, ",", "")
-    numbers = pc.if_else(matches(text, _NUMBER), text, None).cast(pa.float64())
-    return numbers.to_numpy(zero_copy_only=False)
 
 
 def _by_pattern(text: pa.Array, pattern: str, timezone: str) -> np.ndarray:

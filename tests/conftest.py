@@ -73,3 +73,20 @@ def cli():
         return SimpleNamespace(out=result.stdout, err=result.stderr, json=document)
 
     return call
+
+
+def spreading(seed=0, count=150, users=60):
+    """Cascades of very different sizes. A user is mostly followed by the next one in a ring."""
+    rng, rows = np.random.default_rng(seed), []
+    for cascade in range(count):
+        size = 2 + rng.poisson(np.exp(rng.normal(2.6, 0.7)))
+        times = START + cascade * DAY // 3 + np.append(0, np.sort(rng.exponential(10_000, size - 1))).astype(int)
+        path = (rng.integers(users) + np.where(rng.random(size) < 0.8, 1, rng.integers(2, 9, size)).cumsum()) % users
+        parents = ["", *(f"u{path[rng.integers(i)]}" for i in range(1, size))]
+        rows += [(f"c{cascade}", f"u{u}", p, t) for u, p, t in zip(path, parents, times, strict=True)]
+    return pd.DataFrame(rows, columns=["cascade", "user", "parent", "time"])
+
+
+@pytest.fixture(scope="session")
+def make_cascades():
+    return spreading

@@ -12,6 +12,6 @@ def test_help_loads_no_heavy_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
-@pytest.mark.parametrize("name", [command.callback.__name__ for command in app.registered_commands])
+@pytest.mark.parametrize("name", [command.name for command in app.registered_commands])
 def test_every_help_has_an_example(cli, name):
     assert f"Example: spreadcast {name} " in cli(name, "--help").out

@@ -1,0 +1,1 @@
+"""Curves, bursts, contagion and trends."""

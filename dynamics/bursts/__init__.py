@@ -1,0 +1,1 @@
+"""Outbreaks in long series, and the influence of new rumors."""

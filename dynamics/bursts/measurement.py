@@ -1,0 +1,137 @@
+"""Every outbreak of one or many series, with its coefficients."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from spreadcast.dynamics.bursts.decay import FEWEST_POINTS, fit_decay, paper_iteration
+from spreadcast.dynamics.bursts.detection import find_outbreaks
+from spreadcast.dynamics.bursts.settings import BurstSettings
+from spreadcast.tables.errors import InputError
+from spreadcast.tables.series import ID_NAMES, Series, joined, read_series
+from spreadcast.tables.settings import ReadSettings
+from spreadcast.tables.steps import Step, as_column
+
+_COLUMNS = [
+    "series",
+    "onset",
+    "peak",
+    "attenuation",
+    "baseline",
+    "peak_time",
+    "r2",
+    "points",
+    "note",
+]
+
+
+class Trace(NamedTuple):
+    """One series, in order of time and without its gaps."""
+
+    key: tuple[str, ...]
+    name: str
+    time: np.ndarray
+    values: np.ndarray
+
+
+class Burst(NamedTuple):
+    onset: int
+    top: int
+    end: int
+    attenuation: float
+    peak: float
+    baseline: float
+
+
+def find_bursts(data: Any, **options: Any) -> pd.DataFrame:
+    """A row for each outbreak: y = exp(attenuation · t + peak) + baseline, t in steps from the top.
+
+    The options are `id`, `method`, and those that say how to read the file.
+    """
+    settings = BurstSettings.take(options)
+    return burst_table(*read_traces(data, settings.id, ReadSettings(**options)), settings.method)
+
+
+def read_traces(data: Any, id_column: str | None, how: ReadSettings) -> tuple[list[Trace], Step]:
+    series = joined(read_series(data, how, {"id": id_column or ID_NAMES, "entity": {"entity"}}))
+    if not series.values.shape[1]:
+        raise InputError(f"{series.places.iloc[0].rpartition(',')[0]} has no column of numbers.")
+    traces = list(_traces(series))
+    gaps = np.concatenate([np.zeros(1), *(np.diff(trace.time) for trace in traces[:200])])
+    return traces, Step.of(gaps.cumsum(), series.calendar)
+
+
+def _traces(series: Series) -> Iterator[Trace]:
+    names, values = list(series.values), series.values.to_numpy()
+    for key, rows in series.groups():
+        time = series.time[rows]
+        if (again := time[1:] == time[:-1]).any():
+            if not np.array_equal(
+                values[rows[1:][again]], values[rows[:-1][again]], equal_nan=True
+            ):
+                raise series.error(
+                    "this time comes twice. For several series, give --id.",
+                    rows[again.argmax() + 1],
+                )
+            rows, time = rows[np.append(True, ~again)], time[np.append(True, ~again)]
+        for name, column in zip(names, values[rows].T, strict=True):
+            known = ~np.isnan(column)
+            label = "/".join(key + (name,) * (len(names) > 1 or not key))
+            yield Trace(key, label, time[known], column[known])
+
+
+def measure(trace: Trace, step: Step, method: str = "least-squares") -> list[Burst]:
+    if len(trace.time) < FEWEST_POINTS:
+        return []
+    t, fit = trace.time / step.length, fit_decay if method == "least-squares" else paper_iteration
+    bursts = []
+    for onset, top, end in find_outbreaks(t, trace.values).tolist():
+        enough = end - top >= FEWEST_POINTS
+        coefficients = fit(t[top:end] - t[top], trace.values[top:end]) if enough else (np.nan,) * 3
+        bursts.append(Burst(onset, top, end, *coefficients))
+    return bursts
+
+
+def decay_curve(trace: Trace, step: Step, burst: Burst) -> np.ndarray:
+    ages = (trace.time[burst.top : burst.end] - trace.time[burst.top]) / step.length
+    return np.exp(burst.attenuation * ages + burst.peak) + burst.baseline
+
+
+def burst_table(traces: list[Trace], step: Step, method: str) -> pd.DataFrame:
+    rows = []
+    for trace in traces:
+        for burst in measure(trace, step, method):
+            seen = trace.values[burst.top : burst.end]
+            errors, spread = decay_curve(trace, step, burst) - seen, seen - seen.mean()
+            r2 = 1 - (errors @ errors) / max(spread @ spread, 1e-300)
+            note = (
+                ""
+                if np.isfinite(r2)
+                else "too few points after the top"
+                if len(seen) < FEWEST_POINTS
+                else "the fit diverged"
+            )
+            rows.append(
+                (
+                    trace.name,
+                    trace.time[burst.onset],
+                    burst.peak,
+                    burst.attenuation,
+                    burst.baseline,
+                    trace.time[burst.top],
+                    r2,
+                    len(seen),
+                    note,
+                )
+            )
+    table = pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_COLUMNS[1:7], float))
+    table.insert(5, "half_life", np.log(2) / -table.attenuation)
+    table.insert(6, "total", np.exp(table.peak) / -np.expm1(table.attenuation))
+    return table.assign(
+        **{
+            name: as_column(table[name].to_numpy(), step.calendar)
+            for name in ("onset", "peak_time")
+        }
+    )

@@ -1,0 +1,31 @@
+"""Settings of burst measurement and of influence prediction."""
+
+from dataclasses import dataclass
+
+from spreadcast.tables.settings import Seeded, Settings, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class BurstSettings(Settings):
+    id: str | None = setting(None, "Column that tells many series apart.")
+    method: str = setting(
+        "least-squares",
+        "paper is the paper's iteration, which often diverges.",
+        choices=("least-squares", "paper"),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class InfluenceSettings(Seeded):
+    text_model: str = setting(
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        "The frozen text encoder: a name, a folder, or none.",
+    )
+    entity_model: str = setting(
+        "Davlan/distilbert-base-multilingual-cased-ner-hrl",
+        "Finds people, organisations and places; or none.",
+    )
+    sentiment_model: str = setting(
+        "lxyuan/distilbert-base-multilingual-cased-sentiments-student",
+        "Scores a text's mood; or none.",
+    )

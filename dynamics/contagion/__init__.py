@@ -1,0 +1,1 @@
+"""Contagion on a directed graph, with attitudes."""

@@ -1,0 +1,150 @@
+"""Fitted models scored on later cascades, as the paper's Table III does, beside two baselines."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
+
+from spreadcast.dynamics.contagion.draws import key_of
+from spreadcast.dynamics.contagion.learning import learn, on_clock
+from spreadcast.dynamics.contagion.observed import Observed
+from spreadcast.dynamics.contagion.settings import ContagionSettings
+from spreadcast.dynamics.contagion.spread import Spread, simulate
+from spreadcast.graphs.cascades import Cascades
+from spreadcast.graphs.static import Network
+from spreadcast.models.metrics import decision_scores, ranking_scores
+from spreadcast.tables.parallel import in_parallel
+
+_LATER_SHARE, _FEWEST_IN_TOPIC, _MOST_TOPICS, _MOST_SCORED, _RUNS = 0.2, 10, 8, 150, 300
+
+
+def backtest(
+    models: list[str],
+    network: Network,
+    cascades: Cascades,
+    settings: ContagionSettings,
+    jobs: int | None,
+) -> pd.DataFrame:
+    """`auc` is for who is reached, `stance_f1` is macro-F1, and `reach_error` is the mean
+    absolute error of log2 of the count reached, along the reach curve."""
+    rows = []
+    for earlier, later in _splits(cascades):
+        known = network
+        if network.revealed is not None:
+            # An edge that was listed because of a later cascade would give its participants away.
+            listed = network.revealed.edge[
+                network.revealed.cascade.isin(earlier.names.to_pylist())
+                | network.revealed.cascade.isna()
+            ]
+            known = network.edges(np.unique(listed))
+        past, future = Observed.lay(earlier, known), Observed.lay(later, known)
+        if len(past.cascades) and len(future.cascades) and past.attempts.could.any():
+            spreads = [learn(model, past, settings, jobs) for model in models]
+            scored = np.unique(np.linspace(0, len(future.cascades) - 1, _MOST_SCORED).astype(int))
+            scorer = _Scorer(spreads, past, future, settings.seed)
+            rows += [row for part in in_parallel(scorer.score, scored, jobs) for row in part]
+    table = pd.DataFrame(rows, columns=["model", "auc", "reach_error", "true", "said"]).groupby(
+        "model", sort=False
+    )
+    scores = table[["auc", "reach_error"]].mean()
+    scores.insert(
+        1,
+        "stance_f1",
+        [
+            _macro_f1(np.concatenate(list(part.true)), np.concatenate(list(part.said)))
+            for _, part in table
+        ],
+    )
+    return scores.assign(cascades=table.size()).reset_index()
+
+
+def _splits(cascades: Cascades) -> Iterator[tuple[Cascades, Cascades]]:
+    """The last fifth of each large topic's cascades, beside everything that came before them."""
+    topic = cascades.topic[cascades.start[:-1]]
+    sizes = pd.Series(topic).value_counts()
+    large = sizes.index[sizes >= _FEWEST_IN_TOPIC][:_MOST_TOPICS]
+    for members in [np.flatnonzero(topic == code) for code in large] or [np.arange(len(topic))]:
+        later = members[int(len(members) * (1 - _LATER_SHARE)) :]
+        is_later, cut = np.isin(cascades.cascade, later), cascades.began[later[0]]
+        is_past = cascades.time < cut if np.ptp(cascades.began) else cascades.cascade < later[0]
+        yield cascades.rows(is_past), cascades.rows(is_later)
+
+
+class _Scorer:
+    def __init__(self, spreads: list[Spread], past: Observed, future: Observed, seed: int) -> None:
+        self.spreads, self.past, self.future, self.seed = spreads, past, future, seed
+        network = past.network
+        self.links = csr_array(
+            (np.ones(len(network.target)), network.target, network.start), (len(network.ids),) * 2
+        )
+        replies = past.cascades.stance[(past.age > 0) & (past.cascades.stance >= 0)]
+        self.usual = (np.bincount(replies, minlength=3) + 1) / (len(replies) + 3)
+        self.mean_curve = np.mean(
+            [past.reach_curve(c, past.clock) for c in range(len(past.cascades))], axis=0
+        )
+
+    def score(self, cascade: int) -> list[tuple[str, float, float, np.ndarray, np.ndarray]]:
+        future, network = self.future, self.future.network
+        rows, scenario = future.rows(cascade), future.scenario(cascade)
+        nodes, stance = future.node[rows], future.cascades.stance[rows]
+        is_reply = (future.age[rows] > 0) & (stance >= 0)
+        others = np.setdiff1d(np.arange(len(network.ids)), scenario.node)
+        label, curve = np.isin(others, nodes), future.reach_curve(cascade, self.past.clock)
+
+        def row(
+            name: str, chance: np.ndarray, reach: np.ndarray, said: np.ndarray
+        ) -> tuple[str, float, float, np.ndarray, np.ndarray]:
+            return (
+                name,
+                ranking_scores(label, chance[others])[0],
+                np.abs(np.log2(reach / curve)).mean(),
+                stance[is_reply],
+                said,
+            )
+
+        scores = []
+        for spread in self.spreads:
+            tally = simulate(
+                spread.rules([future.topic(cascade)]),
+                scenario,
+                1,
+                key_of(self.seed, 2, cascade),
+                _RUNS,
+                1,
+            )
+            reach = tally.by_round.mean(axis=(0, 1)).sum(axis=1).cumsum()
+            rounds = (
+                self.past.age.max()
+                if self.past.in_rounds
+                else spread.numbers.get("rounds", max(1, np.searchsorted(reach, 0.95 * reach[-1])))
+            )
+            # Where a node is never reached, the stances of those who are stand in for its own.
+            typical = tally.by_node[0, others].sum(axis=0) + self.usual
+            shares = tally.by_node[0, nodes[is_reply]] + typical / typical.sum()
+            scores.append(
+                row(
+                    spread.model,
+                    tally.by_node[0].sum(axis=1),
+                    on_clock(reach, rounds),
+                    shares.argmax(axis=1),
+                )
+            )
+        distance = dijkstra(self.links, indices=scenario.node, unweighted=True, min_only=True)
+        commonest, seeds_own = (
+            np.full(is_reply.sum(), s) for s in (self.usual.argmax(), scenario.stance[0])
+        )
+        return [
+            *scores,
+            row("degree", network.in_degree, self.mean_curve, commonest),
+            row("distance", 1 / (1 + distance), self.mean_curve, seeds_own),
+        ]
+
+
+def _macro_f1(true: np.ndarray, said: np.ndarray) -> float:
+    return (
+        float(np.mean([decision_scores(true == s, said == s)["f1"] for s in range(3)]))
+        if len(true)
+        else np.nan
+    )

@@ -1,0 +1,137 @@
+"""A contagion model with its numbers filled in, ready to run."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from joblib import effective_n_jobs
+
+from spreadcast.dynamics.contagion.cascade_kernel import CascadeRules, run_cascades
+from spreadcast.dynamics.contagion.draws import thresholds
+from spreadcast.dynamics.contagion.scenario import NEVER, RUNS_SHOWN, Scenario, Tally
+from spreadcast.dynamics.contagion.settings import ContagionSettings
+from spreadcast.dynamics.contagion.uape_kernel import UapeRules, run_uape
+from spreadcast.graphs.static import Network
+from spreadcast.tables.archive import Stored
+from spreadcast.tables.errors import InputError
+from spreadcast.tables.parallel import in_parallel
+
+UAPE_ROUNDS = 20
+_RUNS_FOR_A_WORKER = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Spread(Stored):
+    """`chance` is each edge's probability, LT weight, or UAPE's scale / in-degree."""
+
+    model: str
+    network: Network
+    chance: np.ndarray
+    chance_by_topic: dict[str, np.ndarray] = field(default_factory=dict)
+    numbers: dict[str, float] = field(default_factory=dict)
+    preference: np.ndarray = field(default_factory=lambda: np.full((1, 3), 1 / 3))
+
+    @classmethod
+    def given(cls, model: str, network: Network, settings: ContagionSettings) -> "Spread":
+        """From the settings and the graph's own probabilities, without fitting."""
+        if model in ("tic", "eic", "cecm"):
+            raise InputError(f"{model} learns its numbers from cascades. Give --fit CASCADES.")
+        chance, probability = 1 / network.in_degree[network.target], settings.probability
+        if probability is not None:
+            chance = np.full(len(chance), probability) if model == "ic" else probability * chance
+        elif network.probability is not None:
+            chance = network.probability
+        if model == "lt":
+            chance = chance / np.maximum(1, np.bincount(network.target, chance))[network.target]
+        return cls(
+            model, network, chance, numbers=uape_numbers(settings) if model == "uape" else {}
+        )
+
+    def rules(self, topics: list[str], rounds: int | None = None) -> CascadeRules | UapeRules:
+        network, numbers = self.network, self.numbers
+        if self.model == "uape":
+            return UapeRules(
+                self._start,
+                network.target,
+                self._thresholds[0],
+                numbers["persistence"] / np.maximum(network.in_degree, 1),
+                *(
+                    bool(numbers[name])
+                    for name in ("has_environment", "attitudes_change", "always_deliver")
+                ),  # type: ignore[call-arg]
+                rounds=int(rounds or numbers["rounds"]),
+            )
+        table = self._thresholds
+        if len(topics) > 1 or self.chance_by_topic:
+            table = thresholds(
+                np.array([self.chance_by_topic.get(topic, self.chance) for topic in topics])
+            )
+        return CascadeRules(
+            self._start,
+            network.target,
+            table,
+            self.model == "lt",
+            np.array(
+                [
+                    numbers.get(f"weight_{stance}", 1.0)
+                    for stance in ("positive", "neutral", "negative")
+                ]
+            ),
+            float(numbers.get("copy", 1)),
+            float(numbers.get("polarise", 0)),
+            np.broadcast_to(self.preference, (len(network.ids), 3)),
+            rounds or NEVER,
+        )
+
+    @cached_property
+    def _start(self) -> np.ndarray:
+        return self.network.start
+
+    @cached_property
+    def _thresholds(self) -> np.ndarray:
+        return thresholds(self.chance)[None]
+
+
+def uape_numbers(settings: ContagionSettings) -> dict[str, float]:
+    return {
+        "persistence": settings.persistence,
+        "rounds": settings.rounds or UAPE_ROUNDS,
+        "has_environment": settings.ablation != "no-environment",
+        "attitudes_change": settings.ablation != "frozen-attitudes",
+        "always_deliver": settings.always_deliver,
+    }
+
+
+def simulate(
+    rules: CascadeRules | UapeRules,
+    scenario: Scenario,
+    topics: int,
+    key: np.uint64,
+    runs: int,
+    jobs: int | None,
+    shown: int = RUNS_SHOWN,
+) -> Tally:
+    """Each run has its own luck, so the result is the same however they are shared out."""
+    kernel = run_uape if isinstance(rules, UapeRules) else run_cascades
+    workers = max(1, min(effective_n_jobs(jobs or -1), runs // _RUNS_FOR_A_WORKER))
+    edges = np.linspace(0, runs, workers + 1).astype(int)
+
+    def work(part: int) -> Tally:
+        first, last = edges[part : part + 2]
+        # One spare row takes the counts of the runs that are not shown.
+        tally = Tally.empty(
+            topics, len(scenario.blocked_from), max(0, min(last, shown) - first) + 1
+        )
+        kernel(rules, scenario, key, first, last, tally)
+        return tally
+
+    by_node, by_round, moments = zip(*in_parallel(work, range(workers), workers), strict=True)
+    return Tally(sum(by_node), np.concatenate([rows[:-1] for rows in by_round]), sum(moments))
+
+
+def mean_and_error(tally: Tally, runs: int) -> pd.DataFrame:
+    """Of a run's count of `reached` and of `positive` nodes: the mean and its standard error."""
+    mean, square = tally.moments / runs
+    error = np.sqrt((square - mean**2).clip(0) / max(runs - 1, 1))
+    return pd.DataFrame([mean, error], ["mean", "error"], ["reached", "positive"])

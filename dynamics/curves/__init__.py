@@ -1,0 +1,1 @@
+"""Compartment models, fitted to counts over time."""

@@ -1,0 +1,128 @@
+"""A compartment model, declared once for the solver and the PINN alike."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spreadcast.dynamics.curves.expressions import evaluate, expand, names_in
+from spreadcast.dynamics.curves.integrator import GATES, MOST_FACTORS, System, integrate
+from spreadcast.tables.archive import Stored
+from spreadcast.tables.errors import InputError
+
+KINDS = ("rate", "contact", "count", "seed", "number", "share", "time")
+SWITCH = "tau"
+_SWITCH_WIDTH = 0.002  # of the time until the switch
+
+
+@dataclass(frozen=True, eq=False)
+class CompartmentModel(Stored):
+    """States, the flows between them, and what is observed.
+
+    `parameters` gives each one's kind, from which starting values follow: a "rate" per unit of
+    time, a "contact" rate per person too, a "count" of people, a small "seed" count, a "number"
+    near 1, a "time", or a "share" of 1 (or "share of 1 - other"). `states` gives each one's
+    initial value, in which `first_0`, `first_1`... are the first observations. A flow reads
+    "from -> to + also: amount"; the amount is a polynomial in the states, and may use `before`
+    and `after`, which switch at the parameter `tau`.
+
+    >>> decay = CompartmentModel("decay", {"k": "rate"}, {"A": "8", "B": "0"},
+    ...                          ["A -> B: k * A"], observed={"count": "B"})
+    >>> decay.simulate([0, 1], k=0.693147).round(3).B.tolist()
+    [0.0, 4.0]
+    """
+
+    name: str
+    parameters: dict[str, str]
+    states: dict[str, str]
+    flows: list[str]
+    observed: dict[str, str]
+    derived: dict[str, str] = field(default_factory=dict)
+    cumulative: bool = True  # whether the observed series are running totals
+    depths: int = 1  # the states come in this many equal blocks, one for each depth
+
+    def __post_init__(self) -> None:
+        for name, kind in self.parameters.items():
+            if kind.split()[0] not in KINDS:
+                raise InputError(f"The kind of {name} must be one of {', '.join(KINDS)}.")
+        known = {*self.parameters, *self.states, *GATES, *self.firsts([0] * len(self.observed))}
+        used = [*self.states.values(), *self.observed.values(), *self.derived.values()]
+        for text in used + [amount for _, amount in self.changes]:
+            if unknown := names_in(text) - known:
+                raise InputError(f"{min(unknown)!r} in {text!r} is no parameter or state.")
+
+    @staticmethod
+    def firsts(values: Any) -> dict[str, float]:
+        return {f"first_{i}": float(value) for i, value in enumerate(values)}
+
+    @cached_property
+    def changes(self) -> list[tuple[dict[str, int], str]]:
+        """For each flow: which states lose or gain it, and its amount."""
+        changes = []
+        for flow in self.flows:
+            parts = re.fullmatch(r"(.*)->([^:]*):(.*)", flow)
+            sides = [re.findall(r"\w+", side) for side in parts.groups()[:2]] if parts else []
+            if not parts or not {*sides[0], *sides[1]} <= set(self.states):
+                raise InputError(f"The flow {flow!r} must read 'STATE -> STATE: amount'.")
+            changes.append((dict.fromkeys(sides[0], -1) | dict.fromkeys(sides[1], 1), parts[3]))
+        return changes
+
+    @cached_property
+    def _system(self) -> tuple[System, list[str]]:
+        rows = {name: row for row, name in enumerate([*self.states, *GATES])}
+        coefficients, factors, effects = [], [], []
+        for change, amount in self.changes:
+            for coefficient, states in expand(amount, rows):
+                if len(states) > MOST_FACTORS:
+                    raise InputError(f"{amount!r} multiplies more than {MOST_FACTORS} states.")
+                effects += [(len(factors), rows[state], sign) for state, sign in change.items()]
+                factors.append(
+                    [rows[state] for state in states] + [len(rows)] * (MOST_FACTORS - len(states))
+                )
+                coefficients.append(coefficient)
+        return System(np.array(factors), np.array(effects)), coefficients
+
+    def trajectories(
+        self,
+        values: Mapping[str, Any],
+        times: np.ndarray,
+        shape: tuple[int, int],
+        tolerance: float = 1e-7,
+    ) -> dict[str, np.ndarray]:
+        """Each state as (times, *shape), from time 0. The last axis shares its integration steps,
+        which keeps differences between nearby parameters smooth."""
+        system, coefficients = self._system
+        inputs = np.empty((len(coefficients) + len(self.states) + 1, *shape))
+        for row, text in enumerate([*coefficients, *self.states.values()]):
+            inputs[row] = evaluate(text, values)
+        inputs[-1] = values.get(SWITCH, np.nan)
+        states = integrate(system, inputs, np.asarray(times, float), _SWITCH_WIDTH, tolerance)
+        return dict(zip(self.states, states, strict=True))
+
+    def observe(self, values: Mapping[str, Any], states: Mapping[str, Any]) -> list[Any]:
+        return [evaluate(text, {**values, **states}) for text in self.observed.values()]
+
+    def gate_argument(self, values: Mapping[str, Any], time: Any) -> Any:
+        """`after` is the sigmoid of this."""
+        return (time / values[SWITCH] - 1) / _SWITCH_WIDTH
+
+    def simulate(self, times: Any, **values: float) -> pd.DataFrame:
+        """Run forward from time 0 with given parameters: the states and the observed series."""
+        times = np.asarray(times, float)
+        if missing := self.parameters.keys() - values.keys():
+            raise InputError(f"{self.name} also needs {', '.join(sorted(missing))}.")
+        if (np.diff(times, prepend=0) < 0).any():
+            raise InputError("The times must rise from 0.")
+        values = self.firsts([values.get("f0", 0)] * len(self.observed)) | values
+        states = {k: v[:, 0, 0] for k, v in self.trajectories(values, times, (1, 1), 1e-10).items()}
+        seen = dict(zip(self.observed, self.observe(values, states), strict=True))
+        table = pd.DataFrame({"time": times, **states, **seen})
+        if table.isna().any(axis=None):
+            raise InputError(
+                f"{self.name} cannot be integrated with these rates: a state explodes."
+            )
+        return table

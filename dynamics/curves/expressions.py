@@ -1,0 +1,84 @@
+"""Arithmetic over named values. Only + - * / ** are allowed, so a saved model cannot run code."""
+
+import ast
+from collections.abc import Collection, Mapping
+from functools import cache
+from types import CodeType
+from typing import Any
+
+from spreadcast.tables.errors import InputError
+
+_ALLOWED = (
+    ast.Expression,
+    ast.BinOp,
+    ast.UnaryOp,
+    ast.Name,
+    ast.Load,
+    ast.Constant,
+    ast.Add,
+    ast.Sub,
+    ast.Mult,
+    ast.Div,
+    ast.Pow,
+    ast.USub,
+)
+
+Term = tuple[str, tuple[str, ...]]  # a coefficient, and the states that it multiplies
+
+
+@cache
+def _parsed(text: str) -> ast.Expression:
+    try:
+        tree = ast.parse(text.strip(), mode="eval")
+    except SyntaxError:
+        tree = None
+    if tree is None or not all(isinstance(node, _ALLOWED) for node in ast.walk(tree)):
+        raise InputError(f"{text!r} is not arithmetic. Use names, numbers and + - * / **.")
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Constant):
+            node.value = float(node.value)  # type: ignore[arg-type]
+    return tree
+
+
+@cache
+def _compiled(text: str) -> CodeType:
+    return compile(_parsed(text), "<model>", "eval")
+
+
+def evaluate(text: str, values: Mapping[str, Any]) -> Any:
+    """Works alike on numbers, NumPy arrays and tensors."""
+    return eval(_compiled(text), {"__builtins__": {}}, values)
+
+
+def names_in(text: str) -> set[str]:
+    return {node.id for node in ast.walk(_parsed(text)) if isinstance(node, ast.Name)}
+
+
+def expand(text: str, states: Collection[str]) -> list[Term]:
+    """A polynomial in the states, as a sum of terms.
+
+    >>> expand("k * S * (I + 2 * R)", {"S", "I", "R"})
+    [('((k) * (1)) * (1)', ('S', 'I')), ('((k) * (1)) * ((2.0) * (1))', ('S', 'R'))]
+    """
+
+    def terms(node: ast.expr) -> list[Term]:
+        if not names_in(ast.unparse(node)) & set(states):
+            return [(ast.unparse(node), ())]
+        match node:
+            case ast.Name(id=state):
+                return [("1", (state,))]
+            case ast.UnaryOp(operand=inner):
+                return [(f"-({c})", s) for c, s in terms(inner)]
+            case ast.BinOp(left, ast.Add(), right):
+                return terms(left) + terms(right)
+            case ast.BinOp(left, ast.Sub(), right):
+                return terms(left) + terms(ast.UnaryOp(ast.USub(), right))
+            case ast.BinOp(left, ast.Mult(), right):
+                return [(f"({a}) * ({b})", s + t) for a, s in terms(left) for b, t in terms(right)]
+            case ast.BinOp(left, ast.Div(), right) if (
+                not terms(right)[0][1] and len(terms(right)) == 1
+            ):
+                return [(f"({c}) / ({ast.unparse(right)})", s) for c, s in terms(left)]
+        raise InputError(f"In {text!r}, states may only be added and multiplied.")
+
+    return terms(_parsed(text).body)

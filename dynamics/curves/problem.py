@@ -1,0 +1,135 @@
+"""A model set against data: its parameters in logs and in the data's own scale."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from spreadcast.dynamics.curves.declaration import CompartmentModel
+from spreadcast.dynamics.curves.expressions import evaluate
+from spreadcast.tables.errors import InputError
+
+# For each kind: where starts are drawn, and the bounds, as multiples of its unit.
+_RANGES = {
+    "rate": (0.5, 60, 1e-6, 2e3),
+    "contact": (0.5, 60, 1e-6, 2e3),
+    "count": (0.3, 3, 1e-5, 1e3),
+    "seed": (1e-4, 0.5, 1e-9, 1e2),
+    "number": (0.5, 2.5, 1e-2, 30),
+    "share": (0.1, 5, 1e-6, 1e6),  # as odds
+    "time": (0.97, 1.03, 0.3, 3),
+}
+# For the power model's exponent and onset: their usual logs, and how hard a fit is drawn to them.
+_USUAL_POWER, _PULL = np.log([1.1, 20]), np.array([2, 0.2])
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """`observed` is (times, series), NaN where missing. The times start at or after 0."""
+
+    model: CompartmentModel
+    times: np.ndarray
+    observed: np.ndarray
+    fixed: dict[str, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if unknown := self.fixed.keys() - self.model.parameters.keys():
+            raise InputError(
+                f"--fix names {min(unknown)!r}; {self.model.name} has {', '.join(self.model.parameters)}."
+            )
+
+    @cached_property
+    def free(self) -> list[str]:
+        return [name for name in self.model.parameters if name not in self.fixed]
+
+    @cached_property
+    def scale(self) -> float:
+        return max(float(np.nanmax(np.abs(self.observed))), 1e-300)
+
+    @cached_property
+    def _constants(self) -> dict[str, float]:
+        first = (
+            np.nan_to_num(self.observed[0])
+            if self.times[0] == 0
+            else np.zeros(self.observed.shape[1])
+        )
+        return self.model.firsts(first) | self.fixed
+
+    @cached_property
+    def _units(self) -> dict[str, float]:
+        span, total = self.times[-1], self.scale if self.model.cumulative else 4 * self.scale
+        # A switch is first looked for where the last series wakes.
+        awake = int(np.argmax(self.observed[:, -1] > 0.02 * np.nanmax(self.observed[:, -1])))
+        switch = self.times[awake - 1] if awake > 1 else span / 2
+        return {
+            "rate": 1 / span,
+            "contact": 1 / span / total,
+            "count": total,
+            "seed": self.scale,
+            "number": 1,
+            "time": switch,
+        }
+
+    @cached_property
+    def ranges(self) -> np.ndarray:
+        """(4, free parameters): the low and high of the starts, and of the bounds."""
+        return (
+            np.log([_RANGES[self.model.parameters[name].split()[0]] for name in self.free])
+            .reshape(-1, 4)
+            .T
+        )
+
+    def values(self, factors: Any) -> dict[str, Any]:
+        """The model's parameters from exp(point), whose last axis is `free`. Tensors work too."""
+        values: dict[str, Any] = dict(self._constants)
+        for i, name in enumerate(self.free):
+            kind, _, whole = self.model.parameters[name].partition(" of ")
+            factor = factors[..., i]
+            values[name] = (
+                evaluate(whole or "1", values) * factor / (1 + factor)
+                if kind == "share"
+                else factor * self._units[kind]
+            )
+        return values
+
+    def predict(self, points: np.ndarray, times: np.ndarray, tolerance: float = 1e-7) -> np.ndarray:
+        """(groups, lanes, times, series) for points of shape (groups, lanes, free)."""
+        values = self.values(np.exp(points))
+        states = self.model.trajectories(values, times, (len(points), points.shape[1]), tolerance)
+        return np.array(self.model.observe(values, states)).transpose(2, 3, 1, 0)
+
+    def residuals(self, points: np.ndarray, tolerance: float = 1e-7) -> np.ndarray:
+        gaps = self.predict(points, self.times, tolerance) - self.observed
+        return gaps[:, :, self._is_seen] / self.scale
+
+    @cached_property
+    def _is_seen(self) -> np.ndarray:
+        return ~np.isnan(self.observed)
+
+
+class RecentGrowth(Problem):
+    """The power model for forecasts: fitted to the log of the growth in stretches of time.
+
+    Least squares on running totals would spend the parameters on the early rush. The more ragged
+    the growth, the more the fit is drawn to a rate that falls as 1 / t, since a few hours of a
+    real cascade say little about its exponent.
+    """
+
+    @cached_property
+    def _stretches(self) -> tuple[np.ndarray, np.ndarray, float, float]:
+        """Their edges and growth; a floor for logs; and how ragged the growth is."""
+        last = len(self.times) - 1
+        cuts = np.unique(np.round(last * np.append(0, np.geomspace(0.1, 1, 12))).astype(int))
+        times, seen = self.times[cuts], np.diff(self.observed[cuts, 0])
+        floor = 1e-3 * seen.mean() + min(0.5, 0.01 * seen.sum()) + 1e-9
+        bends = np.diff(np.log((seen + floor) / np.diff(times)), 2)
+        return times, seen, floor, float(np.median(np.abs(bends))) if len(bends) else 1.0
+
+    def residuals(self, points: np.ndarray, tolerance: float = 1e-7) -> np.ndarray:
+        times, seen, floor, raggedness = self._stretches
+        said = np.diff(self.predict(points, times, tolerance)[..., 0]).clip(0)
+        weights = np.sqrt(np.diff(times) / times[-1]) * times[1:] / times[-1]
+        gaps = weights * np.log((said + floor) / (seen + floor))
+        pull = raggedness * _PULL * (points[..., :2] - _USUAL_POWER)
+        return np.concatenate([gaps, pull], axis=-1)

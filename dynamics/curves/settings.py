@@ -1,0 +1,29 @@
+"""Settings of a curve fit."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from spreadcast.tables.settings import Seeded, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class CurveSettings(Seeded):
+    model: Any = setting(
+        None, "sfi, e-sfi, ts-sfi, psfi, rumor, sir or power. Default: a blend, chosen by backtest."
+    )
+    method: str = setting("solver", "How the rates are fitted.", choices=("solver", "pinn"))
+    horizon: int = setting(0, "Steps to forecast.", least=0)
+    id: str | None = setting(None, "Column that tells many curves apart.")
+    column: str | None = setting(None, "The columns to fit, with commas between. Default: all.")
+    counts: str | None = setting(
+        None,
+        "What the values are. Told from the data by default.",
+        choices=("cumulative", "per-step", "events"),
+    )
+    fix: Any = setting(None, "Parameters that are known, such as pool=762,f0=1.")
+    start: Any = setting(None, "When the spread began, if before the first row.")
+    population: float | None = setting(None, "People within reach; gives SFI's p.", above=0)
+    data_weight: float = setting(1.0, "Weight of the PINN's data loss.", above=0)
+    equation_weight: float = setting(1.0, "Weight of the PINN's equation loss.", above=0)
+    initial_weight: float = setting(1.0, "Weight of the PINN's initial loss.", least=0)
+    device: str = setting("cpu", "Where the PINN trains: cpu, cuda or auto.")

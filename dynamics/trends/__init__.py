@@ -1,0 +1,1 @@
+"""Keywords by location: FluxCube, and the blend that forecasts them."""

@@ -1,0 +1,209 @@
+"""FluxCube (Murayama, Matsubara and Sakurai, 2022), in our reading.
+
+For step t, place i in group G(i) and keyword j, on series scaled to a top of 1:
+
+    reaction    f = a[i,j] · x[t,i,j] · (1 - Σ_k c[i,j,k] · x[t,i,k] / b[i,j]),    c[i,j,j] = 1
+    diffusion   g = Σ over other groups m of D[t,G(i),m,j] · mean of x[t,·,j] in m,    D ≥ 0
+    x[t+1,i,j] = (1 + S[t mod p,i,j]) · (x[t,i,j] + f + g)
+
+D comes from a recurrent network. The loss is the error of roll-outs, plus penalties on D and S.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from spreadcast.dynamics.trends.grouping import Reaction, group_places
+from spreadcast.dynamics.trends.settings import TrendSettings
+from spreadcast.models.adam import Adam
+from spreadcast.models.torch_setup import choose_device, one_thread, seeded
+
+_UPDATES, _STARTS, _ROLL_OUT, _LAGS = 120, 24, 16, 4
+_RATE, _UNITS, _KNOTS, _CEILING = 0.05, 16, 24, 2.0
+_FLOW_PENALTY, _SEASON_PENALTY, _INTERACTION_PENALTY = 0.02, 0.02, 0.002
+_SMALL = 0.01  # the unit of a, m, D and S, so that one learning rate suits every weight
+
+
+class _Network(nn.Module):
+    def __init__(
+        self,
+        groups: np.ndarray,
+        terms: np.ndarray,
+        season: np.ndarray,
+        steps: int,
+        ablation: str | None,
+    ) -> None:
+        super().__init__()
+        count, keywords = int(groups.max()) + 1, terms.shape[1]
+        self.steps, self.ablation = steps, ablation
+        members = torch.eye(count)[groups]
+        self.register_buffer("members", members)
+        self.register_buffer("averaging", (members / members.sum(0)).T)
+        self.register_buffer(
+            "crossing", (1 - torch.eye(count))[..., None] * (ablation != "no-diffusion")
+        )
+        self.register_buffer("own", torch.eye(keywords))
+        self.terms = nn.Parameter(torch.tensor(terms / _SMALL, dtype=torch.float32))
+        self.season = nn.Parameter(torch.tensor(season / _SMALL, dtype=torch.float32))
+        self.memory = nn.GRU(1, _UNITS)
+        self.flow = nn.Linear(_UNITS, count * count * keywords)
+        nn.init.constant_(self.flow.bias, -2)
+        self.lags = nn.Parameter(
+            torch.linspace(-1, 0, _LAGS)[:, None, None].repeat(1, 1, keywords) / 4
+        )
+
+    def parts(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """a; m = a·c / b; D at evenly spaced knots; and S."""
+        a, m = _SMALL * self.terms[..., 0].abs(), _SMALL * self.terms[..., 1:]
+        clock = torch.linspace(-2, 2, _KNOTS, device=a.device)[:, None]
+        state = self.memory(clock)[0] * (self.ablation != "constant-diffusion")
+        flows = (
+            _SMALL
+            * nn.functional.softplus(self.flow(state)).view(_KNOTS, *self.crossing.shape[:2], -1)
+            * self.crossing
+        )
+        season = _SMALL * (self.season - self.season.mean(0)) * (self.ablation != "no-seasonality")
+        return a, m + self.own * (m.abs() - m), flows, torch.expm1(season)
+
+    def flows_at(self, flows: Tensor, steps: Tensor) -> Tensor:
+        """Between knots, linearly; after the last, as at the last."""
+        place = (steps / self.steps).clamp(max=1) * (_KNOTS - 1)
+        low = place.long().clamp(max=_KNOTS - 2)
+        return torch.lerp(flows[low], flows[low + 1], (place - low)[..., None, None, None])
+
+    def forward(self, x: Tensor, ends: Tensor, horizon: int) -> tuple[Tensor, Tensor]:
+        """Roll-outs (horizon, starts, places, keywords) from just before `ends`; and the penalty."""
+        a, m, flows, season = self.parts()
+        steps = ends - 1 + torch.arange(horizon, device=x.device)[:, None]
+        # The start is a learned mean of the latest steps, carried through the season to the last.
+        state, shares = x[ends - _LAGS], torch.softmax(4 * self.lags, 0)
+        mean = shares[0] * state
+        for lag in range(1, _LAGS):
+            mean = (
+                mean * (1 + season[(ends - _LAGS + lag - 1) % len(season)])
+                + shares[lag] * x[ends - _LAGS + lag]
+            )
+        # Places lead from here on, which makes the reaction one batched product.
+        state, path = mean.transpose(0, 1), []
+        growth, pressure = 1 + a[:, None], -m.transpose(1, 2)
+        seasons, inflows = (
+            (1 + season[steps % len(season)]).transpose(1, 2),
+            self.flows_at(flows, steps).permute(0, 2, 3, 1, 4),
+        )
+        for factor, inflow in zip(seasons.unbind(), inflows.unbind(), strict=True):
+            moved = state * torch.baddbmm(growth, state, pressure)
+            if len(inflow) > 1:
+                means = (self.averaging @ state.flatten(1)).view(-1, *state.shape[1:])
+                moved = moved + (self.members @ (inflow * means).sum(1).flatten(1)).view_as(state)
+            state = (factor * moved).clamp(0, _CEILING)
+            path.append(state)
+        penalty = (
+            _FLOW_PENALTY * flows.sum((1, 2)).mean() / len(self.crossing)
+            + _SEASON_PENALTY * season.abs().mean()
+            + _INTERACTION_PENALTY * m.abs().sum(-1).mean()
+        )
+        return torch.stack(path).transpose(1, 2), penalty
+
+
+@dataclass(frozen=True)
+class FluxCube:
+    network: _Network
+    scale: np.ndarray
+    groups: np.ndarray
+
+    @classmethod
+    def fit(
+        cls,
+        values: np.ndarray,
+        period: int,
+        settings: TrendSettings,
+        seed: int,
+        groups: np.ndarray | None = None,
+    ) -> "FluxCube":
+        """Given `groups`, this is a second opinion: it keeps them, and reweighs stretches of time."""
+        scale = np.where(values.max(axis=0) > 0, values.max(axis=0), 1)
+        x, rng, steps = values / scale, np.random.default_rng(seed), len(values)
+        period = 1 if settings.ablation == "no-seasonality" else period
+        season = _first_season(x, period)
+        weights = (
+            np.ones(steps)
+            if groups is None
+            else rng.exponential(size=12)[np.arange(steps) * 12 // steps]
+        )
+        level = np.exp(season.cumsum(axis=0) - season.cumsum(axis=0).mean(axis=0))
+        reaction = Reaction(x / level[(np.arange(steps) - 1) % period], weights[1:])
+        groups = group_places(reaction, seed) if groups is None else groups
+        # Noise in a series looks like a pull to its mean, so the first guess counts only if it fits.
+        terms = reaction.solve(np.arange(len(groups)))
+        explained = (terms * reaction.moment).sum(-1) / (reaction.square + 1e-12)
+        device = choose_device(settings.device)
+        with seeded(seed):
+            network = _Network(
+                groups,
+                terms * np.clip(2 * explained - 0.6, 0.01, 1)[..., None],
+                season,
+                steps,
+                settings.ablation,
+            ).to(device)
+
+        series, reach = (
+            torch.tensor(x, dtype=torch.float32, device=device),
+            min(_ROLL_OUT, (steps - _LAGS) // 2),
+        )
+        ends = np.arange(_LAGS, steps - reach + 1)
+        chances = weights[ends] * np.linspace(0.3, 1, len(ends)) ** 2
+        optimiser, ahead = (
+            Adam(network.parameters(), _RATE),
+            torch.arange(reach, device=device)[:, None],
+        )
+        with one_thread():
+            for update in range(_UPDATES):
+                optimiser.rate = _RATE * (1 - update / _UPDATES)
+                starts = torch.tensor(
+                    rng.choice(ends, _STARTS, p=chances / chances.sum()), device=device
+                )
+                path, penalty = network(series, starts, reach)
+                optimiser.descend(
+                    nn.functional.smooth_l1_loss(path, series[starts + ahead], beta=0.01) + penalty
+                )
+        return cls(network.cpu().requires_grad_(False), scale, groups)
+
+    def forecast(self, values: np.ndarray, horizon: int) -> np.ndarray:
+        """From the end of `values`, which may run past what was fitted."""
+        with one_thread():
+            path, _ = self.network(
+                torch.tensor(values / self.scale, dtype=torch.float32),
+                torch.tensor([len(values)]),
+                horizon,
+            )
+        return path[:, 0].numpy() * self.scale * values.any(axis=0)
+
+    def interactions(self) -> np.ndarray:
+        """m[i, j, k]: how much keyword k at its top holds back j's growth in a step. It has c's sign."""
+        return self.network.parts()[1].numpy()
+
+    def flows(self, steps: np.ndarray) -> np.ndarray:
+        """D as (steps, receiving group, sending group, keywords)."""
+        return self.network.flows_at(self.network.parts()[2], torch.tensor(steps)).numpy()
+
+    def seasons(self) -> np.ndarray:
+        """How far above its yearly level each series is at each phase, from S."""
+        level = np.roll(np.log1p(self.network.parts()[3].numpy()).cumsum(axis=0), 1, axis=0)
+        return np.expm1(level - level.mean(axis=0))
+
+
+def _first_season(x: np.ndarray, period: int) -> np.ndarray:
+    """log(1 + S) from each phase's median change, shrunk to the keyword's where it is unsteady."""
+    cycles = (len(x) - 1) // period
+    if period == 1 or cycles < 2:
+        return np.zeros((period, *x.shape[1:]))
+    skipped = len(x) - 1 - cycles * period
+    logs = np.log(x[skipped:] + 0.02 * x.mean(axis=0) + 1e-9)
+    changes = np.roll(np.diff(logs, axis=0).reshape(cycles, period, *x.shape[1:]), skipped, axis=1)
+    own = np.median(changes, axis=0)
+    doubt = 2 * np.square(changes - own).mean(axis=(0, 1)) / cycles
+    trust = np.clip(1 - doubt / (own.var(axis=0) + 1e-12), 0, 1)
+    season = trust * own + (1 - trust) * np.median(own, axis=1, keepdims=True) / 2
+    return season - season.mean(axis=0)

@@ -1,0 +1,20 @@
+"""Settings of a trend forecast."""
+
+from dataclasses import dataclass
+
+from spreadcast.tables.settings import Seeded, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrendSettings(Seeded):
+    horizon: int = setting(13, "Steps to forecast.", least=1)
+    model: str = setting("blend", "fluxcube runs that model alone.", choices=("blend", "fluxcube"))
+    ablation: str | None = setting(
+        None,
+        "Leave out a part of FluxCube.",
+        choices=("no-seasonality", "no-diffusion", "constant-diffusion"),
+    )
+    period: int | None = setting(
+        None, "Steps in a season; 1 for none. Told from the dates by default.", least=1
+    )
+    device: str = setting("cpu", "Where FluxCube trains: cpu, cuda or auto.")

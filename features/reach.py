@@ -1,0 +1,63 @@
+"""Time-respecting paths: each step happens strictly later than the one before it."""
+
+import numpy as np
+from numba import njit
+
+from spreadcast.graphs.pairs import PairIndex, distinct
+
+_SKETCH = 64
+
+
+def reach_between(pairs: PairIndex, start: float, end: float) -> tuple[np.ndarray, np.ndarray]:
+    """The nodes active in [start, end), and how many others each reaches within it.
+
+    Counts are exact below 64. Above, a bottom-k sketch estimates them to about 13%.
+    """
+    events = slice(*np.searchsorted(pairs.time, [start, end]))
+    nodes = distinct(np.append(pairs.source[events], pairs.target[events]))
+    source, target = (np.searchsorted(nodes, ends[events]) for ends in (pairs.source, pairs.target))
+    draws = np.random.default_rng(0).permutation(len(nodes)).astype(np.int32)
+    sketches = _sketches(source, target, pairs.time[events], draws)
+    exact = (sketches < len(nodes)).sum(axis=1)
+    estimate = np.maximum((_SKETCH - 1) * (len(nodes) + 1.0) / (sketches[:, -1] + 1) - 1, _SKETCH)
+    return nodes, np.where(exact < _SKETCH, exact, estimate) - 1
+
+
+@njit(cache=True, nogil=True)
+def _sketches(
+    source: np.ndarray, target: np.ndarray, time: np.ndarray, draws: np.ndarray
+) -> np.ndarray:
+    """For each node, the lowest draws among itself and those it reaches, from the last event back."""
+    empty = len(draws)
+    sketches = np.full((empty, _SKETCH), empty, np.int32)
+    sketches[:, 0] = draws
+    # A node's sketch from before the current time, so that simultaneous events form no path.
+    later, changed_at = sketches.copy(), np.full(empty, np.inf)
+    merged = np.empty(_SKETCH, np.int32)
+    for event in range(len(time) - 1, -1, -1):
+        u, v = source[event], target[event]
+        if changed_at[u] != time[event]:
+            later[u], changed_at[u] = sketches[u], time[event]
+        own, other = sketches[u], later[v] if changed_at[v] == time[event] else sketches[v]
+        i = j = 0
+        for k in range(_SKETCH):
+            merged[k] = min(own[i], other[j])
+            i += own[i] == merged[k] and merged[k] < empty
+            j += other[j] == merged[k] and merged[k] < empty
+        sketches[u] = merged
+    return sketches
+
+
+@njit(cache=True, nogil=True)
+def earliest_paths(
+    source: np.ndarray, target: np.ndarray, time: np.ndarray, node: int, node_count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The events by which a node's message could first reach each other node, and their hops."""
+    arrival, hops = np.full(node_count, np.inf), np.zeros(node_count, np.int64)
+    arrival[node] = -np.inf
+    used = np.zeros(len(time), np.bool_)
+    for event in range(len(time)):
+        u, v = source[event], target[event]
+        if arrival[u] < time[event] and arrival[v] == np.inf:
+            arrival[v], hops[v], used[event] = time[event], hops[u] + 1, True
+    return np.flatnonzero(used), hops[target[used]]

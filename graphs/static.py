@@ -1,0 +1,91 @@
+"""A directed graph without times, from a file, a DataFrame, NetworkX or a log of events."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spreadcast.graphs.pairs import pair_keys, split_keys
+from spreadcast.graphs.temporal import TemporalGraph
+from spreadcast.tables.archive import Stored
+from spreadcast.tables.edges import read_edge_rows
+from spreadcast.tables.ids import as_given
+from spreadcast.tables.settings import ReadSettings
+from spreadcast.tables.table import encode
+
+
+@dataclass(frozen=True, eq=False)
+class Network(Stored):
+    """Distinct edges from sender to receiver, sorted. Nodes are numbered in order of their ids."""
+
+    source: np.ndarray
+    target: np.ndarray
+    ids: pa.Array
+    probability: np.ndarray | None = None
+    # Where the file says which cascade revealed an edge: (edge, cascade) rows.
+    revealed: pd.DataFrame | None = None
+    integer_ids: bool = False
+
+    def __repr__(self) -> str:
+        return f"Network({len(self.ids):,} nodes, {len(self.source):,} edges)"
+
+    @property
+    def start(self) -> np.ndarray:
+        """Node u sends along the edges start[u]:start[u + 1]."""
+        return np.append(0, np.bincount(self.source, minlength=len(self.ids)).cumsum())
+
+    @property
+    def in_degree(self) -> np.ndarray:
+        return np.bincount(self.target, minlength=len(self.ids))
+
+    def find(self, ids: pa.Array) -> np.ndarray:
+        return pc.index_in(ids, self.ids).fill_null(-1).to_numpy()
+
+    def names(self, nodes: np.ndarray) -> pd.Series:
+        return as_given(self.ids.take(nodes), self.integer_ids)
+
+    def edges(self, keep: np.ndarray) -> "Network":
+        probability = None if self.probability is None else self.probability[keep]
+        return Network(self.source[keep], self.target[keep], self.ids, probability)
+
+
+def read_network(data: Any, follows: bool = False, **options: Any) -> Network:
+    """`follows` says that each row's first user follows the second, and so hears from them."""
+    if isinstance(data, Network):
+        return data
+    how = ReadSettings(**options)
+    probability, cascades, lone = None, None, pa.array([], pa.string())
+    if isinstance(data, TemporalGraph):
+        ends, ids, directed = np.stack([data.source, data.target]), data.ids, data.directed
+        integer_ids = data.integer_ids
+    else:
+        if hasattr(data, "is_directed"):
+            lone = pa.array([str(node) for node, degree in data.degree if not degree], pa.string())
+            how = replace(
+                how, directed=data.is_directed() if how.directed is None else how.directed
+            )
+            data = pd.DataFrame(
+                {**traits, "source": u, "target": v} for u, v, traits in data.edges(data=True)
+            )
+        ends, ids, probability, cascades, directed, integer_ids = read_edge_rows(data, how, follows)
+    # One id may stand twice in a bipartite log; here it is one node.
+    codes, ids = encode(pa.concat_arrays([ids, lone]))
+    order = pc.sort_indices(ids).to_numpy()
+    source, target = np.argsort(order)[codes][ends]
+    rows = np.flatnonzero(source != target)
+    keys = pair_keys(source[rows], target[rows])
+    if not (directed if how.directed is None else how.directed):
+        keys, rows = np.append(keys, pair_keys(target[rows], source[rows])), np.tile(rows, 2)
+    keys, first, edge = np.unique(keys, return_index=True, return_inverse=True)
+    return Network(
+        *split_keys(keys),
+        ids.take(order),
+        None if probability is None else probability[rows[first]],
+        None
+        if cascades is None
+        else pd.DataFrame({"edge": edge, "cascade": cascades.take(rows).to_pandas()}),
+        integer_ids,
+    )

@@ -1,0 +1,60 @@
+"""What the cascade models share: their history, live cascades as of a time, and the backtest's cut."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from spreadcast.graphs.cascades import Cascades, read_cascades
+from spreadcast.tables.archive import SavedEstimator
+from spreadcast.tables.errors import InputError, notices
+from spreadcast.tables.times import parse_time
+
+_BACKTEST_SHARE = 0.2
+
+
+class CascadeEstimator(SavedEstimator):
+    history_: Cascades
+
+    def backtest(self, jobs: int | None = None) -> pd.DataFrame:
+        """Refit on what came before the last fifth of the cascades, and forecast those."""
+        self.check_fitted()
+        history = self.history_
+        first = int(len(history) * (1 - _BACKTEST_SHARE))
+        is_later = history.cascade >= first
+        # Cascades that all start together are on clocks of their own, and have no "before".
+        is_past = history.time < history.began[first] if np.ptp(history.began) else ~is_later
+        return self._refitted(history.rows(is_past), jobs)._score(history.rows(is_later), jobs)
+
+    def _as_of(self, live: Any, as_of: Any, jobs: int | None) -> tuple[Self, Cascades, float]:
+        """A model that has seen nothing from `as_of` on, the live rows before it, and that time."""
+        self.check_fitted()
+        history, options = self.history_, self.history_.reading["options"]
+        live = read_cascades(live, stances=False, **options | {"only": None})
+        if live.calendar != history.calendar:
+            raise InputError("One of the history and the live cascades has dates, and one numbers.")
+        usable = history.without(live)
+        present = live.end
+        if as_of is not None:
+            present = parse_time(as_of, live.calendar, options["timezone"])
+            live, usable = live.before(present), usable.before(present)
+        if not len(live):
+            raise InputError(f"No live cascade has begun by --as-of {as_of}.")
+        if usable is history:
+            return self, live, present
+        notices.warning(
+            "Refitting, without the live cascades themselves or anything after --as-of."
+        )
+        return self._refitted(usable, jobs), live, present
+
+    def _refitted(self, history: Cascades, jobs: int | None) -> Self:
+        model = replace(self)
+        vars(model).update(self._learned())
+        return model._learn(history, jobs)
+
+    def _learn(self, history: Cascades, jobs: int | None) -> Self:
+        raise NotImplementedError
+
+    def _score(self, later: Cascades, jobs: int | None) -> pd.DataFrame:
+        raise NotImplementedError

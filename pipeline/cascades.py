@@ -1,0 +1,177 @@
+"""The commands for live cascades: how large, and who next."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+
+from spreadcast.models.cascade_settings import NextSettings, SizeSettings
+from spreadcast.pipeline.command import (
+    TIMED_READING,
+    AsOf,
+    Changes,
+    Jobs,
+    Outcome,
+    command,
+    show_table,
+    working_on,
+)
+from spreadcast.tables.errors import InputError, notices
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from spreadcast.graphs.cascades import Cascades
+    from spreadcast.models.cascade_estimator import CascadeEstimator
+    from spreadcast.reports.page import Page
+
+History = Annotated[
+    Path, typer.Argument(metavar="HISTORY", help="Earlier cascades, or a saved model.")
+]
+Live = Annotated[Path | None, typer.Option(help="Cascades to forecast. Without it: a backtest.")]
+Save = Annotated[
+    str | None, typer.Option(metavar="FILE", help="Keep the model, to give as HISTORY.")
+]
+
+Model = TypeVar("Model", bound="CascadeEstimator")
+
+
+@command(("out", "report"), changes=SizeSettings, reading=TIMED_READING)
+def size(
+    history: History,
+    *,
+    live: Live = None,
+    as_of: AsOf = None,
+    save: Save = None,
+    jobs: Jobs = None,
+    changes: Changes,
+    reading: Changes,
+) -> Outcome:
+    """Forecast the size of live cascades, with a 90% interval.
+
+    Example: spreadcast size history.csv --live today.csv --horizon 24h
+    """
+    from spreadcast.models.size import SizePredictor
+    from spreadcast.reports.cascades import size_page, size_verdict
+
+    with working_on("Learning from the history"):
+        model, now = _model(
+            SizePredictor,
+            history,
+            changes,
+            reading,
+            live,
+            as_of,
+            lambda m, past: m.fit(past, jobs=jobs),
+            save,
+        )
+        table = model.predict(now, as_of=as_of, jobs=jobs) if now else None
+        return _outcome(model, table, size_verdict, size_page, jobs)
+
+
+@command(("out", "report"), changes=NextSettings, reading=TIMED_READING)
+def next_users(
+    history: History,
+    *,
+    live: Live = None,
+    top: Annotated[int, typer.Option(min=1, help="Users for each cascade.")] = 10,
+    friends: Annotated[
+        Path | None, typer.Option(help="A friendship graph: source, target.")
+    ] = None,
+    as_of: AsOf = None,
+    save: Save = None,
+    jobs: Jobs = None,
+    changes: Changes,
+    reading: Changes,
+) -> Outcome:
+    """Name the likeliest next users of live cascades.
+
+    Example: spreadcast next history.csv --live today.csv --top 10
+    """
+    from spreadcast.models.next_users import NextUserPredictor
+    from spreadcast.reports.cascades import next_page, next_verdict
+
+    with working_on("Learning from the history"):
+        model, now = _model(
+            NextUserPredictor,
+            history,
+            changes,
+            reading,
+            live,
+            as_of,
+            lambda m, past: m.fit(past, friends, jobs=jobs),
+            save,
+            refit=bool(friends),
+        )
+        table = model.predict(now, top, as_of=as_of, jobs=jobs) if now else None
+        return _outcome(model, table, next_verdict, next_page, jobs)
+
+
+def _read(path: Path, options: Changes) -> "Cascades":
+    from spreadcast.graphs.cascades import read_cascades
+
+    cascades = read_cascades(str(path), stances=False, **options)
+    if noted := cascades.reading["noted"]:
+        notices.warning(f"{path}: " + "; ".join(f"{n:,} × {what}" for what, n in noted.items()))
+    return cascades
+
+
+def _model(
+    kind: type[Model],
+    history: Path,
+    changes: Changes,
+    reading: Changes,
+    live: Path | None,
+    as_of: str | None,
+    fit: Callable[[Model, "Cascades"], Model],
+    save: str | None,
+    refit: bool = False,
+) -> tuple[Model, "Cascades | None"]:
+    """The model, loaded or fitted on what came before `as_of`; and the live cascades."""
+    from spreadcast.tables.archive import is_saved_model
+    from spreadcast.tables.times import parse_time
+
+    saved = kind.load(history) if is_saved_model(history) else None
+    past = saved.history_ if saved else _read(history, reading)
+    options = past.reading["options"] | reading | {"only": None}
+    now = _read(live, options) if live else None
+    wanted = replace(saved, **changes) if saved else kind(**changes)
+    if saved and wanted == saved and not refit and (now or as_of is None):
+        model = saved
+    else:
+        if as_of is not None:
+            past = past.before(parse_time(as_of, past.calendar, options["timezone"]))
+        model = fit(wanted, past.without(now) if now else past)
+    if save:
+        model.save(save)
+    return model, now
+
+
+def _outcome(
+    model: "CascadeEstimator",
+    table: "pd.DataFrame | None",
+    verdict: Callable[[Any], str],
+    page: Callable[..., "Page"],
+    jobs: int | None,
+) -> Outcome:
+    if table is None:
+        scores = model.backtest(jobs)
+        return Outcome(
+            f"{show_table(scores)}\n\n{verdict(scores)}",
+            {"backtest": scores},
+            scores,
+            lambda: page(None, scores, model.as_dict()),
+        )
+
+    def backtest() -> "pd.DataFrame | None":
+        try:
+            return model.backtest(jobs)
+        except InputError:
+            return None
+
+    text = f"{show_table(table)}\n\nFor a backtest, leave out --live or add --report."
+    return Outcome(
+        text, {"forecast": table}, table, lambda: page(table, backtest(), model.as_dict())
+    )

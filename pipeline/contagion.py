@@ -1,0 +1,110 @@
+"""The commands for contagion on a graph."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from spreadcast.dynamics.contagion.settings import ContagionSettings, InterventionSettings
+from spreadcast.pipeline.command import Changes, Jobs, Outcome, command, show_table, working_on
+from spreadcast.tables.errors import InputError
+from spreadcast.tables.settings import ReadSettings
+
+if TYPE_CHECKING:
+    from spreadcast.dynamics.contagion.estimator import Contagion
+
+Graph = Annotated[Path, typer.Argument(metavar="GRAPH", help="An edge list, or a run directory.")]
+Seeds = Annotated[
+    Path | None, typer.Option(help="Who starts: node, and optionally stance and topic.")
+]
+Fit = Annotated[Path | None, typer.Option(metavar="CASCADES", help="Learn the rates from these.")]
+_READING = (ReadSettings, "source target directed time_format timezone encoding")
+
+
+@command(("out", "report"), changes=ContagionSettings, reading=_READING)
+def simulate(
+    graph: Graph,
+    *,
+    seeds: Seeds = None,
+    fit: Fit = None,
+    jobs: Jobs = None,
+    changes: Changes,
+    reading: Changes,
+) -> Outcome:
+    """Give each node's chance of being reached, and of each stance.
+
+    Example: spreadcast simulate follows.csv --seeds seeds.csv --fit cascades.csv
+    """
+    if not (seeds or fit):
+        raise InputError("Give --seeds to simulate, or --fit to score the models on cascades.")
+
+    from spreadcast.reports.contagion import contagion_verdict, simulation_answer, simulation_page
+
+    with working_on("Simulating"):
+        model = _model(graph, fit, changes, reading, jobs)
+        result = model.simulate(str(seeds), jobs=jobs) if seeds else None
+    shown = [simulation_answer(result), show_table(result.nodes, 10)] if result else []
+    if model.backtest_ is not None:
+        shown += [
+            show_table(model.backtest_),
+            ", ".join(
+                f"{k} {v if isinstance(v, str) else round(v, 4)}"
+                for k, v in model.parameters_.items()
+            ),
+        ]
+    document = {"parameters": model.parameters_, "backtest": model.backtest_} | (
+        vars(result) if result else {}
+    )
+    text = "\n\n".join([*shown, contagion_verdict(model)])
+    return Outcome(
+        text,
+        document,
+        result.nodes if result else model.backtest_,
+        lambda: simulation_page(model, result),
+    )
+
+
+@command(("out", "report"), plan=InterventionSettings, changes=ContagionSettings, reading=_READING)
+def intervene(
+    graph: Graph,
+    *,
+    seeds: Seeds = None,
+    fit: Fit = None,
+    jobs: Jobs = None,
+    plan: Changes,
+    changes: Changes,
+    reading: Changes,
+) -> Outcome:
+    """Choose whom to block, to correct or to seed, and measure the effect.
+
+    Example: spreadcast intervene follows.csv --seeds seeds.csv --budget 5 --action block
+    """
+    from spreadcast.reports.contagion import (
+        contagion_verdict,
+        intervention_answer,
+        intervention_page,
+    )
+
+    with working_on("Choosing accounts"):
+        model = _model(graph, fit, changes, reading, jobs)
+        result = model.intervene(seeds and str(seeds), jobs=jobs, **plan)
+    shown = [
+        intervention_answer(result),
+        show_table(result.nodes, 50),
+        show_table(result.effects),
+        contagion_verdict(model),
+    ]
+    return Outcome(
+        "\n\n".join(shown), vars(result), result.nodes, lambda: intervention_page(model, result)
+    )
+
+
+def _model(
+    graph: Path, cascades: Path | None, changes: Changes, reading: Changes, jobs: int | None
+) -> "Contagion":
+    from spreadcast.dynamics.contagion.estimator import Contagion
+    from spreadcast.pipeline.run_directory import MANIFEST
+    from spreadcast.pipeline.stored_events import open_log
+
+    edges = open_log(graph, {}, latest=True).graph if (graph / MANIFEST).exists() else str(graph)
+    return Contagion(**changes).fit(edges, cascades and str(cascades), jobs=jobs, **reading)

@@ -1,0 +1,65 @@
+"""Key nodes of a run, and the paths from one of them."""
+
+from typing import Annotated
+
+import typer
+
+from spreadcast.pipeline.command import (
+    AsOf,
+    Jobs,
+    Outcome,
+    RunFolder,
+    command,
+    run_script,
+    show_table,
+    working_on,
+)
+
+
+@command(("out", "report"))
+def rank(
+    path: RunFolder,
+    by: Annotated[
+        str | None,
+        typer.Option(help="reach, entropy, degree or pagerank. Default: the backtest's winner."),
+    ] = None,
+    top: Annotated[int | None, typer.Option(min=1, help="Keep only the first K nodes.")] = None,
+    paths: Annotated[
+        str | None, typer.Option(metavar="ID", help="List whom this node reached instead.")
+    ] = None,
+    since: Annotated[str | None, typer.Option(metavar="TIME", help="Where --paths begins.")] = None,
+    as_of: AsOf = None,
+    jobs: Jobs = None,
+) -> Outcome:
+    """Rank the nodes that matter in the next window. Needs only ingest.
+
+    Example: spreadcast rank reposts --as-of 2024-03-01 --top 20
+    """
+    from spreadcast.pipeline import ranking
+    from spreadcast.reports.cascades import rank_page, rank_verdict
+    from spreadcast.reports.page import Page, Section
+
+    if paths is not None:
+        table = ranking.paths(path, paths, since=since, as_of=as_of)
+        answer = f"{paths} reaches {len(table):,} nodes along time-respecting paths."
+        page = Page(
+            "Paths",
+            answer,
+            "A path shows who could have heard, not who did.",
+            [Section("Earliest arrivals", table=table)],
+            "Each step is strictly later than the one before.",
+        )
+        return Outcome(f"{answer}\n{show_table(table)}", {"paths": table}, table, lambda: page)
+    with working_on("Ranking"):
+        result = ranking.rank(path, by=by, as_of=as_of, jobs=jobs)
+    table = result.table[:top]
+    return Outcome(
+        f"{show_table(table)}\n\n{rank_verdict(result.method, result.backtest)}",
+        {"method": result.method, "backtest": result.backtest, "nodes": table},
+        table,
+        lambda: rank_page(table, result.method, result.backtest),
+    )
+
+
+if __name__ == "__main__":
+    run_script(rank)

@@ -1,0 +1,128 @@
+"""Reports on cascades and key nodes."""
+
+import numpy as np
+import pandas as pd
+
+from spreadcast.reports.charts import chart, label, line
+from spreadcast.reports.page import Page, Section
+
+_DRAWN = 25
+_NO_BACKTEST = "The history is too small for a backtest."
+
+
+def size_verdict(backtest: pd.DataFrame | None) -> str:
+    if backtest is None:
+        return _NO_BACKTEST
+    ours, plain = backtest.iloc[0], backtest.iloc[1]
+    return (
+        f"On the last {ours.cascades:,} cascades of the history, the typical forecast was off by "
+        f"{ours.median_relative_error:.0%} (a log-linear model: {plain.median_relative_error:.0%}), "
+        f"and {ours.coverage:.0%} of the 90% intervals held."
+    )
+
+
+def next_verdict(backtest: pd.DataFrame | None) -> str:
+    if backtest is None:
+        return _NO_BACKTEST
+    ours, plain = backtest.iloc[0], backtest.iloc[1]
+    return (
+        f"In the last fifth of the history, the next user was in the top ten {ours.hits_at_10:.0%} "
+        f"of the time (follow-up counts: {plain.hits_at_10:.0%}), and was someone never seen "
+        f"{ours.unseen:.0%} of the time."
+    )
+
+
+def size_page(
+    sizes: pd.DataFrame | None, backtest: pd.DataFrame | None, settings: dict[str, object]
+) -> Page:
+    answer, sections = "No live cascade was given; this is the backtest.", []
+    if sizes is not None:
+        sizes = sizes.sort_values("estimate", ascending=False)
+        first, drawn = sizes.iloc[0], sizes[:_DRAWN]
+        answer = (
+            f"Cascade {first.cascade[:80]} has {first.observed:,} posts, and should reach about "
+            f"{first.estimate:,} ({first.lower:,} to {first.upper:,}) at the age of {settings['horizon']}."
+        )
+        names = [label(name) for name in drawn.cascade]
+        bars = {
+            "array": (drawn.upper - drawn.estimate).to_numpy(),
+            "arrayminus": (drawn.estimate - drawn.lower).to_numpy(),
+            "thickness": 1,
+        }
+        traces = [
+            line(names, drawn.estimate, "forecast", 0, "markers") | {"error_y": bars},
+            line(names, drawn.observed, "so far", 1, "markers"),
+        ]
+        sections = [
+            Section(
+                "Forecast size",
+                "Largest first, with 90% intervals.",
+                chart(traces, "cascade", "posts", category=True),
+                sizes,
+            )
+        ]
+    method = (
+        "A linear model and boosted trees learn the remaining growth from finished cascades: their "
+        "timing, tree shape, entropy and participants. The interval is conformal."
+    )
+    return Page(
+        "Cascade size",
+        answer,
+        size_verdict(backtest),
+        [*sections, *_backtest(backtest)],
+        method,
+        settings,
+    )
+
+
+def next_page(
+    users: pd.DataFrame | None, backtest: pd.DataFrame | None, settings: dict[str, object]
+) -> Page:
+    answer, sections = "No live cascade was given; this is the backtest.", []
+    if users is not None and len(users):
+        first = users.iloc[0]
+        answer = (
+            f"The likeliest next user of cascade {first.cascade[:80]} is {first.user[:80]} "
+            f"({first.probability:.1%}). The chance that it is someone never seen is {first.unseen:.0%}."
+        )
+        sections = [Section("Likeliest next users", table=users)]
+    method = "Boosted trees rank users by whom they followed in earlier cascades, by their activity and by friendships."
+    return Page(
+        "Next users",
+        answer,
+        next_verdict(backtest),
+        [*sections, *_backtest(backtest)],
+        method,
+        settings,
+    )
+
+
+def rank_verdict(method: str, backtest: pd.DataFrame) -> str:
+    shares = backtest.set_index("method").share_of_best_reach
+    if np.isnan(shares[method]):
+        return f"Ranked by {method}. The log is too short for a backtest."
+    others = ", ".join(f"{name} {share:.0%}" for name, share in shares.drop(method).items())
+    return (
+        f"Ranked by {method}. In earlier windows, its top twenty went on to have "
+        f"{shares[method]:.0%} of the best possible reach ({others})."
+    )
+
+
+def rank_page(table: pd.DataFrame, method: str, backtest: pd.DataFrame) -> Page:
+    first = ", ".join(str(node)[:40] for node in table.node[:3])
+    how = (
+        "Reach counts the nodes at the end of time-respecting paths within one window; boosted trees "
+        "predict it from history and entropy. Entropy is a node's own time-weighted LNE."
+    )
+    sections = [Section("Key nodes", table=table[:50]), *_backtest(backtest)]
+    return Page(
+        "Key nodes",
+        f"The nodes that matter most now are {first}.",
+        rank_verdict(method, backtest),
+        sections,
+        how,
+    )
+
+
+def _backtest(backtest: pd.DataFrame | None) -> list[Section]:
+    return [] if backtest is None else [Section("Backtest", table=backtest)]

@@ -1,0 +1,128 @@
+"""Reports on a simulated spread and on an intervention."""
+
+from typing import Any
+
+import pandas as pd
+
+from spreadcast.dynamics.contagion.estimator import Contagion, Simulation
+from spreadcast.dynamics.contagion.intervention import Intervention
+from spreadcast.reports.charts import band, chart, line
+from spreadcast.reports.page import Page, Section
+from spreadcast.tables.stances import STANCES
+
+_VERBS = {
+    "block": ("Blocking", "spares"),
+    "correct": ("Correcting", "spares"),
+    "seed": ("Seeding", "gains"),
+}
+
+
+def contagion_verdict(model: Contagion) -> str:
+    if model.backtest_ is None:
+        return (
+            "The rates were assumed, not fitted: this shows what they imply. Learn them with --fit."
+        )
+    auc = model.backtest_.set_index("model").auc
+    if auc.isna().all():
+        return "The rates were fitted, but there are too few cascades to test them."
+    name = model.parameters_["model"]
+    return (
+        f"On later cascades, {name} told who would be reached with an AUC of {auc[name]:.3f}; "
+        f"degree has {auc['degree']:.3f}, and distance from the seed {auc['distance']:.3f}."
+    )
+
+
+def simulation_answer(result: Simulation) -> str:
+    ends = result.rounds[result.rounds["round"] == result.rounds["round"].max()]
+    spread = (
+        f" (90% of runs: {ends.lower.item():,.0f} to {ends.upper.item():,.0f})"
+        if len(ends) == 1
+        else ", over all topics"
+    )
+    mix = ", ".join(
+        f"{ends[stance].sum() / max(ends.reached.sum(), 1e-9):.0%} {stance}" for stance in STANCES
+    )
+    return f"Under {result.model}, it reaches {result.reach:,.1f} nodes on average{spread}: {mix}."
+
+
+def simulation_page(model: Contagion, result: Simulation | None) -> Page:
+    sections = []
+    if result is not None:
+        for topic, rounds in result.rounds.groupby(
+            result.rounds.get("topic", [""] * len(result.rounds)), sort=False
+        ):
+            x = rounds["round"]
+            traces = [band(x, rounds.lower, rounds.upper, 6), line(x, rounds.reached, "reached", 6)]
+            for style, stance in enumerate(STANCES):
+                traces += [
+                    band(x, rounds[f"{stance}_lower"], rounds[f"{stance}_upper"], style),
+                    line(x, rounds[stance], stance, style),
+                ]
+            sections.append(
+                Section(
+                    f"Reach and attitudes{f': {topic}' * bool(topic)}",
+                    "Bands hold 90% of the runs.",
+                    chart(traces, "round", "nodes"),
+                )
+            )
+        sections.append(Section("Likeliest to be reached", table=result.nodes[:50]))
+    answer = (
+        "No seeds were given; these are the fitted models' scores."
+        if result is None
+        else simulation_answer(result)
+    )
+    method = "Independent runs on the directed graph. UAPE, and the EIC- and CECM-style models, are our readings of their papers."
+    return Page(
+        "Contagion",
+        answer,
+        contagion_verdict(model),
+        [*sections, *_fitted(model)],
+        method,
+        _settings(model),
+    )
+
+
+def intervention_answer(plan: Intervention) -> str:
+    ours, by_degree, by_chance = (plan.effects.iloc[row] for row in range(3))
+    doing, does = _VERBS[plan.action]
+    counted = "believe it" if plan.action == "correct" else "are reached"
+    return (
+        f"{doing} these {len(plan.nodes)} accounts now {does} {ours.effect:,.1f} nodes ({ours.lower:,.1f} to "
+        f"{ours.upper:,.1f}), where {plan.without:,.1f} {counted} without it. The top-degree accounts give "
+        f"{by_degree.effect:,.1f}, and random ones {by_chance.effect:,.1f}."
+    )
+
+
+def intervention_page(model: Contagion, plan: Intervention) -> Page:
+    ours = plan.effects[plan.effects.choice == "spreadcast"]
+    figure = chart(
+        [band(ours.delay, ours.lower, ours.upper), line(ours.delay, ours.effect, "effect")],
+        "rounds of delay",
+        "nodes",
+    )
+    sections = [
+        Section("Accounts", table=plan.nodes),
+        Section("The cost of acting later", "With 90% intervals.", figure, plan.effects),
+        *_fitted(model),
+    ]
+    method = (
+        "Accounts are chosen greedily on simulations. Their effect is then measured on fresh runs."
+    )
+    return Page(
+        "Intervention",
+        intervention_answer(plan),
+        contagion_verdict(model),
+        sections,
+        method,
+        _settings(model),
+    )
+
+
+def _fitted(model: Contagion) -> list[Section]:
+    scores: pd.DataFrame | None = model.backtest_
+    text = "AUC for who is reached, macro-F1 for stance, and the error of log2 of the reach."
+    return [] if scores is None else [Section("Scores on later cascades", text, table=scores)]
+
+
+def _settings(model: Contagion) -> dict[str, Any]:
+    return model.as_dict() | model.parameters_

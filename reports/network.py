@@ -1,0 +1,95 @@
+"""A picture of a network's core: its high-entropy nodes, their closest ties and the predicted links."""
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from spreadcast.features.entropy import local_entropy
+from spreadcast.features.settings import EntropySettings
+from spreadcast.graphs.snapshots import snapshot
+from spreadcast.graphs.temporal import TemporalGraph
+from spreadcast.reports.charts import COLOURS, Chart, chart, label
+from spreadcast.reports.page import Section
+
+_RECENT_EVENTS, _KEY_NODES, _TIES_EACH, _LINKS = 5000, 10, 5, 10
+
+
+def network_section(
+    graph: TemporalGraph, settings: EntropySettings, predicted: pd.DataFrame
+) -> Section:
+    source, target = graph.source[-_RECENT_EVENTS:], graph.target[-_RECENT_EVENTS:]
+    recent = snapshot(source, target)
+    key = recent.nodes[np.argsort(-local_entropy(recent, settings), kind="stable")[:_KEY_NODES]]
+    ties = pd.DataFrame({"u": np.append(source, target), "v": np.append(target, source)})
+    ties = ties[ties.u.isin(key)].value_counts().reset_index()
+    ties = ties.assign(inner=ties.v.isin(key)).sort_values(
+        ["inner", "count"], ascending=False, kind="stable"
+    )
+    ties = ties.groupby("u").head(_TIES_EACH)
+    known = list(zip(*(graph.names(ties[end].to_numpy()) for end in "uv"), strict=True))
+    links = list(zip(predicted.source[:_LINKS], predicted.target[:_LINKS], strict=True))
+    core = nx.Graph(known + links)
+    place = _side_by_side(core)
+
+    def lines(edges: list[tuple[str, str]], name: str, **style: object) -> Chart:
+        points = np.array(
+            [point for u, v in edges for point in (place[u], place[v], [np.nan] * 2)]
+        ).reshape(-1, 2)
+        return {
+            "x": points[:, 0],
+            "y": points[:, 1],
+            "name": name,
+            "mode": "lines",
+            "line": style,
+            "hoverinfo": "skip",
+        }
+
+    def dots(nodes: list[str], name: str, mode: str, **style: object) -> Chart:
+        x, y = np.array([place[node] for node in nodes]).reshape(-1, 2).T
+        texts = {
+            "text": [label(node) for node in nodes],
+            "textposition": "top center",
+            "hoverinfo": "text",
+        }
+        return {"x": x, "y": y, "name": name, "mode": mode, "marker": style, **texts}
+
+    names = list(graph.names(key))
+    traces = [
+        lines(known, "recent tie", color="#b8c0cc", width=1),
+        lines(links, "predicted link", color=COLOURS[1], width=2.5, dash="dash"),
+        dots(
+            [node for node in core if node not in names],
+            "other node",
+            "markers",
+            color="#7b8696",
+            size=7,
+        ),
+        dots(names, "high entropy", "markers+text", color=COLOURS[0], size=14, symbol="diamond"),
+    ]
+    figure = chart(traces, "", "")
+    figure["layout"] |= {"xaxis": {"visible": False}, "yaxis": {"visible": False}}
+    text = f"The nodes of highest entropy in the last {len(source):,} events, a few ties of each, and the likeliest links."
+    return Section("The core of the network", text, figure)
+
+
+def _side_by_side(core: nx.Graph) -> dict[str, np.ndarray]:
+    """Each connected piece laid out alone, in rows, with room by its size."""
+    order = {node: position for position, node in enumerate(core)}
+    pieces = sorted(
+        (sorted(piece, key=order.__getitem__) for piece in nx.connected_components(core)),
+        key=len,
+        reverse=True,
+    )
+    place, x, y, row_height = {}, 0.0, 0.0, 0.0
+    width = 1.7 * np.sqrt(len(core))
+    for nodes in pieces:
+        piece, side = nx.Graph(), np.sqrt(len(nodes))
+        piece.add_nodes_from(nodes)
+        piece.add_edges_from(core.edges(nodes))
+        if x + side > width:
+            x, y, row_height = 0.0, y + row_height, 0.0
+        place |= nx.kamada_kawai_layout(
+            piece, center=(x + side / 2, -y - side / 2), scale=0.42 * side
+        )
+        x, row_height = x + side, max(row_height, side)
+    return place

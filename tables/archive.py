@@ -1,0 +1,115 @@
+"""A fitted estimator as one zip file of JSON, Parquet and NumPy arrays. Nothing is pickled."""
+
+import io
+import json
+import zipfile
+from dataclasses import fields
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from spreadcast.tables.errors import InputError
+from spreadcast.tables.settings import Estimator
+from spreadcast.tables.writer import replacing
+
+FORMAT, ENDING = 1, ".spreadcast"
+_INDEX = "model.json"
+
+
+class Stored:
+    """Marks a dataclass that may be part of a saved model. No other class is ever made on load."""
+
+
+class SavedEstimator(Estimator):
+    """Saves its settings, and every attribute whose name ends in `_`."""
+
+    def save(self, path: str | Path) -> None:
+        self.check_fitted()
+        path = Path(path)
+        if path.exists() and not is_saved_model(path):
+            raise InputError(f"{path} exists and is not a saved model. Choose another name.")
+        with (
+            replacing(path) as scratch,
+            zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        ):
+            index = {
+                "spreadcast_model_format": FORMAT,
+                "spreadcast_version": version("spreadcast"),
+                "estimator": type(self).__name__,
+                "settings": _pack(self.to_json(), archive),
+                "learned": _pack(self._learned(), archive),
+            }
+            archive.writestr(_INDEX, json.dumps(index))
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        try:
+            with zipfile.ZipFile(path) as archive:
+                index = json.loads(archive.read(_INDEX))
+                if index["spreadcast_model_format"] > FORMAT:
+                    raise ValueError("it was made by a later spreadcast")
+                if index["estimator"] != cls.__name__:
+                    raise ValueError(f"it holds a {index['estimator']}")
+                self = cls.from_json(_unpack(index["settings"], archive))
+                vars(self).update(_unpack(index["learned"], archive))
+        except (OSError, KeyError, ValueError, TypeError, zipfile.BadZipFile) as error:
+            raise InputError(f"{path} cannot be loaded as a {cls.__name__}: {error}.") from None
+        return self
+
+    def check_fitted(self) -> None:
+        if not self._learned():
+            raise InputError(f"This {type(self).__name__} is not fitted. Call fit or load first.")
+
+    def _learned(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name.endswith("_")}
+
+
+def is_saved_model(path: Path) -> bool:
+    if not (path.is_file() and zipfile.is_zipfile(path)):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return _INDEX in archive.namelist()
+
+
+def _pack(value: Any, archive: zipfile.ZipFile) -> Any:
+    if isinstance(value, Stored):
+        parts = {spec.name: getattr(value, spec.name) for spec in fields(value)}  # type: ignore[arg-type]
+        return {type(value).__name__: _pack(parts, archive)}
+    if isinstance(value, dict):
+        return {"dict": {key: _pack(inner, archive) for key, inner in value.items()}}
+    if isinstance(value, list | tuple):
+        return [_pack(inner, archive) for inner in value]
+    if not isinstance(value, np.ndarray | pd.DataFrame | pa.Array):
+        return value.item() if isinstance(value, np.generic) else value
+    content = io.BytesIO()
+    if isinstance(value, np.ndarray):
+        kind, ending = "array", "npy"
+        np.save(content, value, allow_pickle=False)
+    else:
+        kind, ending = "table" if isinstance(value, pd.DataFrame) else "texts", "parquet"
+        (value if kind == "table" else value.to_pandas().to_frame("text")).to_parquet(content)
+    name = f"{len(archive.namelist())}.{ending}"
+    archive.writestr(name, content.getvalue())
+    return {kind: name}
+
+
+def _unpack(value: Any, archive: zipfile.ZipFile) -> Any:
+    if isinstance(value, list):
+        return [_unpack(inner, archive) for inner in value]
+    if not isinstance(value, dict):
+        return value
+    ((kind, inner),) = value.items()
+    if kind == "dict":
+        return {key: _unpack(part, archive) for key, part in inner.items()}
+    if kind == "array":
+        return np.load(io.BytesIO(archive.read(inner)), allow_pickle=False)
+    if kind in ("table", "texts"):
+        table = pd.read_parquet(io.BytesIO(archive.read(inner)))
+        return table if kind == "table" else pa.array(table.text.to_numpy(object), pa.string())
+    return {stored.__name__: stored for stored in Stored.__subclasses__()}[kind](
+        **_unpack(inner, archive)
+    )

@@ -1,0 +1,71 @@
+"""Tables of cascades: cascade, user and time, and optionally parent, stance and topic."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from spreadcast.tables.columns import find_column, spellings
+from spreadcast.tables.event_columns import USUAL_NAMES, time_column
+from spreadcast.tables.ids import read_ids
+from spreadcast.tables.reader import read_table
+from spreadcast.tables.rows import only, without_notes
+from spreadcast.tables.settings import ReadSettings
+from spreadcast.tables.stances import read_stances
+from spreadcast.tables.times import Times
+
+NAMES = {
+    "cascade": spellings("cascade thread root rumor rumour story item post"),
+    "user": spellings("user node account author uid username"),
+    "parent": spellings("parent"),
+    "stance": spellings("stance attitude", ("",)),
+    "topic": spellings("topic"),
+}
+
+
+@dataclass(frozen=True)
+class CascadeRows:
+    """Codes into the lists beside them, -1 where a cell is empty."""
+
+    origin: str
+    cascade: np.ndarray
+    names: pa.Array
+    user: np.ndarray
+    parent: np.ndarray
+    users: pa.Array
+    times: Times
+    stance: np.ndarray
+    topic: np.ndarray
+    topics: pa.Array
+    noted: dict[str, int]
+
+
+def read_cascade_rows(data: Any, how: ReadSettings, with_stances: bool = False) -> CascadeRows:
+    """Without a cascade column, the whole table is one cascade."""
+    known = USUAL_NAMES["time"].union(*NAMES.values())
+    table = only(without_notes(read_table(data, known, how.encoding)), how.only)
+    found = {role: find_column(table, role, names) for role, names in NAMES.items()}
+    if found["user"] is None:
+        raise table.error("no user column. The header must name cascade, user and time.")
+    missing = np.full(len(table), -1, np.int32)
+
+    def ids(*roles: str) -> tuple[list[np.ndarray], pa.Array]:
+        columns = [column for role in roles if (column := found[role]) is not None]
+        codes, values = read_ids(table, columns) if columns else ([], pa.array([], pa.string()))
+        return [*codes, missing, missing][: len(roles)], values
+
+    (cascade,), names = ids("cascade")
+    if found["cascade"] is None:
+        cascade, names = missing + 1, pa.array(["1"])
+    (user, parent), users = ids("user", "parent")
+    (topic,), topics = ids("topic")
+    stance = (
+        missing
+        if found["stance"] is None or not with_stances
+        else read_stances(table, found["stance"])
+    )
+    times = time_column(table, how)[1]
+    return CascadeRows(
+        table.origin, cascade, names, user, parent, users, times, stance, topic, topics, table.noted
+    )

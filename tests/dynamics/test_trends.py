@@ -1,0 +1,89 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from spreadcast import InputError, TrendForecaster
+from spreadcast.dynamics.trends.cube import read_cube
+from spreadcast.dynamics.trends.fluxcube import FluxCube
+from spreadcast.dynamics.trends.settings import TrendSettings
+from spreadcast.tables.settings import ReadSettings
+
+PERIOD, PEAK = 12, 7
+GROUPS = np.arange(12) // 6
+
+
+def planted(steps=180):
+    """Two keywords compete in six places, and help each other in six. A growing flow runs from
+    the first group to the second, and every series has its top in the eighth month."""
+    rng = np.random.default_rng(0)
+    c = np.array([[[1, 0.6], [0.5, 1]], [[1, -0.4], [-0.3, 1]]])[GROUPS]
+    a = np.array([[0.12, 0.06], [0.05, 0.1]])[GROUPS]
+    level = 0.15 * np.cos(2 * np.pi * (np.arange(PERIOD + 1) - PEAK) / PERIOD)
+    x = [rng.uniform(0.01, 0.3, (12, 2))]
+    for t in range(steps - 1):
+        flow = 0.05 * (t / steps) ** 2 * GROUPS[:, None] * x[-1][:6].mean(axis=0)
+        reaction = a * x[-1] * (1 - np.einsum("ijk,ik->ij", c, x[-1]))
+        x.append(np.exp(np.diff(level)[t % PERIOD]) * (x[-1] + reaction + flow))
+    return 100 * np.array(x)
+
+
+def long_table(values):
+    index = pd.MultiIndex.from_product(
+        [pd.date_range("2005-01-01", periods=len(values), freq="MS"), [f"p{i:02}" for i in range(values.shape[1])], ["a", "b"][: values.shape[2]]],
+        names=["time", "location", "keyword"],
+    )
+    return pd.DataFrame({"value": values.ravel()}, index).reset_index()
+
+
+def test_fluxcube_recovers_signs_groups_and_the_seasonal_peak():
+    found = TrendForecaster(model="fluxcube").fit(long_table(planted())).explain()
+    assert found.groups.group.tolist() == (GROUPS + 1).tolist()
+    assert found.relations.relation.tolist() == ["competition"] * 6 + ["mutualism"] * 6
+    assert found.relations.sure.mean() > 0.8
+    assert found.seasons.groupby("phase").lift.mean().idxmax() == PEAK
+    flows = found.flows.groupby(["from_group", "time"]).strength.mean()
+    assert flows[1].iloc[-1] > 2 * max(flows[1].iloc[0], flows[2].iloc[-1])
+
+
+def test_each_ablation_does_worse():
+    values, errors = planted(), {}
+    for ablation in (None, "no-seasonality", "no-diffusion", "constant-diffusion"):
+        fit = FluxCube.fit(values[:168], PERIOD, TrendSettings(ablation=ablation), 0)
+        errors[ablation] = np.abs(fit.forecast(values[:168], 12) - values[168:]).mean()
+    assert min(errors, key=errors.get) is None, errors
+
+
+def test_the_blend_beats_the_naive_forecasts_and_its_intervals_hold():
+    noisy = planted() * np.random.default_rng(1).lognormal(0, 0.05, (180, 12, 2))
+    scores = TrendForecaster(horizon=6).fit(long_table(noisy[:100])).backtest().groupby("model").mean()
+    assert scores.mae["blend"] < 0.9 * scores.mae[["last value", "season ago"]].min()
+    assert scores.coverage["blend"] > 0.8
+
+
+def test_awkward_but_real_input(cli, tmp_path):
+    weeks = pd.date_range("2022-01-02", periods=40, freq="7D")
+    table = pd.DataFrame({"Geo": "NA", "Week": weeks, "flu": np.linspace(30, 1, 40).round(), "never": 0})
+    pd.concat([table.drop([5, 6]), table[9:10]]).to_csv(tmp_path / "t.csv", index=False)
+    done = cli("trends", tmp_path / "t.csv", "--horizon", 20, "--json", "--report", tmp_path / "r.html", "--explain", tmp_path / "found")
+    said = pd.DataFrame(done.json["forecast"])
+    assert set(said.location) == {"NA"} and said.time.iloc[0].startswith("2022-10-09")
+    assert ((said.lower >= 0) & (said.lower <= said.estimate) & (said.estimate <= said.upper)).all()
+    assert not said.query("keyword == 'never'").upper.any()
+    assert all(words in done.err for words in ("too few for a season", "more than once", "missing"))
+
+
+def test_google_trends_exports(tmp_path):
+    months = pd.period_range("2020-01", periods=14, freq="M")
+    exports = {"en.csv": "Category: All categories\n\nMonth,tea: (Namibia),cake: (Namibia)\n", "ja.csv": "カテゴリ: すべて\n\n月,tea: (日本),cake: (日本)\n"}
+    for name, head in exports.items():
+        (tmp_path / name).write_text(head + "".join(f"{month},<1,{month.month}\n" for month in months), "utf-8")
+    cube = read_cube([tmp_path / name for name in exports], ReadSettings())
+    assert (cube.locations, cube.keywords, cube.usual_period) == (["Namibia", "日本"], ["cake", "tea"], 12)
+    assert cube.values[-1].tolist() == [[2, 0.5], [2, 0.5]]
+    assert pd.Timestamp(cube.step.after(cube.time[-1], np.array([1]))[0], unit="s") == pd.Timestamp("2021-03-01")
+
+
+@pytest.mark.parametrize(("change", "cause"), [(lambda t: t[:5], "needs 12"), (lambda t: t.assign(value=-1), "row 1: 'value' is negative")])
+def test_refusals(change, cause):
+    with pytest.raises(InputError, match=cause):
+        TrendForecaster().fit(change(long_table(planted()[:, :1, :1])))

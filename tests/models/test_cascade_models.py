@@ -1,0 +1,119 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from spreadcast import InputError, NextUserPredictor, SizePredictor
+from spreadcast.models.intervals import conformal_margins
+
+HOUR, DAY = 3600, 86400
+
+
+def first_hour(table):
+    return table[table.time <= table.groupby("cascade").time.transform("min") + HOUR]
+
+
+@pytest.fixture(scope="module")
+def sizes(make_cascades):
+    return SizePredictor(observe="1h").fit(make_cascades())
+
+
+@pytest.fixture(scope="module")
+def followers(make_cascades):
+    return NextUserPredictor().fit(make_cascades())
+
+
+@pytest.fixture(scope="module")
+def later(make_cascades):
+    table = make_cascades(seed=1)
+    return table.assign(time=table.time + 100 * DAY)
+
+
+def test_conformal_margins_cover_nine_in_ten():
+    errors = np.random.default_rng(0).exponential(size=(3000, 40)) - 0.7
+    margins = np.array([conformal_margins(row[1:]) for row in errors])
+    assert np.mean((margins[:, 0] <= errors[:, 0]) & (errors[:, 0] <= margins[:, 1])) == pytest.approx(0.9, abs=0.02)
+
+
+def test_sizes_of_new_cascades(sizes, later):
+    said = sizes.predict(first_hour(later)).set_index("cascade")
+    true = later.groupby("cascade").size()[said.index]
+    assert said.observed.equals(first_hour(later).groupby("cascade").size()[said.index])
+    assert 0.82 < true.between(said.lower, said.upper).mean() < 0.99
+    assert np.log(said.estimate / true).std() < 0.7 * np.log(true).std()
+
+
+def test_a_cascade_that_has_gone_quiet_is_forecast_lower(sizes, later):
+    live = first_hour(later[later.cascade == "c3"])
+    said = [sizes.predict(live, as_of=live.time.min() + hours * HOUR + 1).iloc[0] for hours in (1, 12, 30)]
+    assert said[0].estimate > said[1].estimate
+    assert said[2].lower == said[2].upper == len(live)
+
+
+def test_a_lone_unknown_root_gets_a_wide_answer(sizes, followers, later):
+    root = later[:1].assign(user="stranger")
+    said = sizes.predict(root).iloc[0]
+    assert said.observed == 1 and said.upper > 3 * said.lower
+    users = followers.predict(root, top=5)
+    assert len(users) == 5 and users.probability.max() < 0.5
+
+
+def test_unfinished_cascades_are_no_examples(make_cascades):
+    table = make_cascades(count=60)
+    finished = (table.groupby("cascade").time.min() + 15 * DAY <= table.time.max()).sum()
+    with pytest.raises(InputError, match=f"Only {finished} cascades"):
+        SizePredictor(horizon="15d").fit(table)
+    with pytest.raises(InputError, match="too small"):
+        NextUserPredictor().fit(table[:30])
+
+
+def test_the_planted_follower_comes_first_with_its_probability(followers):
+    live = pd.DataFrame({"cascade": "x", "user": ["u5", "u6", "u7"], "time": 2e9 + np.arange(3) * 600})
+    said = followers.predict(live, top=60)
+    assert said.user[0] == "u8" and said.probability[0] == pytest.approx(0.8, abs=0.15)
+    assert not said.user.isin(live.user).any() and said.probability.sum() + said.unseen[0] <= 1 + 1e-9
+
+
+def test_each_live_cascade_is_scored_alone(followers, later):
+    together = followers.predict(first_hour(later))
+    alone = followers.predict(first_hour(later).query("cascade == 'c7'"))
+    pd.testing.assert_frame_equal(together[together.cascade == "c7"].reset_index(drop=True), alone)
+
+
+def test_friendships_find_users_whom_no_cascade_has():
+    time = np.arange(400)
+    table = pd.DataFrame({"cascade": time // 2, "user": time, "time": time})
+    friends = pd.DataFrame({"source": np.arange(0, 500, 2), "target": np.arange(1, 500, 2)})
+    said = NextUserPredictor().fit(table, friends).predict(pd.DataFrame({"user": [440], "time": [999]}))
+    assert said.user[0] == "441" and said.probability[0] > 0.5
+
+
+def test_the_chance_of_a_newcomer_is_the_observed_one(make_cascades):
+    table = make_cascades()
+    is_new = np.random.default_rng(0).random(len(table)) < 0.4
+    table["user"] = table.user.mask(is_new, "new" + table.index.astype(str))
+    scores = NextUserPredictor().fit(table).backtest().iloc[0]
+    assert scores.expected_unseen == pytest.approx(scores.unseen, abs=0.06) and scores.unseen > 0.3
+
+
+@pytest.mark.parametrize("kind", [SizePredictor, NextUserPredictor])
+def test_no_look_ahead(make_cascades, kind):
+    table, other = make_cascades(), make_cascades(seed=2)
+    now = table[table.cascade == "c100"].time.min() + HOUR
+    other = other[other.time >= now].assign(user=lambda t: t.user.str.replace("u1", "new"))
+    answers = []
+    for log in (table, pd.concat([other, table[table.time < now]])):
+        is_live = log.cascade.isin(["c100", "c120"])
+        answers.append(kind().fit(log[~is_live]).predict(log[is_live], as_of=now))
+    pd.testing.assert_frame_equal(*answers)
+    assert set(answers[0].cascade) == {"c100"}
+
+
+@pytest.mark.parametrize("verb", ["size", "next"])
+def test_the_commands_backtest_save_and_load(cli, make_cascades, later, tmp_path, verb):
+    history, live, saved = (tmp_path / name for name in ("history.csv", "live.csv", "model.spreadcast"))
+    make_cascades().to_csv(history, index=False)
+    first_hour(later)[:30].to_csv(live, index=False)
+    assert len(cli(verb, history, "--json").json["backtest"]) >= 2
+    said = cli(verb, history, "--live", live, "--save", saved, "--json", "--report", tmp_path / "r.html").json
+    assert cli(verb, saved, "--live", live, "--json").json == said
+    assert "not a saved model" in cli(verb, saved, "--save", history, code=2).err
