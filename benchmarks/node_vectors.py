@@ -1,7 +1,7 @@
 """Node2Vec beside fastnode2vec and PecanPy: equal walks, two cores, and AUC on held-out edges.
 
 Usage: python benchmarks/node_vectors.py PEER_PYTHON [EVENTS...]
-PEER_PYTHON is an environment with `pip install fastnode2vec pecanpy`.
+PEER_PYTHON is an environment with `pip install fastnode2vec pecanpy 'numpy<2'`.
 """
 
 import subprocess
@@ -55,6 +55,7 @@ def fit(name: str, folder: Path, p: float, q: float) -> None:
 
 def compare(peer_python: str, events: str | None, folder: Path) -> None:
     from sklearn.linear_model import LogisticRegression
+    from sklearn.metrics import roc_auc_score
     from sklearn.model_selection import cross_val_score
 
     from spreadcast import read_events, sample_events
@@ -77,8 +78,11 @@ def compare(peer_python: str, events: str | None, folder: Path) -> None:
             auc = cross_val_score(
                 LogisticRegression(), vectors[pairs].prod(axis=1), label, scoring="roc_auc"
             )
+            unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
+            cosine = roc_auc_score(label, unit[pairs].prod(axis=1).sum(axis=1))
             print(
-                f"{graph}, p {p}, q {q}, {name}: {result['seconds']:.2f} s, AUC {auc.mean():.3f}",
+                f"{graph}, p {p}, q {q}, {name}: {result['seconds']:.2f} s, "
+                f"AUC {auc.mean():.3f} by a classifier, {cosine:.3f} by cosine",
                 flush=True,
             )
 

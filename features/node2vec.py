@@ -15,7 +15,8 @@ from spreadcast.tables.extras import import_extra
 from spreadcast.tables.parallel import shards
 from spreadcast.tables.settings import Estimator
 
-_RATE, _FINAL_RATE = 0.025, 0.0001
+# The rate falls as the steps for each node rise; a small graph is otherwise learned by heart.
+_RATES, _RATE_TIMES_STEPS, _FINAL_RATE = (0.005, 0.025), 5.0, 0.0001
 _SHARD_STEPS = 20_000
 _NOISE_POWER = 0.75
 
@@ -71,11 +72,13 @@ def _fit(graph: Snapshot, settings: Node2VecSettings) -> np.ndarray:
     )
     parts = shards(len(origins), max(1, min(_SHARD_STEPS // settings.length, len(origins) // 50)))
     p, q = float(settings.p), float(settings.q)
-    for part, rate in zip(parts, np.linspace(_RATE, _FINAL_RATE, len(parts)), strict=True):
+    first_rate = np.clip(_RATE_TIMES_STEPS / settings.walks / settings.length, *_RATES)
+    for part, rate in zip(parts, np.linspace(first_rate, _FINAL_RATE, len(parts)), strict=True):
         walk_state, train_state = rng.integers(2**63, size=2, dtype=np.uint64)
         walks = random_walks(graph, origins[part], settings.length, p, q, walk_state)
         train_on_walks(vectors, contexts, walks, noise, settings.context, rate, train_state)
-    return vectors
+    # With its context vector added, a node lies close to its neighbours as well as to its peers.
+    return vectors + contexts
 
 
 def _aligned_zeros(rows: int, size: int) -> np.ndarray:

@@ -38,7 +38,7 @@ def read_graph(data: Any, how: ReadSettings, keep_self_loops: bool = False) -> T
         if loops.all():
             raise InputError(f"{rows.origin} is empty but for self-loops. Is it --bipartite?")
         dropped["self-loop"] = int(np.count_nonzero(loops))
-        ends, time = ends[:, ~loops], time[~loops]
+        ends, time = np.array([end[~loops] for end in ends]), time[~loops]
         event_ids = None if event_ids is None else event_ids.filter(~loops)
     return TemporalGraph.build(
         ends,

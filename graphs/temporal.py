@@ -11,10 +11,12 @@ import pyarrow.compute as pc
 
 from spreadcast.tables import limits
 from spreadcast.tables.ids import as_given
+from spreadcast.tables.parallel import in_parallel
 from spreadcast.tables.times import parse_time
 
 _STRAY_SHARE = 0.002
 _STRAY_GAP = 3  # in lengths of the rest of the log
+_MANY_EVENTS = 1_000_000
 _FINEST_SECONDS = 1e-6
 
 
@@ -52,8 +54,9 @@ class TemporalGraph:
             ends = ends + np.array([[0], [len(ids)]], np.int32)
             ids = pa.concat_arrays([ids, ids])
         limits.enforce(len(ids), limits.NODES, "The number of nodes", "Split the log.")
+        jobs = 1 if len(time) < _MANY_EVENTS else 2
         order = _canonical_order(ends, ids, time)
-        source, target, time = ends[0][order], ends[1][order], time[order]
+        source, target, time = in_parallel(lambda values: values.take(order), (*ends, time), jobs)
         never = 2 * len(time)
         arrival = np.full(len(ids), never, np.uint32)
         for side, nodes in enumerate((source, target)):
@@ -61,9 +64,10 @@ class TemporalGraph:
         by_arrival = np.argsort(arrival)[: np.count_nonzero(arrival < never)]
         number = np.empty(len(ids), np.int32)
         number[by_arrival] = np.arange(len(by_arrival))
+        source, target = in_parallel(number.take, (source, target), jobs)
         return cls(
-            source=number[source],
-            target=number[target],
+            source=source,
+            target=target,
             time=time,
             ids=ids.take(by_arrival),
             first_seen=time[arrival[by_arrival] // 2],

@@ -85,8 +85,7 @@ class _Ranker:
         features, reach = map(np.concatenate, zip(*parts, strict=True))
         return Trees.fit(features, reach, 120, seed, objective="tweedie")
 
-    def scores(
-        self, trees: Trees, nodes: np.ndarray, origin: float) -> pd.DataFrame:
+    def scores(self, trees: Trees, nodes: np.ndarray, origin: float) -> pd.DataFrame:
         features, past = self.features(nodes, origin), self.graph.before(origin)
         whole = snapshot(past.source, past.target)
         central = np.zeros((2, len(past.ids)))

@@ -39,7 +39,8 @@ class Growth(Stored):
         trees = Trees.fit(
             np.c_[features, start],
             growth - start,
-            rounds, seed,
+            rounds,
+            seed,
             objective="huber",
             alpha=1.0,
             extra_trees=True,
@@ -133,7 +134,8 @@ class SizePredictor(CascadeEstimator, SizeSettings):
         self.spread_ = Trees.fit(
             np.c_[features, unseen],
             np.abs(errors),
-            rounds, self.seed,
+            rounds,
+            self.seed,
             num_leaves=6,
             min_data_in_leaf=200,
         )

@@ -60,7 +60,10 @@ def describe(graph: "TemporalGraph", schedule: "Schedule", out: Path) -> Outcome
     sizes = {
         name: graph.events_before(b) - graph.events_before(a) for name, (a, b) in parts.items()
     }
-    is_bipartite = not graph.is_target[graph.source].any()
+    is_bipartite = all(
+        not part.is_target[part.source].any()
+        for part in (graph.before(graph.time[len(graph) // 50]), graph)
+    )
     kind = ("directed" if graph.directed else "undirected") + ", bipartite" * is_bipartite
     first, last = (format_time(time, graph.calendar) for time in graph.time[[0, -1]])
     text = (

@@ -22,6 +22,8 @@ from spreadcast.tables.errors import InputError
 from spreadcast.tables.settings import Settings
 from spreadcast.tables.writer import MANIFEST, to_json
 
+_MANY_EVENTS = 1_000_000  # from here, compression takes longer than it is worth
+
 
 def content_hash(graph: TemporalGraph) -> str:
     """SHA-256 of the events and ids, the same however the file was spelled or ordered."""
@@ -103,7 +105,13 @@ def _write_graph(graph: TemporalGraph, folder: Path) -> None:
         events["event_id"] = graph.event_ids
     nodes = {"id": graph.ids, "first_seen": graph.first_seen}
     for name, columns in (("events", events), ("nodes", nodes)):
-        pq.write_table(pa.table(columns), folder / f"{name}.parquet", use_dictionary=False)
+        pq.write_table(
+            pa.table(columns),
+            folder / f"{name}.parquet",
+            use_dictionary=False,
+            compression="none" if len(graph) > _MANY_EVENTS else "snappy",
+            write_statistics=False,
+        )
     (folder / "log.json").write_text(to_json(graph.traits, indent=2), "utf-8")
 
 

@@ -26,7 +26,9 @@ def read_cascade_lines(origin: str, text: bytearray) -> Table | None:
         return table_of_rows(
             origin, _COLUMNS | {"parent": pa.string()}, _paths(origin, lines_of(text)), noted
         )
-    if any(line.count(" ") > 1 and "," in line for line in head) and all(map(_SEQUENCE.fullmatch, head)):
+    if any(line.count(" ") > 1 and "," in line for line in head) and all(
+        map(_SEQUENCE.fullmatch, head)
+    ):
         return table_of_rows(origin, _COLUMNS, _sequences(origin, lines_of(text), noted), noted)
     return None
 

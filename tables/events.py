@@ -65,7 +65,10 @@ def read_event_rows(data: Any, how: ReadSettings) -> EventRows:
     if not keep.any():
         raise table.error("it is empty of rows with a source, a target and a time.")
     if not keep.all():
-        ends, times = ends[:, keep], replace(times, seconds=times.seconds[keep])
+        ends, times = (
+            np.array([end[keep] for end in ends]),
+            replace(times, seconds=times.seconds[keep]),
+        )
         event_ids = None if event_ids is None else event_ids.filter(keep)
 
     directed, bipartite = _declared_kind(table, found, times)

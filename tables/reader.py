@@ -14,6 +14,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from fsspec.compression import compr
@@ -85,7 +86,7 @@ def _read_text(path: Path, origin: str, encoding: str) -> bytearray:
                 limits.enforce(reach, limits.LINE_BYTES, place, "Is this a table?")
                 if b"\0" in block:
                     raise UnicodeError("it holds NUL characters")
-                lines += block.count(b"\n")
+                lines += np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))
                 limits.enforce(lines, limits.ROWS, f"{origin}: the row count", "Split the file.")
                 text += block if text else block.removeprefix("\ufeff".encode())
         except LookupError:

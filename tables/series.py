@@ -19,7 +19,20 @@ from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import Table
 
 PERIOD_NAMES = frozenset(
-    ["minute", "minutes", "hour", "hours", "day", "days", "week", "weeks", "month", "months", "year", "period"]
+    [
+        "minute",
+        "minutes",
+        "hour",
+        "hours",
+        "day",
+        "days",
+        "week",
+        "weeks",
+        "month",
+        "months",
+        "year",
+        "period",
+    ]
 )
 ID_NAMES = frozenset({"id", "series", "seriesid"}) | CASCADE_NAMES["cascade"]
 # A table with one of these columns lists events, and its other numbers are not counts.

@@ -11,6 +11,8 @@ import pyarrow.compute as pc
 
 from spreadcast.tables.errors import InputError
 
+_MANY_CELLS = 5_000_000  # from here, the quicker encoding repays the start of Numba
+
 
 @dataclass(frozen=True)
 class Table:
@@ -58,6 +60,10 @@ def matches(text: pa.Array | pa.ChunkedArray, pattern: str) -> np.ndarray:
 
 def encode(column: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
     """Each cell's index into the distinct values, with -1 for a missing cell; and those values."""
+    if len(column) > _MANY_CELLS and column.type == pa.string() and not column.null_count:
+        from spreadcast.tables.interning import intern
+
+        return intern(pa.chunked_array(column))
     encoded = pc.dictionary_encode(column)
     if isinstance(encoded, pa.ChunkedArray):
         encoded = encoded.combine_chunks()

@@ -118,7 +118,9 @@ def _from_typed(column: pa.ChunkedArray, timezone: str) -> Times:
 
 def _in_seconds(ticks: np.ndarray, unit: str) -> np.ndarray:
     # A float cannot hold epoch nanoseconds; rounding makes every unit give the same seconds.
-    return np.round(ticks / 1e3) / 1e6 if unit == "ns" else ticks / _PER_SECOND[unit]
+    if unit == "ns":
+        return np.round(ticks / 1e3) / 1e6
+    return ticks if unit == "s" else ticks / _PER_SECOND[unit]
 
 
 def _from_text(
@@ -164,11 +166,13 @@ def _by_pattern(text: pa.Array, pattern: str, timezone: str) -> np.ndarray:
 def _from_numbers(numbers: np.ndarray, name: str, how: ReadSettings, refuse: Refusal) -> Times:
     if np.isinf(numbers).any():
         raise refuse("is no time. Mend or delete the row.", int(np.isinf(numbers).argmax()))
-    filled = np.flatnonzero(np.isfinite(numbers[:: max(1, len(numbers) // 1000)]))
+    filled = numbers[~np.isnan(numbers)]
+    filled = filled[:: 1 + len(filled) // 1000]
     if not len(filled):
         return Times(numbers, STEPS)
     form = None if how.time_format in _ORDERS else how.time_format
-    if not form and _SERIAL_DAYS[0] <= np.nanmin(numbers) <= np.nanmax(numbers) <= _SERIAL_DAYS[1]:
+    extremes = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+    if not form and _SERIAL_DAYS[0] <= extremes[0] <= extremes[1] <= _SERIAL_DAYS[1]:
         if "date" not in name:
             cause = "could be a spreadsheet's day number. Give --time-format excel or steps."
             raise refuse(cause, int(np.isfinite(numbers).argmax()))
@@ -176,11 +180,11 @@ def _from_numbers(numbers: np.ndarray, name: str, how: ReadSettings, refuse: Ref
     if form == "excel":
         wall = np.round((numbers - _SERIAL_OF_EPOCH) * DAY)
         return Times(wall_to_epoch(wall, how.timezone), "spreadsheet day numbers")
-    unit = form or epoch_unit(np.nanmedian(numbers[:: max(1, len(numbers) // 1000)]))
+    unit = form or epoch_unit(np.median(filled))
     if unit is None or unit == "steps":
         return Times(numbers, STEPS)
     seconds = _in_seconds(numbers, unit)
-    for row in (int(np.nanargmin(numbers)), int(np.nanargmax(numbers))):
+    for row in (int((numbers == extreme).argmax()) for extreme in extremes):
         if epoch_unit(numbers[row]) not in (None, unit) and not form:
             raise refuse(f"is not in {_UNIT_NAMES[unit]} as other rows are. Use one unit.", row)
         if not _CALENDAR_SECONDS[0] < seconds[row] < _CALENDAR_SECONDS[1]:

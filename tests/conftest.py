@@ -80,10 +80,19 @@ def spreading(seed=0, count=150, users=60):
     rng, rows = np.random.default_rng(seed), []
     for cascade in range(count):
         size = 2 + rng.poisson(np.exp(rng.normal(2.6, 0.7)))
-        times = START + cascade * DAY // 3 + np.append(0, np.sort(rng.exponential(10_000, size - 1))).astype(int)
-        path = (rng.integers(users) + np.where(rng.random(size) < 0.8, 1, rng.integers(2, 9, size)).cumsum()) % users
+        times = (
+            START
+            + cascade * DAY // 3
+            + np.append(0, np.sort(rng.exponential(10_000, size - 1))).astype(int)
+        )
+        path = (
+            rng.integers(users)
+            + np.where(rng.random(size) < 0.8, 1, rng.integers(2, 9, size)).cumsum()
+        ) % users
         parents = ["", *(f"u{path[rng.integers(i)]}" for i in range(1, size))]
-        rows += [(f"c{cascade}", f"u{u}", p, t) for u, p, t in zip(path, parents, times, strict=True)]
+        rows += [
+            (f"c{cascade}", f"u{u}", p, t) for u, p, t in zip(path, parents, times, strict=True)
+        ]
     return pd.DataFrame(rows, columns=["cascade", "user", "parent", "time"])
 
 

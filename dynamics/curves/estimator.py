@@ -253,7 +253,10 @@ def _tables(
         "weight": result.weights.max(),
         "mse": np.nanmean(np.square(bands[0, : len(times)] - observed)),
         **({} if leader.network_mse is None else {"network_mse": leader.network_mse}),
-        "r0": next((row["value"] for row in parameters if row["name"] == "r0"), np.nan),
+        "r0": next(
+            (row["value"] for row in parameters if row["name"] == "r0" and row["determined"]),
+            np.nan,
+        ),
         "peak_time": as_column(np.array([curve.origin + peak * unit]), step.calendar)[0],
         "final_size": final,
         "time_unit": str(step) if step.calendar else "as given",

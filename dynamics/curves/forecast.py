@@ -125,7 +125,7 @@ def curve_with_interval(result: Blend, future: np.ndarray) -> np.ndarray:
 
 
 def describe_parameters(fit: Fit, population: float | None) -> list[dict[str, Any]]:
-    """Each parameter and derived value with a 90% interval, and whether the data determine it."""
+    """Each parameter and derived value with a 90% interval, or none if it is undetermined."""
     model, points = fit.problem.model, fit.nudged(_NUDGE)
     values = fit.problem.values(np.exp(points))
     formulas = {name: name for name in model.parameters} | model.derived
@@ -138,6 +138,8 @@ def describe_parameters(fit: Fit, population: float | None) -> list[dict[str, An
         lower, upper = nudged[0] * np.exp(NORMAL_QUANTILE * spread * np.array([-1, 1]))
         if model.parameters.get(name, "").startswith("share"):
             upper = min(upper, 1)
+        if spread >= _UNDETERMINED:
+            lower = upper = np.nan
         rows.append(
             {
                 "name": name,

@@ -29,7 +29,13 @@ def by_differences(residuals: Residuals) -> Residuals:
     return with_slopes
 
 
-def minimise(with_slopes: Residuals, starts: np.ndarray, bounds: tuple[np.ndarray, np.ndarray], rounds: int, race: int) -> Minimum:
+def minimise(
+    with_slopes: Residuals,
+    starts: np.ndarray,
+    bounds: tuple[np.ndarray, np.ndarray],
+    rounds: int,
+    race: int,
+) -> Minimum:
     """Every `race` rounds, the worse half of the starts is dropped."""
     size = starts.shape[1]
     identity = np.eye(size)
@@ -55,9 +61,7 @@ def minimise(with_slopes: Residuals, starts: np.ndarray, bounds: tuple[np.ndarra
         jacobian, gradient = jacobian * ~pinned[..., None], gradient * ~pinned[..., None]
         curvature = jacobian @ jacobian.transpose(0, 2, 1)
         ridge = damping * np.einsum("sii->s", curvature) / size + 1e-300
-        step = np.linalg.solve(curvature + ridge[:, None, None] * identity, gradient)[
-            ..., 0
-        ]
+        step = np.linalg.solve(curvature + ridge[:, None, None] * identity, gradient)[..., 0]
         step /= np.maximum(1, np.abs(step).max(axis=1, keepdims=True) / _LONGEST_STEP)
         tried = np.clip(points - step, *bounds)
         new_values, new_cost = measure(tried)

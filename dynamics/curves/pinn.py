@@ -194,7 +194,9 @@ def _polish(network: _Network, losses: _Losses, point: np.ndarray) -> tuple[np.n
     layer = basis.transpose(0, 2, 1) @ outputs.reshape(rows, depths, -1).transpose(1, 0, 2) / rows
 
     rates, states = len(point), outputs.shape[1]
-    row_of = np.concatenate([losses.seen_rows, np.repeat(np.arange(rows), states), np.zeros(states, int)])
+    row_of = np.concatenate(
+        [losses.seen_rows, np.repeat(np.arange(rows), states), np.zeros(states, int)]
+    )
     tables = [table[:, row_of].transpose(0, 2, 1)[:, :, None] for table in (basis, slope)]
 
     def with_slopes(points: np.ndarray) -> np.ndarray:
@@ -205,7 +207,9 @@ def _polish(network: _Network, losses: _Losses, point: np.ndarray) -> tuple[np.n
         def shifted(shifts: np.ndarray) -> np.ndarray:
             rate, *moves = np.split(shifts[0], [rates, rates + states], axis=1)
             moved = (part + move[:, None] for part, move in zip(both, moves, strict=True))
-            return np.hstack(losses.residuals(np, np.asarray, *moved, points[0, :rates] + rate))[None]
+            return np.hstack(losses.residuals(np, np.asarray, *moved, points[0, :rates] + rate))[
+                None
+            ]
 
         local = by_differences(shifted)(np.zeros((1, rates + 2 * states)))[0]
         by_state = local[1 + rates :].reshape(2, depths, 1, -1, len(row_of))

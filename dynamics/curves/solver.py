@@ -69,7 +69,12 @@ def solve(problem: Problem, seed: int) -> Fit:
     count, race = (6, 4) if size <= 4 else (3 * size, 20)
     with np.errstate(all="ignore"):
         starts = screened_starts(problem, count, seed)
-        minimum = minimise(by_differences(problem.residuals), starts, (problem.ranges[2], problem.ranges[3]), 40 * size, race
+        minimum = minimise(
+            by_differences(problem.residuals),
+            starts,
+            (problem.ranges[2], problem.ranges[3]),
+            40 * size,
+            race,
         )
     if np.isnan(minimum.residuals).any():
         raise InputError(f"{problem.model.name} explodes from every start, so it cannot be fitted.")

@@ -14,7 +14,15 @@ from spreadcast.models.intervals import conformal_margins
 from spreadcast.tables.parallel import in_parallel
 
 FEWEST_STEPS = 12
-_ORIGINS, _WEIGHING_ROUNDS, _MOST_ERRORS = 8, 200, 40_000
+_ORIGINS, _WEIGHING_ROUNDS, _MOST_ERRORS = 8, 30, 40_000
+# Where the weighing starts. A backtest of two seasons must show a clear gain to move far from it.
+_PRIOR = {
+    "fluxcube": 0.04,
+    "level and season": 0.15,
+    "drift": 0.22,
+    "season ago": 0.02,
+    "pooled trees": 0.57,
+}
 
 Forecaster = Callable[[np.ndarray, int], np.ndarray]
 
@@ -48,7 +56,7 @@ def forecast(
             )
         )
     )
-    weights = _weights(said.reshape(len(said), -1), true.ravel())
+    weights = _weights(said.reshape(len(said), -1), true.ravel(), [_PRIOR[name] for name in parts])
     blended = np.tensordot(weights, said, 1)
 
     future = np.array([part(values, horizon) for part in parts.values()])
@@ -107,12 +115,12 @@ def _fit_parts(
     return parts, fluxcube
 
 
-def _weights(said: np.ndarray, true: np.ndarray) -> np.ndarray:
+def _weights(said: np.ndarray, true: np.ndarray, prior: list[float]) -> np.ndarray:
     """Shares of 1 with a low absolute error. Stopping early keeps them from chasing noise."""
     stride = 1 + len(true) // (5 * _MOST_ERRORS)
     errors = (said - true)[:, ::stride]
     errors = errors / (np.abs(errors).mean(axis=1).min() + 1e-300)
-    logits = np.zeros(len(said))
+    logits = np.log(prior)
     for _ in range(_WEIGHING_ROUNDS):
         weights = np.exp(logits - logits.max()) / np.exp(logits - logits.max()).sum()
         logits -= 0.1 * (errors @ np.sign(weights @ errors) / errors.shape[1]).clip(-3, 3)

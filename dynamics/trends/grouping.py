@@ -10,6 +10,7 @@ from spreadcast.features.walks import advance, below
 
 _MOST_GROUPS, _NEIGHBOURS, _EPOCHS, _NEGATIVES = 6, 8, 200, 5
 _PARAMETER_BITS, _MOVES = 32, 4
+_PRECISION = 0.003  # of a series' top; a better fit than this saves no bits
 _A, _B = 1.577, 0.895  # UMAP's curve for a least distance of 0.1
 
 
@@ -49,13 +50,19 @@ class Reaction:
 
     def errors(self, terms: np.ndarray) -> np.ndarray:
         """Each series' sum of squared residuals under some terms."""
-        return self.square - 2 * (terms * self.moment).sum(-1) + (terms[..., None, :] @ self.gram @ terms[..., None])[..., 0, 0]
+        return (
+            self.square
+            - 2 * (terms * self.moment).sum(-1)
+            + (terms[..., None, :] @ self.gram @ terms[..., None])[..., 0, 0]
+        )
 
     def settled(self, groups: np.ndarray) -> np.ndarray:
         """Move each place to the group whose terms fit it best. Groups are numbered as they appear."""
         for _ in range(_MOVES):
             shared = self.solve(groups)[np.unique(groups, return_index=True)[1]]
-            best = np.argmin([np.log(self.errors(terms).clip(1e-12)).sum(axis=1) for terms in shared], axis=0)
+            best = np.argmin(
+                [np.log(self.errors(terms).clip(1e-12)).sum(axis=1) for terms in shared], axis=0
+            )
             groups = pd.factorize(best)[0]
         return groups
 
@@ -64,7 +71,9 @@ class Reaction:
         terms, count = self.solve(groups), groups.max() + 1
         error = self.errors(terms)
         residual = (
-            self.count / 2 * np.log2(error[self.square > 0].clip(0) / self.count + 1e-10).sum()
+            self.count
+            / 2
+            * np.log2(error[self.square > 0].clip(0) / self.count + _PRECISION**2).sum()
         )
         parameters = count * terms[0].size + count * (count - 1) * terms.shape[1]
         return float(

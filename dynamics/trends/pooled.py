@@ -7,8 +7,8 @@ import numpy as np
 from spreadcast.dynamics.trends.simple import level, past_ratios
 from spreadcast.models.trees import Trees
 
-_ROWS, _ORIGINS, _FEWEST_ROWS, _ROUNDS = 150_000, 120, 500, 200
-_FIRST_ORIGIN = 8
+_ROWS, _ORIGINS, _FEWEST_ROWS, _ROUNDS = 100_000, 120, 500, 200
+_FIRST_ORIGIN, _SEASONS = 8, 6
 
 
 def recent_size(values: np.ndarray, period: int) -> np.ndarray:
@@ -77,10 +77,9 @@ class Pooled:
     period: int
 
     @classmethod
-    def fit(
-        cls, values: np.ndarray, horizon: int, period: int, seed: int) -> "Pooled":
+    def fit(cls, values: np.ndarray, horizon: int, period: int, seed: int) -> "Pooled":
         rng, steps = np.random.default_rng(seed), len(values)
-        first = max(_FIRST_ORIGIN, min(period + 4, steps // 2), steps - 8 * max(period, 52))
+        first = max(_FIRST_ORIGIN, min(period + 4, steps // 2), steps - _SEASONS * max(period, 52))
         origins = (
             np.unique(np.linspace(first, steps - 1, _ORIGINS).astype(int)) if steps > first else ()
         )
@@ -101,7 +100,7 @@ class Pooled:
             rows.append(np.hstack([series[which], by_horizon[ahead, which]]).astype(np.float32))
             targets.append((change - level(values, origin).ravel()[which]) / size[which])
             weights.append(
-                (size[which] / size.mean()) ** 0.25 * (0.3 + (origin - first) / (steps - first))
+                (size[which] / size.mean()) ** 0.35 * (0.3 + (origin - first) / (steps - first))
             )
         if sum(map(len, rows)) < _FEWEST_ROWS:
             return cls(None, period)
@@ -110,12 +109,13 @@ class Pooled:
         trees = Trees.fit(
             np.vstack(rows),
             10 * target,
-            _ROUNDS, seed,
+            _ROUNDS,
+            seed,
             weight,
             objective="huber",
             alpha=0.3,
             learning_rate=0.15,
-            num_leaves=24,
+            num_leaves=8,
             min_data_in_leaf=200,
             extra_trees=True,
             boost_from_average=False,

@@ -29,7 +29,9 @@ def test_the_papers_example(method, quiet, days):
 
 def test_two_noisy_outbreaks_are_fitted_as_scipy_fits_them():
     t = np.arange(200)
-    values = np.random.default_rng(0).poisson(50 + sum((t >= at) * np.exp(b - 0.4 * np.abs(t - at)) for at, b in ((40, 7), (120, 6))))
+    values = np.random.default_rng(0).poisson(
+        50 + sum((t >= at) * np.exp(b - 0.4 * np.abs(t - at)) for at, b in ((40, 7), (120, 6)))
+    )
     found = find_bursts(series(values))
     assert (found.onset - pd.Timestamp("2020-01-16")).dt.days.tolist() == [40, 120]
     expected, _ = curve_fit(decay, np.arange(45), values[40:85], [-0.5, 7, 40])
@@ -38,8 +40,15 @@ def test_two_noisy_outbreaks_are_fitted_as_scipy_fits_them():
 
 def test_flat_and_noisy_series_have_none():
     rng, t = np.random.default_rng(0), np.arange(300)
-    columns = {"zero": 0 * t, "level": 0 * t + 7, "weekly": 100 + 30 * np.sin(t * 2 * np.pi / 7), "ramp": t}
-    columns |= {f"poisson {mean} {n}": rng.poisson(mean, 300) for mean in (0.1, 2, 500) for n in range(20)}
+    columns = {
+        "zero": 0 * t,
+        "level": 0 * t + 7,
+        "weekly": 100 + 30 * np.sin(t * 2 * np.pi / 7),
+        "ramp": t,
+    }
+    columns |= {
+        f"poisson {mean} {n}": rng.poisson(mean, 300) for mean in (0.1, 2, 500) for n in range(20)
+    }
     found = find_bursts(pd.DataFrame({"time": t, **columns}))
     assert len(found) <= 2 and found.series.str.startswith("poisson").all()
 
@@ -56,18 +65,38 @@ def rumors(count=80):
         base, a = np.exp(rng.uniform(3, 7)), -0.3 if n % 2 else -1.3
         values = base + (t >= 15) * 20 * base * np.exp(a * np.abs(t - 15) + rng.normal(0, 0.1))
         for entity, volume in (("own", values), ("common", 0 * values + 1e5)):
-            frames.append(pd.DataFrame({"id": f"r{n}", "entity": entity, "time": t + 3 * n, "count": volume}))
-    texts = [f"{'The vaccine makes people ill in' if n % 2 else 'The football final was fixed in'} town {n}" for n in range(count)]
+            frames.append(
+                pd.DataFrame({"id": f"r{n}", "entity": entity, "time": t + 3 * n, "count": volume})
+            )
+    texts = [
+        f"{'The vaccine makes people ill in' if n % 2 else 'The football final was fixed in'} town {n}"
+        for n in range(count)
+    ]
     return pd.concat(frames), pd.DataFrame({"id": [f"r{n}" for n in range(count)], "text": texts})
 
 
 def test_influence_learns_the_peak_and_admits_knowing_nothing_of_the_fading(cli, tmp_path):
     volumes, items = rumors()
     new = pd.DataFrame({"id": "new", "entity": "own", "time": range(500, 510), "count": 200.0})
-    for name, table in {"s": pd.concat([volumes, new]), "i": items, "l": pd.DataFrame({"id": ["new", "bare"]})}.items():
+    for name, table in {
+        "s": pd.concat([volumes, new]),
+        "i": items,
+        "l": pd.DataFrame({"id": ["new", "bare"]}),
+    }.items():
         table.to_csv(tmp_path / f"{name}.csv", index=False)
     options = [part for name in NO_TEXT for part in (f"--{name.replace('_', '-')}", "none")]
-    said = cli("influence", tmp_path / "s.csv", "--items", tmp_path / "i.csv", "--live", tmp_path / "l.csv", *options, "--json", "--report", tmp_path / "r.html").json
+    said = cli(
+        "influence",
+        tmp_path / "s.csv",
+        "--items",
+        tmp_path / "i.csv",
+        "--live",
+        tmp_path / "l.csv",
+        *options,
+        "--json",
+        "--report",
+        tmp_path / "r.html",
+    ).json
     errors = pd.DataFrame(said["errors"]).set_index(["target", "model"]).cross_validated
     assert errors["peak"].drop("mean").max() < 0.15 * errors["peak", "mean"]
     assert errors["attenuation"].min() > 0.8 * errors["attenuation", "mean"]
@@ -79,11 +108,17 @@ def test_influence_learns_the_peak_and_admits_knowing_nothing_of_the_fading(cli,
 def test_a_real_encoder_finds_what_only_the_text_says():
     pytest.importorskip("transformers")
     try:
-        model = InfluencePredictor(**NO_TEXT | {"text_model": "sentence-transformers/all-MiniLM-L6-v2"}).fit(*rumors())
+        model = InfluencePredictor(
+            **NO_TEXT | {"text_model": "sentence-transformers/all-MiniLM-L6-v2"}
+        ).fit(*rumors())
     except InputError as error:
         if "cannot be loaded" not in str(error):
             raise
         pytest.skip(f"no pretrained model can be had: {error}")
     assert model.chosen_["attenuation"] == "deep-and-wide"
-    said = model.predict(pd.DataFrame({"id": ["a", "b"], "text": ["Vaccines cause illness", "A rigged football match"]}))
+    said = model.predict(
+        pd.DataFrame(
+            {"id": ["a", "b"], "text": ["Vaccines cause illness", "A rigged football match"]}
+        )
+    )
     assert said.attenuation[0] > said.attenuation[1] + 0.3

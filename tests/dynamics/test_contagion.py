@@ -22,12 +22,18 @@ def observed(spread, count=500, rounds=8, topics=("",)):
     rng, rows = np.random.default_rng(0), []
     for cascade in range(count):
         topic, root, stance = topics[cascade % len(topics)], rng.integers(120), rng.choice([0, 2])
-        seed, seen = Scenario.of(np.array([root]), np.array([stance]), np.array([0]), 120), {root: (0, stance)}
+        seed, seen = (
+            Scenario.of(np.array([root]), np.array([stance]), np.array([0]), 120),
+            {root: (0, stance)},
+        )
         for now in range(1, rounds + 1):
             tally = simulate(spread.rules([topic], now), seed, 1, np.uint64(cascade), 1, 1)
             for node, stance in np.argwhere(tally.by_node[0]):
                 seen[node] = seen.get(node, (now,))[0], stance
-        rows += [(cascade, NETWORK.ids[v].as_py(), 100 * cascade + t, STANCES[s], topic) for v, (t, s) in seen.items()]
+        rows += [
+            (cascade, NETWORK.ids[v].as_py(), 100 * cascade + t, STANCES[s], topic)
+            for v, (t, s) in seen.items()
+        ]
     return pd.DataFrame(rows, columns=["cascade", "user", "time", "stance", "topic"])
 
 
@@ -41,27 +47,42 @@ def observed(spread, count=500, rounds=8, topics=("",)):
     ],
 )
 def test_fitting_recovers_planted_numbers(model, chance, numbers, expected):
-    fit = Contagion(model=model).fit(GRAPH, observed(Spread(model, NETWORK, chance, numbers=numbers)))
+    fit = Contagion(model=model).fit(
+        GRAPH, observed(Spread(model, NETWORK, chance, numbers=numbers))
+    )
     found, scores = fit.parameters_, fit.backtest_.set_index("model")
     assert {name: found[name] for name in expected} == pytest.approx(expected, rel=0.15)
-    assert found.get("weight_negative", 2) / found.get("weight_positive", 1) == pytest.approx(2, rel=0.2)
+    assert found.get("weight_negative", 2) / found.get("weight_positive", 1) == pytest.approx(
+        2, rel=0.2
+    )
     assert scores.auc[model] > 0.8 > scores.auc["degree"]
 
 
 def test_tic_tells_topics_apart():
-    planted = Spread("tic", NETWORK, EVERY_EDGE, {"dull": 0.05 * EVERY_EDGE, "hot": 0.18 * EVERY_EDGE})
-    found = Contagion(model="tic").fit(GRAPH, observed(planted, topics=("dull", "hot"))).spread_.chance_by_topic
+    planted = Spread(
+        "tic", NETWORK, EVERY_EDGE, {"dull": 0.05 * EVERY_EDGE, "hot": 0.18 * EVERY_EDGE}
+    )
+    found = (
+        Contagion(model="tic")
+        .fit(GRAPH, observed(planted, topics=("dull", "hot")))
+        .spread_.chance_by_topic
+    )
     assert [found["dull"].mean(), found["hot"].mean()] == pytest.approx([0.05, 0.18], rel=0.2)
 
 
 def test_uape_recovers_its_scale_rounds_and_persistence():
     planted = Spread.given("uape", NETWORK, ContagionSettings(probability=0.7, persistence=0.8))
     found = Contagion(model="uape").fit(GRAPH, observed(planted, count=300, rounds=5)).parameters_
-    assert [found["scale"], found["rounds"], found["persistence"]] == pytest.approx([0.7, 5, 0.8], rel=0.2)
+    assert [found["scale"], found["rounds"], found["persistence"]] == pytest.approx(
+        [0.7, 5, 0.8], rel=0.2
+    )
 
 
 def test_the_three_methods_differ_on_one_topic():
-    runs = [Contagion(ablation=a, rounds=8).fit(GRAPH).simulate({0: "support", 1: "deny"}) for a in ("none", "no-environment", "frozen-attitudes")]
+    runs = [
+        Contagion(ablation=a, rounds=8).fit(GRAPH).simulate({0: "support", 1: "deny"})
+        for a in ("none", "no-environment", "frozen-attitudes")
+    ]
     ends = np.array([run.rounds[list(STANCES)].iloc[-1] for run in runs])
     assert all(np.abs(one - other).max() > 0.5 for one, other in combinations(ends, 2))
 
@@ -69,7 +90,10 @@ def test_the_three_methods_differ_on_one_topic():
 @pytest.mark.parametrize("model", ["ic", "lt", "uape"])
 def test_jobs_change_nothing(model):
     fit = Contagion(model=model, runs=300, rounds=5).fit(GRAPH)
-    one, three = ((fit.simulate([0, 1], jobs=jobs), fit.intervene([0, 1], budget=2, jobs=jobs)) for jobs in (1, 3))
+    one, three = (
+        (fit.simulate([0, 1], jobs=jobs), fit.intervene([0, 1], budget=2, jobs=jobs))
+        for jobs in (1, 3)
+    )
     assert one[0].nodes.equals(three[0].nodes) and one[0].rounds.equals(three[0].rounds)
     assert one[1].nodes.equals(three[1].nodes) and one[1].effects.equals(three[1].effects)
 
@@ -77,13 +101,27 @@ def test_jobs_change_nothing(model):
 @pytest.mark.parametrize("action", ["block", "correct", "seed"])
 @pytest.mark.parametrize("model", ["ic", "lt", "uape"])
 def test_intervene_is_near_the_brute_force_best(model, action):
-    fit = Contagion(model=model, probability=0.6, rounds=6, runs=4000).fit(nx.gnm_random_graph(10, 22, seed=3, directed=True))
-    plan, (spread, scenario, topics) = fit.intervene([0], budget=2, action=action), fit._prepare([0])
+    fit = Contagion(model=model, probability=0.6, rounds=6, runs=4000).fit(
+        nx.gnm_random_graph(10, 22, seed=3, directed=True)
+    )
+    plan, (spread, scenario, topics) = (
+        fit.intervene([0], budget=2, action=action),
+        fit._prepare([0]),
+    )
 
     def outcome(nodes):
         nodes = np.array(nodes, int)
-        acted = scenario.blocking(nodes, 0) if action == "block" else scenario.seeded(nodes, 2 * (action == "correct"), 1, 0)
-        return simulate(spread.rules(topics, 6), acted, 1, np.uint64(9), 4000, 1).moments[0, int(action == "correct")] / 4000
+        acted = (
+            scenario.blocking(nodes, 0)
+            if action == "block"
+            else scenario.seeded(nodes, 2 * (action == "correct"), 1, 0)
+        )
+        return (
+            simulate(spread.rules(topics, 6), acted, 1, np.uint64(9), 4000, 1).moments[
+                0, int(action == "correct")
+            ]
+            / 4000
+        )
 
     effects = {pair: abs(outcome(pair) - outcome([])) for pair in combinations(range(1, 10), 2)}
     ours = effects[tuple(sorted(plan.nodes.node))]
@@ -101,7 +139,19 @@ def test_the_commands(cli, run_folder, tmp_path):
     assert [cli(*options, *more).json["reach"] for more in ([], ["--follows"])] == [1, 2]
     (tmp_path / "s.txt").write_text("Node;Stance\nu0;Deny\n")
     for verb in ("simulate", "intervene"):
-        said = cli(verb, run_folder, "--seeds", tmp_path / "s.txt", "--runs", 40, "--rounds", 3, "--json", "--report", tmp_path / "r.html").json
+        said = cli(
+            verb,
+            run_folder,
+            "--seeds",
+            tmp_path / "s.txt",
+            "--runs",
+            40,
+            "--rounds",
+            3,
+            "--json",
+            "--report",
+            tmp_path / "r.html",
+        ).json
         assert said["nodes"][0]["node"].startswith("u")
 
 

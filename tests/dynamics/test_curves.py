@@ -6,19 +6,72 @@ from scipy.integrate import odeint
 from spreadcast import CompartmentModel, CurveFitter, InputError, compartment_model
 
 SFI = {"beta": 2e-5, "alpha": 0.05, "pool": 15000, "f0": 1}
-RUMOR = {"alpha": 0.6, "beta": 0.3, "delta": 0.1, "theta": 0.3, "epsilon": 0.2, "k": 1, "i0": 0.01, "scale": 1e4, "baseline": 50}
-E_SFI = {"beta": 4e-5, "pool": 9000, "alpha_1": 0.05, "alpha_2": 0.2, "f0_1": 30, "f0_2": 10, "q_1_1": 0.7, "q_2_1": 0.25}
-PSFI = {"d": 0.02, "beta_1": 4e-4, "alpha_1": 0.1, "pool_1": 1000, "f0_1": 20, "beta_2": 1e-4, "alpha_2": 0.06, "pool_2": 3000, "f0_2": 5}
-TS_SFI = {"pool": 3000, "educated": 1000, "unaware": 2500, "f0": 10, "tau": 20, "launch": 0.02, "conversion": 1e-4}
-TS_SFI |= {"beta_super": 4e-5, "beta_normal": 8e-5, "beta_educated_super": 1e-5, "beta_educated_normal": 2e-5, "beta_deny": 1e-4}
-TS_SFI |= {"exposure_super": 1e-5, "exposure_normal": 3e-5, "alpha_super": 0.1, "alpha_normal": 0.15, "alpha_after": 0.2, "alpha_deny": 0.1}
+RUMOR = {
+    "alpha": 0.6,
+    "beta": 0.3,
+    "delta": 0.1,
+    "theta": 0.3,
+    "epsilon": 0.2,
+    "k": 1,
+    "i0": 0.01,
+    "scale": 1e4,
+    "baseline": 50,
+}
+E_SFI = {
+    "beta": 4e-5,
+    "pool": 9000,
+    "alpha_1": 0.05,
+    "alpha_2": 0.2,
+    "f0_1": 30,
+    "f0_2": 10,
+    "q_1_1": 0.7,
+    "q_2_1": 0.25,
+}
+PSFI = {
+    "d": 0.02,
+    "beta_1": 4e-4,
+    "alpha_1": 0.1,
+    "pool_1": 1000,
+    "f0_1": 20,
+    "beta_2": 1e-4,
+    "alpha_2": 0.06,
+    "pool_2": 3000,
+    "f0_2": 5,
+}
+TS_SFI = {
+    "pool": 3000,
+    "educated": 1000,
+    "unaware": 2500,
+    "f0": 10,
+    "tau": 20,
+    "launch": 0.02,
+    "conversion": 1e-4,
+}
+TS_SFI |= {
+    "beta_super": 4e-5,
+    "beta_normal": 8e-5,
+    "beta_educated_super": 1e-5,
+    "beta_educated_normal": 2e-5,
+    "beta_deny": 1e-4,
+}
+TS_SFI |= {
+    "exposure_super": 1e-5,
+    "exposure_normal": 3e-5,
+    "alpha_super": 0.1,
+    "alpha_normal": 0.15,
+    "alpha_after": 0.2,
+    "alpha_deny": 0.1,
+}
 # Each model's planted values, and those of them that its series can determine together.
 PLANTED = {
     "sfi": (SFI, "beta alpha pool f0"),
     "rumor": (RUMOR, "k epsilon scale i0 baseline"),
     "e-sfi": (E_SFI, "beta pool alpha_1 alpha_2 q_1_1 q_2_1"),
     "psfi": (PSFI, "d beta_1 alpha_1 pool_1 beta_2 alpha_2 pool_2"),
-    "ts-sfi": (TS_SFI, "pool unaware beta_super beta_normal beta_deny exposure_normal alpha_deny launch"),
+    "ts-sfi": (
+        TS_SFI,
+        "pool unaware beta_super beta_normal beta_deny exposure_normal alpha_deny launch",
+    ),
 }
 
 
@@ -33,12 +86,16 @@ def test_the_integrator_agrees_with_scipy():
         return [-flow, flow - 0.05 * state[1], flow]
 
     ours = compartment_model("sfi").simulate(np.arange(50), **SFI)[["S", "F", "C"]]
-    assert ours.to_numpy() == pytest.approx(odeint(rates, [15000, 1, 1], np.arange(50), rtol=1e-11), rel=1e-6)
+    assert ours.to_numpy() == pytest.approx(
+        odeint(rates, [15000, 1, 1], np.arange(50), rtol=1e-11), rel=1e-6
+    )
 
 
 def test_the_rumor_models_known_values():
     states = compartment_model("rumor").simulate([10, 500], **RUMOR)[["S", "I", "R1", "R2"]]
-    assert states.iloc[0].tolist() == pytest.approx([0.759376, 0.019170, 0.191612, 0.029841], abs=1e-6)
+    assert states.iloc[0].tolist() == pytest.approx(
+        [0.759376, 0.019170, 0.191612, 0.029841], abs=1e-6
+    )
     assert states.S[1] == pytest.approx(0.192235, abs=1e-6)
     assert states.sum(axis=1).tolist() == pytest.approx([1, 1])
 
@@ -48,7 +105,11 @@ def test_the_rumor_models_known_values():
 def test_planted_rates_are_recovered(name, method, within):
     values, free = PLANTED[name]
     fixed = {key: value for key, value in values.items() if key not in free.split()}
-    found = CurveFitter(model=name, method=method, fix=fixed).fit(planted(name)).parameters_.set_index("name")
+    found = (
+        CurveFitter(model=name, method=method, fix=fixed)
+        .fit(planted(name))
+        .parameters_.set_index("name")
+    )
     assert found.value[list(values)].to_dict() == pytest.approx(values, rel=within)
 
 
@@ -62,11 +123,21 @@ def test_the_boarding_school_outbreak_matches_its_published_fit():
 
 
 def test_a_users_own_model():
-    logistic = CompartmentModel("logistic", {"r": "contact", "size": "count"}, {"S": "size - first_0", "C": "first_0"}, ["S -> C: r * S * C"], {"count": "C"})
-    table = pd.DataFrame({"time": range(30), "count": 500 / (1 + 99 * np.exp(-0.4 * np.arange(30)))})
+    logistic = CompartmentModel(
+        "logistic",
+        {"r": "contact", "size": "count"},
+        {"S": "size - first_0", "C": "first_0"},
+        ["S -> C: r * S * C"],
+        {"count": "C"},
+    )
+    table = pd.DataFrame(
+        {"time": range(30), "count": 500 / (1 + 99 * np.exp(-0.4 * np.arange(30)))}
+    )
     fit = CurveFitter(model=logistic).fit(table)
     assert fit.parameters_.value.tolist() == pytest.approx([0.4 / 500, 500], rel=1e-4)
-    assert fit.summary_[["peak_time", "final_size"]].iloc[0].tolist() == pytest.approx([np.log(99) / 0.4, 500], rel=0.01)
+    assert fit.summary_[["peak_time", "final_size"]].iloc[0].tolist() == pytest.approx(
+        [np.log(99) / 0.4, 500], rel=0.01
+    )
     with pytest.raises(InputError, match="not arithmetic"):
         CompartmentModel("bad", {}, {"S": "open('x')"}, [], {})
 
@@ -85,22 +156,45 @@ def test_the_default_picks_the_planted_shape(name):
     fit = CurveFitter(horizon=50).fit(table[:50])
     last, true = fit.curve_.iloc[-1], table["count"].iloc[-1]
     assert fit.summary_.model[0] == name and last.time == 99
-    assert last.estimate == pytest.approx(true, rel=0.01) and last.lower <= true * 1.0001 <= last.upper * 1.001
+    assert (
+        last.estimate == pytest.approx(true, rel=0.01)
+        and last.lower <= true * 1.0001 <= last.upper * 1.001
+    )
 
 
 def test_totals_steps_and_raw_events_give_one_answer():
     totals = planted("sfi").round()
     steps = totals.assign(count=np.diff(totals["count"], prepend=0))
-    events = pd.DataFrame({"user": 7, "time": np.interp(np.arange(1, totals["count"].max()), totals["count"], totals.time)})
-    fits = [CurveFitter(model="sfi").fit(table) for table in (totals, steps, events, totals.drop([3, 4, 20, 31]))]
+    events = pd.DataFrame(
+        {
+            "user": 7,
+            "time": np.interp(np.arange(1, totals["count"].max()), totals["count"], totals.time),
+        }
+    )
+    fits = [
+        CurveFitter(model="sfi").fit(table)
+        for table in (totals, steps, events, totals.drop([3, 4, 20, 31]))
+    ]
     assert [fit.summary_.final_size[0] for fit in fits] == pytest.approx([14963] * 4, rel=0.01)
 
 
 def test_one_bad_curve_does_not_lose_the_others(cli, tmp_path):
     good = planted("sfi")
     falling = good.assign(count=good["count"].mask(good.time == 30, 5))
-    pd.concat([good.assign(post="007"), falling.assign(post="b"), good[:2].assign(post="c")]).to_csv(tmp_path / "c.csv", index=False)
-    said = cli("curve", tmp_path / "c.csv", "--id", "post", "--horizon", 5, "--json", "--report", tmp_path / "r.html").json
+    pd.concat(
+        [good.assign(post="007"), falling.assign(post="b"), good[:2].assign(post="c")]
+    ).to_csv(tmp_path / "c.csv", index=False)
+    said = cli(
+        "curve",
+        tmp_path / "c.csv",
+        "--id",
+        "post",
+        "--horizon",
+        5,
+        "--json",
+        "--report",
+        tmp_path / "r.html",
+    ).json
     assert {row["id"] for row in said["curve"]} == {"007"}
     assert "line 82: the cumulative count falls" in said["failures"][0]["cause"]
     assert "needs at least" in said["failures"][1]["cause"]

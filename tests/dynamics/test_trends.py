@@ -29,7 +29,11 @@ def planted(steps=180):
 
 def long_table(values):
     index = pd.MultiIndex.from_product(
-        [pd.date_range("2005-01-01", periods=len(values), freq="MS"), [f"p{i:02}" for i in range(values.shape[1])], ["a", "b"][: values.shape[2]]],
+        [
+            pd.date_range("2005-01-01", periods=len(values), freq="MS"),
+            [f"p{i:02}" for i in range(values.shape[1])],
+            ["a", "b"][: values.shape[2]],
+        ],
         names=["time", "location", "keyword"],
     )
     return pd.DataFrame({"value": values.ravel()}, index).reset_index()
@@ -55,16 +59,30 @@ def test_each_ablation_does_worse():
 
 def test_the_blend_beats_the_naive_forecasts_and_its_intervals_hold():
     noisy = planted() * np.random.default_rng(1).lognormal(0, 0.05, (180, 12, 2))
-    scores = TrendForecaster(horizon=6).fit(long_table(noisy[:100])).backtest().groupby("model").mean()
+    scores = (
+        TrendForecaster(horizon=6).fit(long_table(noisy[:100])).backtest().groupby("model").mean()
+    )
     assert scores.mae["blend"] < 0.9 * scores.mae[["last value", "season ago"]].min()
     assert scores.coverage["blend"] > 0.8
 
 
 def test_awkward_but_real_input(cli, tmp_path):
     weeks = pd.date_range("2022-01-02", periods=40, freq="7D")
-    table = pd.DataFrame({"Geo": "NA", "Week": weeks, "flu": np.linspace(30, 1, 40).round(), "never": 0})
+    table = pd.DataFrame(
+        {"Geo": "NA", "Week": weeks, "flu": np.linspace(30, 1, 40).round(), "never": 0}
+    )
     pd.concat([table.drop([5, 6]), table[9:10]]).to_csv(tmp_path / "t.csv", index=False)
-    done = cli("trends", tmp_path / "t.csv", "--horizon", 20, "--json", "--report", tmp_path / "r.html", "--explain", tmp_path / "found")
+    done = cli(
+        "trends",
+        tmp_path / "t.csv",
+        "--horizon",
+        20,
+        "--json",
+        "--report",
+        tmp_path / "r.html",
+        "--explain",
+        tmp_path / "found",
+    )
     said = pd.DataFrame(done.json["forecast"])
     assert set(said.location) == {"NA"} and said.time.iloc[0].startswith("2022-10-09")
     assert ((said.lower >= 0) & (said.lower <= said.estimate) & (said.estimate <= said.upper)).all()
@@ -74,16 +92,30 @@ def test_awkward_but_real_input(cli, tmp_path):
 
 def test_google_trends_exports(tmp_path):
     months = pd.period_range("2020-01", periods=14, freq="M")
-    exports = {"en.csv": "Category: All categories\n\nMonth,tea: (Namibia),cake: (Namibia)\n", "ja.csv": "カテゴリ: すべて\n\n月,tea: (日本),cake: (日本)\n"}
+    exports = {
+        "en.csv": "Category: All categories\n\nMonth,tea: (Namibia),cake: (Namibia)\n",
+        "ja.csv": "カテゴリ: すべて\n\n月,tea: (日本),cake: (日本)\n",
+    }
     for name, head in exports.items():
-        (tmp_path / name).write_text(head + "".join(f"{month},<1,{month.month}\n" for month in months), "utf-8")
+        (tmp_path / name).write_text(
+            head + "".join(f"{month},<1,{month.month}\n" for month in months), "utf-8"
+        )
     cube = read_cube([tmp_path / name for name in exports], ReadSettings())
-    assert (cube.locations, cube.keywords, cube.usual_period) == (["Namibia", "日本"], ["cake", "tea"], 12)
+    assert (cube.locations, cube.keywords, cube.usual_period) == (
+        ["Namibia", "日本"],
+        ["cake", "tea"],
+        12,
+    )
     assert cube.values[-1].tolist() == [[2, 0.5], [2, 0.5]]
-    assert pd.Timestamp(cube.step.after(cube.time[-1], np.array([1]))[0], unit="s") == pd.Timestamp("2021-03-01")
+    assert pd.Timestamp(cube.step.after(cube.time[-1], np.array([1]))[0], unit="s") == pd.Timestamp(
+        "2021-03-01"
+    )
 
 
-@pytest.mark.parametrize(("change", "cause"), [(lambda t: t[:5], "needs 12"), (lambda t: t.assign(value=-1), "row 1: 'value' is negative")])
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [(lambda t: t[:5], "needs 12"), (lambda t: t.assign(value=-1), "row 1: 'value' is negative")],
+)
 def test_refusals(change, cause):
     with pytest.raises(InputError, match=cause):
         TrendForecaster().fit(change(long_table(planted()[:, :1, :1])))

@@ -31,7 +31,9 @@ def later(make_cascades):
 def test_conformal_margins_cover_nine_in_ten():
     errors = np.random.default_rng(0).exponential(size=(3000, 40)) - 0.7
     margins = np.array([conformal_margins(row[1:]) for row in errors])
-    assert np.mean((margins[:, 0] <= errors[:, 0]) & (errors[:, 0] <= margins[:, 1])) == pytest.approx(0.9, abs=0.02)
+    assert np.mean(
+        (margins[:, 0] <= errors[:, 0]) & (errors[:, 0] <= margins[:, 1])
+    ) == pytest.approx(0.9, abs=0.02)
 
 
 def test_sizes_of_new_cascades(sizes, later):
@@ -44,7 +46,10 @@ def test_sizes_of_new_cascades(sizes, later):
 
 def test_a_cascade_that_has_gone_quiet_is_forecast_lower(sizes, later):
     live = first_hour(later[later.cascade == "c3"])
-    said = [sizes.predict(live, as_of=live.time.min() + hours * HOUR + 1).iloc[0] for hours in (1, 12, 30)]
+    said = [
+        sizes.predict(live, as_of=live.time.min() + hours * HOUR + 1).iloc[0]
+        for hours in (1, 12, 30)
+    ]
     assert said[0].estimate > said[1].estimate
     assert said[2].lower == said[2].upper == len(live)
 
@@ -67,10 +72,14 @@ def test_unfinished_cascades_are_no_examples(make_cascades):
 
 
 def test_the_planted_follower_comes_first_with_its_probability(followers):
-    live = pd.DataFrame({"cascade": "x", "user": ["u5", "u6", "u7"], "time": 2e9 + np.arange(3) * 600})
+    live = pd.DataFrame(
+        {"cascade": "x", "user": ["u5", "u6", "u7"], "time": 2e9 + np.arange(3) * 600}
+    )
     said = followers.predict(live, top=60)
     assert said.user[0] == "u8" and said.probability[0] == pytest.approx(0.8, abs=0.15)
-    assert not said.user.isin(live.user).any() and said.probability.sum() + said.unseen[0] <= 1 + 1e-9
+    assert (
+        not said.user.isin(live.user).any() and said.probability.sum() + said.unseen[0] <= 1 + 1e-9
+    )
 
 
 def test_each_live_cascade_is_scored_alone(followers, later):
@@ -83,7 +92,11 @@ def test_friendships_find_users_whom_no_cascade_has():
     time = np.arange(400)
     table = pd.DataFrame({"cascade": time // 2, "user": time, "time": time})
     friends = pd.DataFrame({"source": np.arange(0, 500, 2), "target": np.arange(1, 500, 2)})
-    said = NextUserPredictor().fit(table, friends).predict(pd.DataFrame({"user": [440], "time": [999]}))
+    said = (
+        NextUserPredictor()
+        .fit(table, friends)
+        .predict(pd.DataFrame({"user": [440], "time": [999]}))
+    )
     assert said.user[0] == "441" and said.probability[0] > 0.5
 
 
@@ -110,10 +123,14 @@ def test_no_look_ahead(make_cascades, kind):
 
 @pytest.mark.parametrize("verb", ["size", "next"])
 def test_the_commands_backtest_save_and_load(cli, make_cascades, later, tmp_path, verb):
-    history, live, saved = (tmp_path / name for name in ("history.csv", "live.csv", "model.spreadcast"))
+    history, live, saved = (
+        tmp_path / name for name in ("history.csv", "live.csv", "model.spreadcast")
+    )
     make_cascades().to_csv(history, index=False)
     first_hour(later)[:30].to_csv(live, index=False)
     assert len(cli(verb, history, "--json").json["backtest"]) >= 2
-    said = cli(verb, history, "--live", live, "--save", saved, "--json", "--report", tmp_path / "r.html").json
+    said = cli(
+        verb, history, "--live", live, "--save", saved, "--json", "--report", tmp_path / "r.html"
+    ).json
     assert cli(verb, saved, "--live", live, "--json").json == said
     assert "not a saved model" in cli(verb, saved, "--save", history, code=2).err

@@ -17,7 +17,11 @@ def plain_reach(graph, node):
 
 def test_reach_is_exact_when_small_and_close_when_large():
     rng = np.random.default_rng(0)
-    graph = read_events(pd.DataFrame(rng.integers([300, 300, 12], size=(1800, 3)), columns=["source", "target", "time"]))
+    graph = read_events(
+        pd.DataFrame(
+            rng.integers([300, 300, 12], size=(1800, 3)), columns=["source", "target", "time"]
+        )
+    )
     nodes, reach = reach_between(PairIndex(graph), 0, 12)
     true = np.array([plain_reach(graph, node) for node in nodes])
     assert (reach[true < 63] == true[true < 63]).all() and 50 < (true < 63).sum() < 250
@@ -27,17 +31,28 @@ def test_reach_is_exact_when_small_and_close_when_large():
 def test_paths_respect_time(make_log):
     log = make_log()
     end = log.time.max()
-    chain = [("x", "y", end + 2), ("y", "early", end + 1), ("y", "tied", end + 2), ("y", "z", end + 3)]
+    chain = [
+        ("x", "y", end + 2),
+        ("y", "early", end + 1),
+        ("y", "tied", end + 2),
+        ("y", "z", end + 3),
+    ]
     found = paths(pd.concat([log, pd.DataFrame(chain, columns=log.columns)]), "x")
     assert found[["node", "via", "hops"]].to_numpy().tolist() == [["y", "x", 1], ["z", "y", 2]]
 
 
 def test_the_order_is_the_backtests_winner(cli, run_folder, tmp_path):
     said = cli("rank", run_folder, "--json", "--report", tmp_path / "r.html").json
-    assert said["method"] == max(said["backtest"], key=lambda row: row["share_of_best_reach"])["method"]
+    assert (
+        said["method"]
+        == max(said["backtest"], key=lambda row: row["share_of_best_reach"])["method"]
+    )
     scores = [row[said["method"]] for row in said["nodes"]]
     assert scores == sorted(scores, reverse=True) == [row["score"] for row in said["nodes"]]
-    assert cli("rank", run_folder, "--by", "reach", "--top", 1, "--json").json["nodes"][0]["node"] == "u0"
+    assert (
+        cli("rank", run_folder, "--by", "reach", "--top", 1, "--json").json["nodes"][0]["node"]
+        == "u0"
+    )
 
 
 def test_no_look_ahead(make_log):

@@ -11,7 +11,10 @@ NEW_YEARS_EVE = 1356962400  # 2012-12-31 22:00 in UTC+8
 
 def rows(cascades):
     users = [*cascades.users.to_pylist(), None]
-    return [(users[u], users[p], t) for u, p, t in zip(cascades.user, cascades.parent, cascades.time, strict=True)]
+    return [
+        (users[u], users[p], t)
+        for u, p, t in zip(cascades.user, cascades.parent, cascades.time, strict=True)
+    ]
 
 
 @pytest.fixture
@@ -27,7 +30,10 @@ def archive(tmp_path):
     ]
     files = {
         "original-microblog/0_x_42.json": {"time": NEW_YEARS_EVE},
-        "original-microblog/1_y_43.json": {"time": "Tue Jan 01 22:00:00 +0800 2013", "user": "empty"},
+        "original-microblog/1_y_43.json": {
+            "time": "Tue Jan 01 22:00:00 +0800 2013",
+            "user": "empty",
+        },
         "rumor-repost/0_x_42.json": reposts,
         "non-rumor-repost/1_y_43.json": [post("e", "bob", "", "2013-01-01 22:00:10")],
         "rumor-repost/.DS_Store": "",
@@ -56,7 +62,10 @@ def test_cascades_with_parents_are_an_event_log(archive):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("a 1.0e+1,b 12,\nr c 20,d 25,17\n", [("a", None, 10), ("b", None, 12), ("r", None, 20), ("c", None, 20), ("d", None, 25)]),
+        (
+            "a 1.0e+1,b 12,\nr c 20,d 25,17\n",
+            [("a", None, 10), ("b", None, 12), ("r", None, 20), ("c", None, 20), ("d", None, 25)],
+        ),
         ("9\t1\t100\t3\t1:0 1/2/3:9 1/2:5\n", [("1", None, 100), ("2", "1", 105), ("3", "2", 109)]),
         ("Title\nTime;User ID;Thread\n7;b;x\n5;a;x\n;;\n", [("a", None, 5), ("b", None, 7)]),
     ],

@@ -9,11 +9,14 @@ import zipfile
 from datetime import UTC, datetime, timedelta, timezone
 
 import networkx as nx
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from spreadcast import InputError, read_events
 from spreadcast.tables import limits
+from spreadcast.tables.interning import intern
 
 START = 1_709_251_200
 EVENTS = [(f"u{i % 7}", f"u{(i + 1 + i % 3) % 7}", START + 18_000 * i) for i in range(120)]
@@ -252,3 +255,13 @@ def test_limits(read, monkeypatch, limit, value):
     monkeypatch.setattr(limits, limit, value)
     with pytest.raises(InputError, match=f"over the limit of {value}"):
         read(CLEAN)
+
+
+def test_interning_agrees_with_arrow():
+    numbers = np.random.default_rng(0).integers(400_000, size=700_000)
+    texts = pa.concat_arrays(
+        [pa.array(["", "用", "\0a", "a"] * 2), pa.array(numbers).cast(pa.string())]
+    )
+    codes, values = intern(pa.chunked_array([texts[:5], texts[5:5], texts[5:]]))
+    expected = texts.dictionary_encode()
+    assert values.equals(expected.dictionary) and np.array_equal(codes, expected.indices)
