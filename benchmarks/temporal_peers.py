@@ -122,7 +122,8 @@ def train_peer(name: str, path: str, allowed: float) -> None:
         spent += time.perf_counter() - began
         scores = go_through(validation, learn=False), go_through(test, learn=False)
         print(
-            f"{name}: {spent:.0f} s of training, validation AP {scores[0]:.4f}, test AP {scores[1]:.4f}",
+            f"{name}: {spent:.0f} s of training, validation AP {scores[0]:.4f}, test AP "
+            f"{scores[1]:.4f}",
             flush=True,
         )
 

@@ -21,5 +21,6 @@ if __name__ == "__main__":
     sample = found.sample(100, random_state=0)
     held = [model.top_links(10, node=node).target.isin(top).mean() for node, top in sample.items()]
     print(
-        f"{len(found):,} nodes: {spent}; holds {sum(held) / len(held):.3f} of the exhaustive top ten"
+        f"{len(found):,} nodes: {spent}; holds {sum(held) / len(held):.3f} of the exhaustive top "
+        "ten"
     )

@@ -89,7 +89,9 @@ class Proposal:
         )
         any_source, any_target = 1 / len(self.sources), 1 / len(self.targets)
         apart = [s * t for t in (any_target, target) for s in (any_source, source)]
-        chance = sum(share * part for share, part in zip(self.shares, apart, strict=False))
+        chance = np.zeros(len(keys))
+        for share, part in zip(self.shares, apart, strict=False):
+            chance += share * part
         flip = self.reversed_share
         for weight, pair in ((1 - flip, keys), (flip, reverse_keys(keys))):
             past = self.pairs.seen_before(pair, self.time) / len(self.past)

@@ -99,7 +99,9 @@ def make_schedule(graph: TemporalGraph, settings: WindowSettings) -> Schedule:
             f"{origin} is too short for a window of {format_duration(window, graph.calendar)}: "
             f"its training part lasts {length}, and must hold two windows. Use a shorter --window."
         )
-    schedule = Schedule(window, stride, start, *map(float, cuts), graph.present, split_by)
+    schedule = Schedule(
+        window, stride, start, float(cuts[0]), float(cuts[1]), graph.present, split_by
+    )
     remedy = "Use a longer --window or --stride."
     limits.enforce(schedule.windows, limits.WINDOWS, f"{origin}: the number of windows", remedy)
     limits.enforce(window / stride, limits.OVERLAP, "The window divided by the stride", remedy)

@@ -31,7 +31,7 @@ def cold_start(
         is_new = [nodes >= known for nodes in ends]
         for side in (0, 1):
             partners[side].append(ends[side][~is_new[side] & is_new[1 - side]])
-        among_newcomers += np.count_nonzero(is_new[0] & is_new[1])
+        among_newcomers += int((is_new[0] & is_new[1]).sum())
         newcomers, possible, end = newcomers + joined, possible + joined**2, end - window
     if not graph.directed:
         partners = [partners[0] + partners[1]] * 2

@@ -77,7 +77,7 @@ def window_examples(
 
     if not len(origins):
         return None
-    typical = np.mean([len(links_after(origin)) for origin in _thinned(origins, 16)])
+    typical = float(np.mean([len(links_after(origin)) for origin in _thinned(origins, 16)]))
     count = int(np.clip(sampling.positives / max(typical, 1), _USUAL_ORIGINS, _MOST_ORIGINS))
     chosen = _thinned(origins, count)
     links = [links_after(origin) for origin in chosen]

@@ -124,8 +124,8 @@ def rank_nodes(
             np.sort(reach)[-TOP:].sum(),
         ]
 
-    starts = ranker.origins(cut, origin, _BACKTEST_ORIGINS) if earlier else []
-    totals = np.sum([np.zeros(len(METHODS) + 1), *in_parallel(captured, starts, jobs)], axis=0)
+    starts = ranker.origins(cut, origin, _BACKTEST_ORIGINS) if earlier else np.zeros(0)
+    totals = np.reshape(list(in_parallel(captured, starts, jobs)), (-1, len(METHODS) + 1)).sum(0)
     shares = totals[:-1] / totals[-1] if totals[-1] else np.full(len(METHODS), np.nan)
     backtest = pd.DataFrame(
         {"method": METHODS, "windows": len(starts), "share_of_best_reach": shares}

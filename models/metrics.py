@@ -53,11 +53,11 @@ def best_threshold(label: np.ndarray, score: np.ndarray) -> float:
 
 
 def decision_scores(label: np.ndarray, said: np.ndarray) -> dict[str, float]:
-    hits, true = np.count_nonzero(said & (label > 0)), np.count_nonzero(label)
+    hits, true, called = (int(np.count_nonzero(a)) for a in (said & (label > 0), label, said))
     return {
-        "precision": hits / max(said.sum(), 1),
+        "precision": hits / max(called, 1),
         "recall": hits / max(true, 1),
-        "f1": 2 * hits / max(said.sum() + true, 1),
+        "f1": 2 * hits / max(called + true, 1),
         "accuracy": float(np.mean(said == (label > 0))),
     }
 

@@ -21,12 +21,14 @@ def check_top_links(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Precision at k, and reliability, over a few whole test windows.
 
-    The baselines rank the model's own candidates, which hold the recent pairs and the busiest nodes.
+    The baselines rank the model's own candidates, which hold the recent pairs and the busiest
+    nodes.
     """
     steps = features.schedule.steps(features.graph, *features.schedule.part("test"))
     steps = steps[~steps.partial]
     chosen = np.unique(np.linspace(0, len(steps) - 1, min(len(steps), _MOST_STEPS)).astype(int))
-    top, said, came = [], [np.zeros(0)], [np.zeros(0)]
+    said: list[np.ndarray] = [np.zeros(0)]
+    top, came = [], said.copy()
     for origin, end in steps[["start", "end"]].to_numpy()[chosen]:
         keys, logits = LinkSearch(scorer, features, origin, False, jobs).overall(max(DEPTHS))
         happened = positions(features.pairs.linked_between(origin, end), keys) >= 0

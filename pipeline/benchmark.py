@@ -46,7 +46,10 @@ def benchmark(
     settings = ProtocolSettings(**protocol_options)
     document = means.loc["spreadcast"].to_dict("index") | settings.to_json()
     document["edgebank"] = means.loc["edgebank"].to_dict("index")
-    head = f"{settings.protocol}: mean of {settings.seeds} seed(s), trained on {settings.train_negatives} negatives"
+    head = (
+        f"{settings.protocol}: mean of {settings.seeds} seed(s), trained on "
+        f"{settings.train_negatives} negatives"
+    )
     return Outcome(f"{head}\n{show_table(means.reset_index())}", document, table)
 
 

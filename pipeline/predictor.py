@@ -39,6 +39,7 @@ class LinkPredictor(Estimator, LinkSettings):
     schedule_: Schedule
     model_: LinkModel
     evaluation_: Evaluation | None
+    _present: Features | None  # the indexes over `graph_`, built when first asked for
 
     def fit(self, events: Any, *, rolling: bool = False, jobs: int | None = None) -> Self:
         """`events` is anything that `read_events` takes. `rolling` also walks through the log."""
@@ -144,7 +145,7 @@ class LinkPredictor(Estimator, LinkSettings):
         self.model_ = fit_model(features, self, jobs)
         self.graph_ = self._trained_on = graph
         self.schedule_, self._vectors = schedule, checkpoints.vectors[-1]
-        self._present: Features | None = features
+        self._present = features
         return features
 
     def _forecast(self, as_of: Any, jobs: int | None) -> LinkForecast:

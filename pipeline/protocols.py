@@ -33,11 +33,8 @@ def benchmark(events: Any, *, jobs: int | None = None, **options: Any) -> pd.Dat
 
     The options are those of `spreadcast benchmark`.
     """
-    how, protocol, settings = (
-        kind.take(options) for kind in (ReadSettings, ProtocolSettings, LinkSettings)
-    )
-    if options:
-        raise TypeError(f"benchmark() has no option {min(options)!r}")
+    how, protocol = ReadSettings.take(options), ProtocolSettings.take(options)
+    settings = LinkSettings(**options)
     graph = (
         events
         if isinstance(events, TemporalGraph)
@@ -48,7 +45,9 @@ def benchmark(events: Any, *, jobs: int | None = None, **options: Any) -> pd.Dat
     if min(train_size, test_start - train_size, len(graph) - test_start) < 10:
         raise InputError("The log is too short: each part of the 70/15/15 split needs 10 events.")
     window = settings.seconds("window") or choose_window(graph.before(cuts[0]))
-    schedule = Schedule(window, window, graph.span[0], *cuts, max(graph.present, cuts[1]))
+    schedule = Schedule(
+        window, window, graph.span[0], cuts[0], cuts[1], max(graph.present, cuts[1])
+    )
     pairs, test = PairIndex(graph), np.arange(test_start, len(graph))
     negatives = EventNegatives(pairs, schedule.validation_end)
     rows = []

@@ -12,7 +12,8 @@ from spreadcast.pipeline.stored_events import open_log
 def rank(
     data: Any, *, by: str | None = None, as_of: Any = None, jobs: int | None = None, **settings: Any
 ) -> Ranking:
-    """Rank nodes for the window after `as_of`. `settings` are `window`, `alpha`, `decay` and the like."""
+    """Rank nodes for the window after `as_of`. `settings` are `window`, `alpha`, `decay` and
+    the like."""
     log = open_log(data, settings, latest=True)
     origin = log.graph.moment(as_of, log.graph.present)
     return rank_nodes(log.graph, log.schedule, log.settings, origin, by, log.settings.seed, jobs)

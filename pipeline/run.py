@@ -55,8 +55,10 @@ def run(
         train_model(opened, TrainSettings.of(settings).as_dict(), jobs)
         scored = evaluate_model(opened, rolling, jobs)
         page = write_report(opened, jobs)
-    top = page.sections[0].table.iloc[:10, :3]
-    text = f"{ingested.text}\n\n{scored.text}\n\n{page.sections[0].title}\n{show_table(top)}"
+    forecast = page.sections[0]
+    assert forecast.table is not None
+    top = forecast.table.iloc[:10, :3]
+    text = f"{ingested.text}\n\n{scored.text}\n\n{forecast.title}\n{show_table(top)}"
     document = ingested.document | scored.document | {"top": top, "report": str(out / REPORT)}
     return Outcome(f"{text}\n\nReport: {out / REPORT}", document)
 

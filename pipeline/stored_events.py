@@ -78,7 +78,7 @@ def load_graph(run: Run, latest: bool = False) -> TemporalGraph:
             pq.ParquetFile(folder / f"{name}.parquet").read() for name in ("events", "nodes")
         )
         return TemporalGraph(
-            *(events[name].to_numpy().copy() for name in ("source", "target", "time")),
+            **{name: events[name].to_numpy().copy() for name in ("source", "target", "time")},
             ids=nodes["id"].combine_chunks(),
             first_seen=nodes["first_seen"].to_numpy(),
             event_ids=events["event_id"] if "event_id" in events.column_names else None,

@@ -117,7 +117,7 @@ def _study(
     if seeds < 1:
         raise InputError(f"--seeds must be at least 1, not {seeds}.")
     cells = list(product(range(len(changes)), range(base.seed, base.seed + seeds)))
-    settings = [replace(base, **changes[row] | {"seed": seed}) for row, seed in cells]
+    settings = [replace(replace(base, **changes[row]), seed=seed) for row, seed in cells]
     scores = pd.DataFrame(
         run_trials(graph, schedule, settings, base.seed, folder and folder / TRIALS, jobs)
     )
@@ -158,4 +158,4 @@ def _verdict(auc: np.ndarray, labels: Sequence[dict[str, Any]], best: int) -> st
     if not len(worse):
         return f"{head} There is no detectable difference among the settings."
     rest = " No detectable difference from the others." * (len(worse) < len(auc) - 1)
-    return f"{head} Detectably worse: {'; '.join(map(name, worse))}.{rest}"
+    return f"{head} Detectably worse: {'; '.join(map(name, worse.tolist()))}.{rest}"

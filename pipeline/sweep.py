@@ -41,7 +41,7 @@ def sweep(
 
     Example: spreadcast sweep reposts --alpha 0.2,0.6,2 --decay 0.4,1.2 --report sweep.html
     """
-    grid = {}
+    grid: Changes = {}
     for name, text in {"alpha": alpha, "decay": decay, "negative_ratio": negative_ratio}.items():
         try:
             grid |= {name: [float(value) for value in text.split(",")]} if text is not None else {}

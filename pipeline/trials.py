@@ -94,7 +94,7 @@ def _run(trial: _Trial) -> dict[str, Any]:
         )
         for part in ("validation", "test")
     }
-    scores = {}
+    scores: dict[str, Any] = {}
     for part, rows in answers.items():
         if rows.empty:
             raise InputError(

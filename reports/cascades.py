@@ -16,7 +16,8 @@ def size_verdict(backtest: pd.DataFrame | None) -> str:
     ours, plain = backtest.iloc[0], backtest.iloc[1]
     return (
         f"On the last {ours.cascades:,} cascades of the history, the typical forecast was off by "
-        f"{ours.median_relative_error:.0%} (a log-linear model: {plain.median_relative_error:.0%}), "
+        f"{ours.median_relative_error:.0%} (a log-linear model: "
+        f"{plain.median_relative_error:.0%}), "
         f"and {ours.coverage:.0%} of the 90% intervals held."
     )
 
@@ -41,7 +42,8 @@ def size_page(
         first, drawn = sizes.iloc[0], sizes[:_DRAWN]
         answer = (
             f"Cascade {first.cascade[:80]} has {first.observed:,} posts, and should reach about "
-            f"{first.estimate:,} ({first.lower:,} to {first.upper:,}) at the age of {settings['horizon']}."
+            f"{first.estimate:,} ({first.lower:,} to {first.upper:,}) at the age of "
+            f"{settings['horizon']}."
         )
         names = [label(name) for name in drawn.cascade]
         bars = {
@@ -83,10 +85,14 @@ def next_page(
         first = users.iloc[0]
         answer = (
             f"The likeliest next user of cascade {first.cascade[:80]} is {first.user[:80]} "
-            f"({first.probability:.1%}). The chance that it is someone never seen is {first.unseen:.0%}."
+            f"({first.probability:.1%}). The chance that it is someone never seen is "
+            f"{first.unseen:.0%}."
         )
         sections = [Section("Likeliest next users", table=users)]
-    method = "Boosted trees rank users by whom they followed in earlier cascades, by their activity and by friendships."
+    method = (
+        "Boosted trees rank users by whom they followed in earlier cascades, by their activity "
+        "and by friendships."
+    )
     return Page(
         "Next users",
         answer,
@@ -111,7 +117,8 @@ def rank_verdict(method: str, backtest: pd.DataFrame) -> str:
 def rank_page(table: pd.DataFrame, method: str, backtest: pd.DataFrame) -> Page:
     first = ", ".join(str(node)[:40] for node in table.node[:3])
     how = (
-        "Reach counts the nodes at the end of time-respecting paths within one window; boosted trees "
+        "Reach counts the nodes at the end of time-respecting paths within one window; boosted "
+        "trees "
         "predict it from history and entropy. Entropy is a node's own time-weighted LNE."
     )
     sections = [Section("Key nodes", table=table[:50]), *_backtest(backtest)]

@@ -71,7 +71,10 @@ def simulation_page(model: Contagion, result: Simulation | None) -> Page:
         if result is None
         else simulation_answer(result)
     )
-    method = "Independent runs on the directed graph. UAPE, and the EIC- and CECM-style models, are our readings of their papers."
+    method = (
+        "Independent runs on the directed graph. UAPE, and the EIC- and CECM-style models, are "
+        "our readings of their papers."
+    )
     return Page(
         "Contagion",
         answer,
@@ -87,8 +90,10 @@ def intervention_answer(plan: Intervention) -> str:
     doing, does = _VERBS[plan.action]
     counted = "believe it" if plan.action == "correct" else "are reached"
     return (
-        f"{doing} these {len(plan.nodes)} accounts now {does} {ours.effect:,.1f} nodes ({ours.lower:,.1f} to "
-        f"{ours.upper:,.1f}), where {plan.without:,.1f} {counted} without it. The top-degree accounts give "
+        f"{doing} these {len(plan.nodes)} accounts now {does} {ours.effect:,.1f} nodes "
+        f"({ours.lower:,.1f} to "
+        f"{ours.upper:,.1f}), where {plan.without:,.1f} {counted} without it. The top-degree "
+        "accounts give "
         f"{by_degree.effect:,.1f}, and random ones {by_chance.effect:,.1f}."
     )
 

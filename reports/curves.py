@@ -83,8 +83,10 @@ def curve_page(fit: CurveFitter) -> Page:
     ]
     sections += [Section("Not fitted", table=fit.failures_)] * bool(len(fit.failures_))
     method = (
-        "Errors are those of the equations integrated with the fitted rates. A forecast's interval joins "
-        "the uncertainty of the rates, the disagreement of the candidates and the errors of a backtest."
+        "Errors are those of the equations integrated with the fitted rates. A forecast's "
+        "interval joins "
+        "the uncertainty of the rates, the disagreement of the candidates and the errors of a "
+        "backtest."
     )
     settings = {name: getattr(value, "name", value) for name, value in fit.as_dict().items()}
     return Page(
@@ -97,7 +99,10 @@ def bursts_answer(table: pd.DataFrame, series: int, step: Step) -> str:
     if table.total.isna().all():
         return found
     top = table.loc[table.total.idxmax()]
-    return f"{found} The largest, in {top.series[:80]}, halves every {top.half_life:.2g} steps of {step}."
+    return (
+        f"{found} The largest, in {top.series[:80]}, halves every {top.half_life:.2g} steps of "
+        f"{step}."
+    )
 
 
 def bursts_page(table: pd.DataFrame, traces: list[Trace], step: Step, method: str) -> Page:
@@ -119,7 +124,10 @@ def bursts_page(table: pd.DataFrame, traces: list[Trace], step: Step, method: st
         if table.r2.notna().any()
         else "No decay was fitted."
     )
-    how = "After its top, an outbreak is fitted as exp(attenuation · t + peak) + baseline. The band holds 90% of its points."
+    how = (
+        "After its top, an outbreak is fitted as exp(attenuation · t + peak) + baseline. The "
+        "band holds 90% of its points."
+    )
     return Page(
         "Outbreaks",
         bursts_answer(table, len(traces), step),
@@ -135,7 +143,10 @@ def influence_verdict(errors: pd.DataFrame, chosen: dict[str, str]) -> str:
     said = []
     for target, model in chosen.items():
         ratio = error.loc[target, model] / error.loc[target, "mean"]
-        gain = f"{model} has {ratio.cross_validated:.0%} of the mean's error, and {ratio.chronological:.0%} on the latest rumors"
+        gain = (
+            f"{model} has {ratio.cross_validated:.0%} of the mean's error, and "
+            f"{ratio.chronological:.0%} on the latest rumors"
+        )
         said.append(f"For the {target}, {'nothing beats the mean' if model == 'mean' else gain}.")
     return " ".join(said)
 
@@ -150,7 +161,10 @@ def influence_page(
     if forecast is not None:
         forecast = forecast.sort_values("peak", ascending=False)
         top, steps = forecast.iloc[0], np.arange(15)
-        answer = f"The largest expected outbreak is {top.id[:80]}: about {np.exp(top.peak):,.0f} above its baseline, halving every {top.half_life:.2g} steps."
+        answer = (
+            f"The largest expected outbreak is {top.id[:80]}: about {np.exp(top.peak):,.0f} above "
+            f"its baseline, halving every {top.half_life:.2g} steps."
+        )
         lower, middle, upper = (
             np.exp(top[f"peak{end}"] + top[f"attenuation{end}"] * steps)
             for end in ("_lower", "", "_upper")
@@ -179,5 +193,8 @@ def influence_page(
         Section("Squared errors", table=errors),
         Section("Features", chart=chart(bars, "", "correlation", category=True), table=features),
     ]
-    method = "Features come from before each outbreak. Scalers and the text bottleneck are fitted inside each fold."
+    method = (
+        "Features come from before each outbreak. Scalers and the text bottleneck are fitted "
+        "inside each fold."
+    )
     return Page("Rumor influence", answer, influence_verdict(errors, chosen), sections, method)

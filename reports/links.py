@@ -27,10 +27,12 @@ def verdict(result: Evaluation) -> str:
         return "The test part has no link between known nodes, so this forecast is untested."
     score = result.score
     return (
-        f"Test AUC {score():.3f} (90% interval {score('auc_lower'):.3f} to {score('auc_upper'):.3f}) "
+        f"Test AUC {score():.3f} (90% interval {score('auc_lower'):.3f} to "
+        f"{score('auc_upper'):.3f}) "
         f"on {score('positives'):,.0f} links against random pairs; EdgeBank has "
         f"{score(model='edgebank'):.3f} and popularity {score(model='popularity'):.3f}.\n"
-        f"Against pairs from the past, a harder test, the AUC is {score(negatives='historical'):.3f}. "
+        "Against pairs from the past, a harder test, the AUC is "
+        f"{score(negatives='historical'):.3f}. "
         f"{score('left_out'):.0%} of test links involve a newcomer and are not scored."
     )
 
@@ -122,7 +124,8 @@ def _answer(links: pd.DataFrame, when: str) -> str:
         return "There is no link to forecast."
     best = links.loc[links.probability.idxmax()]
     return (
-        f"The likeliest link in {when} is {str(best.source)[:80]} → {str(best.target)[:80]}, with a "
+        f"The likeliest link in {when} is {str(best.source)[:80]} → {str(best.target)[:80]}, with "
+        "a "
         f"chance of {min(best.probability, 0.99):.0%}. Of the {len(links):,} links listed, expect "
         f"about {links.probability.sum():,.1f} to happen."
     )
@@ -175,7 +178,8 @@ def _top_sections(result: Evaluation) -> list[Section]:
     return [
         Section(
             "Precision of the top links",
-            "How many of each test window's k likeliest links happened, summed over up to four windows.",
+            "How many of each test window's k likeliest links happened, summed over up to four "
+            "windows.",
             table=result.top_links,
         ),
         Section(

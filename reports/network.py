@@ -1,4 +1,5 @@
-"""A picture of a network's core: its high-entropy nodes, their closest ties and the predicted links."""
+"""A picture of a network's core: its high-entropy nodes, their closest ties and the predicted
+links."""
 
 import networkx as nx
 import numpy as np
@@ -68,7 +69,10 @@ def network_section(
     ]
     figure = chart(traces, "", "")
     figure["layout"] |= {"xaxis": {"visible": False}, "yaxis": {"visible": False}}
-    text = f"The nodes of highest entropy in the last {len(source):,} events, a few ties of each, and the likeliest links."
+    text = (
+        f"The nodes of highest entropy in the last {len(source):,} events, a few ties of each, "
+        "and the likeliest links."
+    )
     return Section("The core of the network", text, figure)
 
 
@@ -80,7 +84,8 @@ def _side_by_side(core: nx.Graph) -> dict[str, np.ndarray]:
         key=len,
         reverse=True,
     )
-    place, x, y, row_height = {}, 0.0, 0.0, 0.0
+    place: dict[str, np.ndarray] = {}
+    x = y = row_height = 0.0
     width = 1.7 * np.sqrt(len(core))
     for nodes in pieces:
         piece, side = nx.Graph(), np.sqrt(len(nodes))

@@ -34,7 +34,10 @@ def study_page(table: pd.DataFrame, trials: pd.DataFrame, varied: list[str], ver
         *(f"test_{m}" for m in ("auc", "precision", "recall", "f1", "accuracy")),
     ]
     sections.append(Section("Means over seeds", table=table[[*varied, *scores]]))
-    trust = f"{trials.seed.nunique()} seeds for each setting. The best has a test AUC of {best.test_auc:.4f}."
+    trust = (
+        f"{trials.seed.nunique()} seeds for each setting. The best has a test AUC of "
+        f"{best.test_auc:.4f}."
+    )
     return Page("Comparison of settings", verdict, trust, sections, _METHOD)
 
 

@@ -19,7 +19,10 @@ def trends_answer(model: TrendForecaster) -> str:
         f"{word[:40]} {then[word] / now[word] - 1:+.0%}"
         for word in now[now > 0].nlargest(_KEYWORDS).index
     ]
-    return f"In {model.horizon} steps of {cube.step}, against the last four: {', '.join(moves) or 'all stay at 0'}."
+    return (
+        f"In {model.horizon} steps of {cube.step}, against the last four: "
+        f"{', '.join(moves) or 'all stay at 0'}."
+    )
 
 
 def trends_verdict(model: TrendForecaster) -> str:
@@ -65,8 +68,10 @@ def trends_page(model: TrendForecaster, found: Findings, backtest: pd.DataFrame 
         *_finding_sections(found, volume.sum(axis=0), cube.keywords),
     ]
     method = (
-        "FluxCube models keywords as competing species, with flows between groups of places and a season. "
-        "The blend weighs it with level-and-season forecasts and with trees learned across all series."
+        "FluxCube models keywords as competing species, with flows between groups of places and "
+        "a season. "
+        "The blend weighs it with level-and-season forecasts and with trees learned across all "
+        "series."
     )
     return Page(
         "Trends",
@@ -85,7 +90,10 @@ def _finding_sections(found: Findings, volume: np.ndarray, keywords: list[str]) 
         strongest = relations.assign(strength=strength).sort_values(
             ["sure", "strength"], ascending=False
         )[:25]
-        text = f"{relations.sure.sum():,} of {len(relations):,} relations hold across seeds; the rest are unsure. They describe the past, and prove no cause."
+        text = (
+            f"{relations.sure.sum():,} of {len(relations):,} relations hold across seeds; the "
+            "rest are unsure. They describe the past, and prove no cause."
+        )
         sections.append(
             Section(
                 "Keywords that compete or help each other",

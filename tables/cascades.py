@@ -52,8 +52,10 @@ def read_cascade_rows(data: Any, how: ReadSettings, with_stances: bool = False) 
 
     def ids(*roles: str) -> tuple[list[np.ndarray], pa.Array]:
         columns = [column for role in roles if (column := found[role]) is not None]
-        codes, values = read_ids(table, columns) if columns else ([], pa.array([], pa.string()))
-        return [*codes, missing, missing][: len(roles)], values
+        if not columns:
+            return [missing] * len(roles), pa.array([], pa.string())
+        codes, values = read_ids(table, columns)
+        return [*codes, missing][: len(roles)], values
 
     (cascade,), names = ids("cascade")
     if found["cascade"] is None:

@@ -120,7 +120,7 @@ def _settle_order(parts: dict[str, np.ndarray], refuse: Refusal) -> str | None:
     day_first, month_first = (first > 12).any(), (other > 12).any()
     remedy = "Choose with --time-format day-first or --time-format month-first."
     if day_first and month_first:
-        row = max((first > 12).argmax(), (other > 12).argmax())
+        row = int(np.max([(first > 12).argmax(), (other > 12).argmax()]))
         raise refuse("puts day and month in the other order than rows above. Use one.", row)
     if not day_first and not month_first and (first[rows] != other[rows]).any():
         row = rows[(first[rows] != other[rows]).argmax()]

@@ -86,7 +86,7 @@ def _read_text(path: Path, origin: str, encoding: str) -> bytearray:
                 limits.enforce(reach, limits.LINE_BYTES, place, "Is this a table?")
                 if b"\0" in block:
                     raise UnicodeError("it holds NUL characters")
-                lines += np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))
+                lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
                 limits.enforce(lines, limits.ROWS, f"{origin}: the row count", "Split the file.")
                 text += block if text else block.removeprefix("\ufeff".encode())
         except LookupError:

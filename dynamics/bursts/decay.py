@@ -34,7 +34,7 @@ def _linear_part(t: np.ndarray, y: np.ndarray, a: float) -> tuple[float, float, 
 def fit_decay(t: np.ndarray, y: np.ndarray) -> tuple[float, float, float]:
     """(a, b, c) by least squares: a search over a, with the other two solved linearly."""
     grid = np.linspace(np.log(_SLOWEST), np.log(_FASTEST), _GRID)
-    best = np.array([_linear_part(t, y, -np.exp(g))[0] for g in grid]).argmin()
+    best = int(np.array([_linear_part(t, y, -np.exp(g))[0] for g in grid]).argmin())
     low, high = grid[max(best - 1, 0)], grid[min(best + 1, _GRID - 1)]
     inner = low + _GOLDEN * (high - low)
     error = _linear_part(t, y, -np.exp(inner))[0]

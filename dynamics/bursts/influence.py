@@ -58,7 +58,8 @@ class InfluencePredictor(SavedEstimator, InfluenceSettings):
                 )
         if len(examples) < _FEWEST_RUMORS:
             raise InputError(
-                f"Only {len(examples)} of the {len(table)} items have a series with a burst, and {_FEWEST_RUMORS} are needed. Do their ids match?"
+                f"Only {len(examples)} of the {len(table)} items have a series with a burst, and "
+                f"{_FEWEST_RUMORS} are needed. Do their ids match?"
             )
         if len(examples) < len(table):
             notices.warning(

@@ -42,7 +42,8 @@ def usable_models(settings: InfluenceSettings) -> dict[str, str]:
 
 def read_texts(texts: list[str], models: dict[str, str]) -> tuple[pd.DataFrame, np.ndarray]:
     """Entity flags and sentiment, and the encoder's mean vector of each text."""
-    flags, vectors = {}, np.zeros((len(texts), 0), np.float32)
+    flags: dict[str, np.ndarray] = {}
+    vectors = np.zeros((len(texts), 0), np.float32)
     for role, name in models.items():
         tokenizer, model = _load(role, name)
         labels = [label.upper() for _, label in sorted(model.config.id2label.items())]

@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 
 from spreadcast.dynamics.contagion.draws import CERTAIN, draw, subkey
-from spreadcast.dynamics.contagion.scenario import ROUNDS_SHOWN, Scenario, Tally, note_run
+from spreadcast.dynamics.contagion.scenario import ROUNDS_SHOWN, Scenario, Tally
 from spreadcast.tables.stances import NEGATIVE, POSITIVE
 
 
@@ -32,13 +32,12 @@ def run_cascades(
 ) -> None:
     """Add the runs `first` to `last` to the tally. Topics spread independently."""
     start, target, blocked_from = rules.start, rules.target, scenario.blocked_from
-    by_node, by_round, moments = tally
+    by_node, by_round, totals = tally
     nodes = len(start) - 1
     stance, queue = np.full(nodes, -1, np.int8), np.empty(nodes + len(scenario.node), np.int32)
     pressure, pressed = np.zeros(nodes, np.int64), np.empty(nodes + 1, np.int32)
     hits, counts = np.empty(nodes + 1, np.int32), np.zeros(3, np.int64)
     for run in range(first, last):
-        reached = positive = 0
         for topic in range(len(by_node)):
             luck, threshold = subkey(subkey(key, run), topic), rules.threshold[topic]
             edge_luck, node_luck, stance_luck = subkey(luck, 0), subkey(luck, 1), subkey(luck, 2)
@@ -105,8 +104,8 @@ def run_cascades(
                     stance[v] = -1
             for v in pressed[:touched]:
                 pressure[v] = 0
-            reached, positive = reached + counts.sum(), positive + counts[POSITIVE]
-        note_run(moments, reached, positive)
+            totals[0] += counts.sum()
+            totals[1] += counts[POSITIVE]
 
 
 @njit(cache=True, nogil=True)

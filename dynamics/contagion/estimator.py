@@ -61,7 +61,8 @@ class Contagion(SavedEstimator, ContagionSettings):
         seen = Observed.lay(history, self.network_)
         if not len(seen.cascades) or not seen.attempts.could.any():
             raise InputError(
-                "No user of the cascades came after one of their neighbours in the graph. Do the ids match? Is it --follows?"
+                "No user of the cascades came after one of their neighbours in the graph. Do the "
+                "ids match? Is it --follows?"
             )
         scores = self.backtest_ = backtest(
             [self.model] if self.model else list(MODELS), self.network_, history, self, jobs
@@ -94,7 +95,7 @@ class Contagion(SavedEstimator, ContagionSettings):
             for table in (nodes, rounds):
                 table["topic"] = np.repeat(topics, len(table) // len(topics))
         nodes = nodes.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
-        return Simulation(nodes, rounds, spread.model, tally.moments[0, 0] / self.runs)
+        return Simulation(nodes, rounds, spread.model, tally.totals[0] / self.runs)
 
     def intervene(
         self, seeds: Any = None, *, jobs: int | None = None, **settings: Any

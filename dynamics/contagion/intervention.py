@@ -51,7 +51,7 @@ class _Setup:
                 nodes, NEGATIVE if self.action == "correct" else POSITIVE, self.topics, delay
             )
         reached, positive = (
-            simulate(self.rules, acted, self.topics, key, runs, 1, shown=0).moments[0] / runs
+            simulate(self.rules, acted, self.topics, key, runs, 1, shown=0).totals / runs
         )
         return {"block": -reached, "correct": -positive, "seed": reached}[self.action]
 
@@ -146,7 +146,7 @@ def _lazy_greedy(
     work = repeats * (reached @ np.diff(setup.rules.start)) + len(onward) / 100
     runs = int(np.clip(_SEARCH_WORK / work, *_SEARCH_RUNS))
 
-    chosen = others[:0]
+    chosen: np.ndarray = others[:0]
 
     def value(node: int) -> float:
         return setup.value(np.append(chosen, node), key, runs)

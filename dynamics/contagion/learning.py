@@ -204,7 +204,7 @@ def _uape(seen: Observed, settings: ContagionSettings, jobs: int | None) -> Spre
     return spread
 
 
-def on_clock(by_round: np.ndarray, rounds: int) -> np.ndarray:
+def on_clock(by_round: np.ndarray, rounds: float) -> np.ndarray:
     """Reach at the checkpoints, with `rounds` rounds spread evenly over them."""
     return np.interp(
         np.arange(1, CHECKPOINTS + 1) / CHECKPOINTS * rounds, np.arange(len(by_round)), by_round

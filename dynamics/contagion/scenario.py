@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 NEVER = 2**31 - 1
 ROUNDS_SHOWN, RUNS_SHOWN = 60, 2000  # of the counts by round; later rounds join the last
@@ -50,17 +49,9 @@ class Tally(NamedTuple):
 
     by_node: np.ndarray  # (topics, nodes, stances)
     by_round: np.ndarray  # (first runs, topics, rounds, stances): the changes in each round
-    moments: np.ndarray  # of a run's count of reached, and of positive: sums, then sums of squares
+    totals: np.ndarray  # of the nodes reached, and of those left positive
 
     @classmethod
     def empty(cls, topics: int, nodes: int, shown: int) -> "Tally":
         by_round = np.zeros((shown, topics, ROUNDS_SHOWN + 1, 3), np.int32)
-        return cls(np.zeros((topics, nodes, 3), np.int32), by_round, np.zeros((2, 2), np.int64))
-
-
-@njit(inline="always")
-def note_run(moments: np.ndarray, reached: int, positive: int) -> None:
-    moments[0, 0] += reached
-    moments[0, 1] += positive
-    moments[1, 0] += reached * reached
-    moments[1, 1] += positive * positive
+        return cls(np.zeros((topics, nodes, 3), np.int32), by_round, np.zeros(2, np.int64))

@@ -17,7 +17,8 @@ class ContagionSettings(Seeded):
     )
     probability: float | None = setting(
         None,
-        "Chance that an edge transmits; for lt and uape, a scale on 1 / in-degree. Default: the graph's own, else 1 / in-degree.",
+        "Chance that an edge transmits; for lt and uape, a scale on 1 / in-degree. Default: the "
+        "graph's own, else 1 / in-degree.",
     )
     runs: int = setting(1000, "Simulations to average.", least=1)
     rounds: int | None = setting(

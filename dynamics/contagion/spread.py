@@ -1,10 +1,9 @@
 """A contagion model with its numbers filled in, ready to run."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
-import pandas as pd
 from joblib import effective_n_jobs
 
 from spreadcast.dynamics.contagion.cascade_kernel import CascadeRules, run_cascades
@@ -56,11 +55,10 @@ class Spread(Stored):
                 network.target,
                 self._thresholds[0],
                 numbers["persistence"] / np.maximum(network.in_degree, 1),
-                *(
-                    bool(numbers[name])
-                    for name in ("has_environment", "attitudes_change", "always_deliver")
-                ),  # type: ignore[call-arg]
-                rounds=int(rounds or numbers["rounds"]),
+                bool(numbers["has_environment"]),
+                bool(numbers["attitudes_change"]),
+                bool(numbers["always_deliver"]),
+                int(rounds or numbers["rounds"]),
             )
         table = self._thresholds
         if len(topics) > 1 or self.chance_by_topic:
@@ -126,12 +124,9 @@ def simulate(
         kernel(rules, scenario, key, first, last, tally)
         return tally
 
-    by_node, by_round, moments = zip(*in_parallel(work, range(workers), workers), strict=True)
-    return Tally(sum(by_node), np.concatenate([rows[:-1] for rows in by_round]), sum(moments))
-
-
-def mean_and_error(tally: Tally, runs: int) -> pd.DataFrame:
-    """Of a run's count of `reached` and of `positive` nodes: the mean and its standard error."""
-    mean, square = tally.moments / runs
-    error = np.sqrt((square - mean**2).clip(0) / max(runs - 1, 1))
-    return pd.DataFrame([mean, error], ["mean", "error"], ["reached", "positive"])
+    by_node, by_round, totals = zip(*in_parallel(work, range(workers), workers), strict=True)
+    return Tally(
+        reduce(np.add, by_node),
+        np.concatenate([rows[:-1] for rows in by_round]),
+        reduce(np.add, totals),
+    )

@@ -11,7 +11,7 @@ import numpy as np
 from numba import njit
 
 from spreadcast.dynamics.contagion.draws import CERTAIN, draw, subkey
-from spreadcast.dynamics.contagion.scenario import ROUNDS_SHOWN, Scenario, Tally, note_run
+from spreadcast.dynamics.contagion.scenario import ROUNDS_SHOWN, Scenario, Tally
 from spreadcast.tables.stances import NEUTRAL, POSITIVE
 
 
@@ -36,7 +36,7 @@ def run_uape(
         rules.threshold,
         scenario.blocked_from,
     )
-    by_node, by_round, moments = tally
+    by_node, by_round, totals = tally
     topics, nodes = by_node.shape[:2]
     frozen, current = np.full((nodes, topics), -1, np.int8), np.full((nodes, topics), -1, np.int8)
     around = np.zeros((nodes, topics, 2), np.int32)  # aware in-neighbours: their sum and number
@@ -154,7 +154,8 @@ def run_uape(
                 frozen[node, i] = current[node, i] = -1
                 for listener in target[start[node] : start[node + 1]]:
                     around[listener, i, 0] = around[listener, i, 1] = 0
-        note_run(moments, sizes.sum(), counts[:, POSITIVE].sum())
+        totals[0] += sizes.sum()
+        totals[1] += counts[:, POSITIVE].sum()
 
 
 @njit(inline="always")

@@ -108,7 +108,10 @@ TS_SFI = CompartmentModel(
     ],
     observed={"super": "CI", "normal": "CN", "denial": "CD"},
     derived={
-        "r0": "(pool * beta_super + educated * beta_educated_super) / alpha_super + pool * beta_normal / alpha_normal"
+        "r0": (
+            "(pool * beta_super + educated * beta_educated_super) / alpha_super + pool * "
+            "beta_normal / alpha_normal"
+        )
     },
 )
 
@@ -144,7 +147,8 @@ def _emotions(count: int) -> CompartmentModel:
 
 def _depths(count: int) -> CompartmentModel:
     """SFI at each repost depth, with forwarders diffusing between neighbouring depths."""
-    parameters, states, flows = {"d": "rate"}, {}, []
+    states: dict[str, str] = {}
+    parameters, flows = {"d": "rate"}, []
     for x in range(1, count + 1):
         parameters |= {f"{name}_{x}": kind for name, kind in SFI.parameters.items()}
         states |= {f"S{x}": f"pool_{x}", f"F{x}": f"f0_{x}", f"C{x}": f"first_{x - 1}"}

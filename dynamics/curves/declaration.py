@@ -74,7 +74,8 @@ class CompartmentModel(Stored):
     @cached_property
     def _system(self) -> tuple[System, list[str]]:
         rows = {name: row for row, name in enumerate([*self.states, *GATES])}
-        coefficients, factors, effects = [], [], []
+        factors: list[list[int]] = []
+        coefficients, effects = [], []
         for change, amount in self.changes:
             for coefficient, states in expand(amount, rows):
                 if len(states) > MOST_FACTORS:

@@ -77,7 +77,8 @@ class CurveFitter(SavedEstimator, CurveSettings):
             raise InputError(failures[0]["cause"])
         if failures:
             notices.warning(
-                f"{len(failures)} of {len(results)} curves were not fitted. The first: {failures[0]}"
+                f"{len(failures)} of {len(results)} curves were not fitted. The first: "
+                f"{failures[0]}"
             )
         fitted = [result for result in results if isinstance(result, dict)]
         for name in fitted[0]:
@@ -99,7 +100,8 @@ class CurveFitter(SavedEstimator, CurveSettings):
         )
         if len(model.observed) not in (1, series):
             raise InputError(
-                f"{model.name} needs the columns {', '.join(model.observed)} in this order, and there are {series}. Choose them with --column."
+                f"{model.name} needs the columns {', '.join(model.observed)} in this order, and "
+                f"there are {series}. Choose them with --column."
             )
         return model
 

@@ -206,10 +206,10 @@ def _polish(network: _Network, losses: _Losses, point: np.ndarray) -> tuple[np.n
 
         def shifted(shifts: np.ndarray) -> np.ndarray:
             rate, *moves = np.split(shifts[0], [rates, rates + states], axis=1)
-            moved = (part + move[:, None] for part, move in zip(both, moves, strict=True))
-            return np.hstack(losses.residuals(np, np.asarray, *moved, points[0, :rates] + rate))[
-                None
-            ]
+            value, change = (part + move[:, None] for part, move in zip(both, moves, strict=True))
+            return np.hstack(
+                losses.residuals(np, np.asarray, value, change, points[0, :rates] + rate)
+            )[None]
 
         local = by_differences(shifted)(np.zeros((1, rates + 2 * states)))[0]
         by_state = local[1 + rates :].reshape(2, depths, 1, -1, len(row_of))

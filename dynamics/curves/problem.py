@@ -36,7 +36,8 @@ class Problem:
     def __post_init__(self) -> None:
         if unknown := self.fixed.keys() - self.model.parameters.keys():
             raise InputError(
-                f"--fix names {min(unknown)!r}; {self.model.name} has {', '.join(self.model.parameters)}."
+                f"--fix names {min(unknown)!r}; {self.model.name} has "
+                f"{', '.join(self.model.parameters)}."
             )
 
     @cached_property

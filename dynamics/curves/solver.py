@@ -57,7 +57,8 @@ def check_fittable(problem: Problem) -> None:
     points, needed = np.isfinite(problem.observed).sum(), len(problem.free) + 1
     if points < needed or len(problem.times) < 3:
         raise InputError(
-            f"{problem.model.name} has {needed - 1} parameters, and needs at least {max(needed, 3)} points, not {points}."
+            f"{problem.model.name} has {needed - 1} parameters, and needs at least "
+            f"{max(needed, 3)} points, not {points}."
         )
     if not problem.free:
         raise InputError("Every parameter is fixed, so there is nothing to fit.")

@@ -71,7 +71,8 @@ def forecast(
     margins = np.array(
         [_margins(scaled[:, max(0, h - 2 - h // 4) : h + 3 + h // 4]) for h in range(reach)]
     ).T
-    # Errors do not shrink further ahead, and past the backtest's reach they grow as a random walk's.
+    # Errors do not shrink further ahead, and past the backtest's reach they grow as a random
+    # walk's.
     margins = np.sign(margins) * np.maximum.accumulate(np.abs(margins), axis=1)
     margins = np.hstack(
         [margins, margins[:, -1:] * np.sqrt(np.arange(reach + 1, horizon + 1) / reach)]

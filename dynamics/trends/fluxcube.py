@@ -135,7 +135,8 @@ class FluxCube:
         level = np.exp(season.cumsum(axis=0) - season.cumsum(axis=0).mean(axis=0))
         reaction = Reaction(x / level[(np.arange(steps) - 1) % period], weights[1:])
         groups = group_places(reaction, seed) if groups is None else groups
-        # Noise in a series looks like a pull to its mean, so the first guess counts only if it fits.
+        # Noise in a series looks like a pull to its mean, so the first guess counts only if it
+        # fits.
         terms = reaction.solve(np.arange(len(groups)))
         explained = (terms * reaction.moment).sum(-1) / (reaction.square + 1e-12)
         device = choose_device(settings.device)
@@ -181,7 +182,8 @@ class FluxCube:
         return path[:, 0].numpy() * self.scale * values.any(axis=0)
 
     def interactions(self) -> np.ndarray:
-        """m[i, j, k]: how much keyword k at its top holds back j's growth in a step. It has c's sign."""
+        """m[i, j, k]: how much keyword k at its top holds back j's growth in a step. It has c's
+        sign."""
         return self.network.parts()[1].numpy()
 
     def flows(self, steps: np.ndarray) -> np.ndarray:

@@ -69,7 +69,8 @@ def rumors(count=80):
                 pd.DataFrame({"id": f"r{n}", "entity": entity, "time": t + 3 * n, "count": volume})
             )
     texts = [
-        f"{'The vaccine makes people ill in' if n % 2 else 'The football final was fixed in'} town {n}"
+        f"{'The vaccine makes people ill in' if n % 2 else 'The football final was fixed in'} "
+        f"town {n}"
         for n in range(count)
     ]
     return pd.concat(frames), pd.DataFrame({"id": [f"r{n}" for n in range(count)], "text": texts})

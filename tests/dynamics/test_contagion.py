@@ -117,8 +117,8 @@ def test_intervene_is_near_the_brute_force_best(model, action):
             else scenario.seeded(nodes, 2 * (action == "correct"), 1, 0)
         )
         return (
-            simulate(spread.rules(topics, 6), acted, 1, np.uint64(9), 4000, 1).moments[
-                0, int(action == "correct")
+            simulate(spread.rules(topics, 6), acted, 1, np.uint64(9), 4000, 1).totals[
+                int(action == "correct")
             ]
             / 4000
         )

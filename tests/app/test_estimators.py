@@ -1,0 +1,58 @@
+"""One contract for every estimator that can be saved."""
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+
+import spreadcast
+
+WEEKS = pd.DataFrame({"time": range(40), "count": np.cumsum(30 / (2 + np.arange(40)))})
+
+
+@pytest.fixture(
+    params=[
+        "LinkPredictor",
+        "SizePredictor",
+        "NextUserPredictor",
+        "CurveFitter",
+        "Contagion",
+        "TrendForecaster",
+    ]
+)
+def case(request, make_log, make_cascades, quick):
+    """An estimator, its input, and a question to put to it."""
+    cascades = make_cascades(count=60)
+    live = cascades[:5].assign(cascade="live")
+    settings, data, ask = {
+        "LinkPredictor": (quick, make_log(events=1000), lambda model: model.top_links()),
+        "SizePredictor": ({}, cascades, lambda model: model.predict(live)),
+        "NextUserPredictor": ({}, cascades, lambda model: model.predict(live)),
+        "CurveFitter": (
+            {"model": spreadcast.compartment_model("power"), "horizon": 3},
+            WEEKS,
+            lambda model: model.curve_,
+        ),
+        "Contagion": (
+            {},
+            nx.to_pandas_edgelist(nx.path_graph(5)),
+            lambda model: model.simulate([1]).nodes,
+        ),
+        "TrendForecaster": ({}, WEEKS, lambda model: model.forecast_),
+    }[request.param]
+    return getattr(spreadcast, request.param)(**settings, seed=3), data, ask
+
+
+def test_clone_fit_save_and_load(case, tmp_path):
+    estimator, data, ask = case
+    untouched = data.copy()
+    answer = ask(estimator.fit(data, jobs=1))
+    pd.testing.assert_frame_equal(data, untouched)
+    pd.testing.assert_frame_equal(ask(clone(estimator).fit(data, jobs=2)), answer, check_exact=True)
+    estimator.save(tmp_path / "saved")
+    pd.testing.assert_frame_equal(
+        ask(type(estimator).load(tmp_path / "saved")), answer, check_exact=True
+    )
+    with pytest.raises(spreadcast.InputError, match="not fitted"):
+        estimator.set_params(seed=4).save(tmp_path / "other")
