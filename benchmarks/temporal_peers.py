@@ -1,4 +1,4 @@
-"""Our whole DyGLib fit and test beside TPNet (tgm-lib) and TGN (PyG), each given twenty times as long.
+"""Our whole DyGLib fit and test beside TPNet (tgm-lib) and TGN (PyG), given 20 times as long.
 
 Usage: python benchmarks/temporal_peers.py PEER_PYTHON ml_uci.csv
 PEER_PYTHON is an environment with `pip install tgm-lib torch_geometric scikit-learn pandas`.

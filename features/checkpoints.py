@@ -18,7 +18,7 @@ _SHORTEST_WALK = 10
 
 @dataclass(frozen=True)
 class Checkpoints:
-    """`vectors[i]` has a row for each node known before `times[i]`, fitted on the events before it."""
+    """`vectors[i]` has a row for each node known before `times[i]`, from earlier events."""
 
     times: np.ndarray
     vectors: list[np.ndarray]

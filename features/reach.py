@@ -27,7 +27,7 @@ def reach_between(pairs: PairIndex, start: float, end: float) -> tuple[np.ndarra
 def _sketches(
     source: np.ndarray, target: np.ndarray, time: np.ndarray, draws: np.ndarray
 ) -> np.ndarray:
-    """For each node, the lowest draws among itself and those it reaches, from the last event back."""
+    """The lowest draws among each node and those it reaches, from the last event back."""
     empty = len(draws)
     sketches = np.full((empty, _SKETCH), empty, np.int32)
     sketches[:, 0] = draws

@@ -48,8 +48,10 @@ class Network(Stored):
         return as_given(self.ids.take(nodes), self.integer_ids)
 
     def edges(self, keep: np.ndarray) -> "Network":
-        probability = None if self.probability is None else self.probability[keep]
-        return Network(self.source[keep], self.target[keep], self.ids, probability)
+        """Some of the edges, and only the nodes that they touch."""
+        nodes, ends = np.unique([self.source[keep], self.target[keep]], return_inverse=True)
+        source, target = ends.reshape(2, -1).astype(np.int32)
+        return Network(source, target, self.ids.take(nodes))
 
 
 def read_network(data: Any, follows: bool = False, **options: Any) -> Network:

@@ -1,4 +1,4 @@
-"""What the cascade models share: their history, live cascades as of a time, and the backtest's cut."""
+"""What the cascade models share: a history, live cascades as of a time, a backtest."""
 
 from dataclasses import replace
 from typing import Any, Self

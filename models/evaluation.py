@@ -41,7 +41,7 @@ class Evaluation:
     reliability: pd.DataFrame
 
     def score(self, name: str = "auc", **where: str) -> float:
-        """One overall figure: by default the model's, on all test links against random negatives."""
+        """One overall figure: by default the model's, on the test, against random pairs."""
         wanted = {"model": MODELS[0], "split": "test", "negatives": "random", "links": "all"}
         rows = self.overall
         for column, value in (wanted | where).items():

@@ -32,7 +32,7 @@ _REASONS: dict[str, Callable[[Facts], str]] = {
     r"target_sent": lambda f: f"the target has sent {_times(f, 'target_sent')}",
     r"target_received": lambda f: f"the target has received {_times(f, 'target_received')}",
     r".*_(paths?|walk)$|shared_|same_time|common_|resource_|jaccard": lambda f: (
-        f"they are close in the network, with {f('common_neighbours')} contacts in common"
+        f"they are close in the network (contacts in common: {f('common_neighbours')})"
     ),
 }
 
@@ -70,6 +70,6 @@ def _facts(values: dict[str, float], features: Features) -> Facts:
             return f"{round(values[name]):,}"
         age = age_of(np.array(values[name]), features.schedule.window)
         rounded = max(float(f"{age:.3g}"), features.graph.resolution)
-        return format_duration(rounded, features.graph.calendar)
+        return format_duration(rounded, features.graph.calendar, digits=2)
 
     return fact

@@ -162,7 +162,7 @@ class NextUserPredictor(CascadeEstimator, NextSettings):
     def _rank(
         self, live: Cascades, prefixes: Prefixes, top: int, jobs: int | None
     ) -> tuple[np.ndarray, ...]:
-        """Candidates best first, their chances, the chance of a newcomer, and the baseline's order."""
+        """Candidates best first, their chances, a newcomer's chance, the baseline's order."""
         if not hasattr(self, "_index"):
             self._prepare()
         users = self._codes.get_indexer(live.users.to_numpy(zero_copy_only=False))[live.user]

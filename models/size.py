@@ -89,7 +89,7 @@ class SizePredictor(CascadeEstimator, SizeSettings):
         )
 
     def _finished(self, cascades: Cascades) -> np.ndarray:
-        """A cascade younger than the horizon when the log ends may still grow, and is no example."""
+        """A cascade younger than the horizon when the log ends may still grow."""
         return np.flatnonzero(cascades.began + self._horizon < cascades.end)
 
     def _learn(self, history: Cascades, jobs: int | None) -> Self:

@@ -91,7 +91,7 @@ class LinkPredictor(Estimator, LinkSettings):
 
     def report(self, jobs: int | None = None) -> Page:
         """The report, to `save` as HTML or to show in a notebook."""
-        top = self.top_links(20, explain="history" in self.groups, jobs=jobs)
+        top = self.top_links(10, explain="history" in self.groups, jobs=jobs)
         if self.evaluation_ is None:
             raise InputError("This run has no scores yet. Run: spreadcast evaluate RUN")
         return links_page(

@@ -45,7 +45,7 @@ def run_trials(
     folder: Path | None,
     jobs: int | None,
 ) -> list[dict[str, float]]:
-    """Each trial's scores. Node2Vec is fitted once for each seed, and finished trials are reused."""
+    """Each trial's scores. Node2Vec is fitted once for each seed; finished trials are reused."""
     base = content_hash(graph), vars(schedule), question_seed, version("spreadcast")
     files = [folder and folder / f"{fingerprint(base, trial.to_json())}.json" for trial in trials]
     results = {i: json.loads(f.read_text("utf-8")) for i, f in enumerate(files) if f and f.exists()}

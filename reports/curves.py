@@ -25,7 +25,7 @@ def curve_answer(fit: CurveFitter) -> str:
         if isinstance(first.peak_time, pd.Timestamp)
         else f"time {first.peak_time:.4g}"
     )
-    return f"{lead} follows {first.model}. It peaks at {peak}{end}."
+    return f"{lead} is fitted by {first.model}. Its pace peaks at {peak}{end}."
 
 
 def curve_verdict(fit: CurveFitter) -> str:

@@ -68,7 +68,7 @@ def network_section(
         dots(names, "high entropy", "markers+text", color=COLOURS[0], size=14, symbol="diamond"),
     ]
     figure = chart(traces, "", "")
-    figure["layout"] |= {"xaxis": {"visible": False}, "yaxis": {"visible": False}}
+    figure["layout"] |= {"xaxis": {"visible": False}, "yaxis": {"visible": False}, "height": 520}
     text = (
         f"The nodes of highest entropy in the last {len(source):,} events, a few ties of each, "
         "and the likeliest links."
@@ -77,24 +77,23 @@ def network_section(
 
 
 def _side_by_side(core: nx.Graph) -> dict[str, np.ndarray]:
-    """Each connected piece laid out alone, in rows, with room by its size."""
+    """Each connected piece laid out alone, in columns, with room by its size."""
     order = {node: position for position, node in enumerate(core)}
-    pieces = sorted(
-        (sorted(piece, key=order.__getitem__) for piece in nx.connected_components(core)),
-        key=len,
-        reverse=True,
-    )
-    place: dict[str, np.ndarray] = {}
-    x = y = row_height = 0.0
-    width = 1.7 * np.sqrt(len(core))
-    for nodes in pieces:
-        piece, side = nx.Graph(), np.sqrt(len(nodes))
-        piece.add_nodes_from(nodes)
-        piece.add_edges_from(core.edges(nodes))
-        if x + side > width:
-            x, y, row_height = 0.0, y + row_height, 0.0
-        place |= nx.kamada_kawai_layout(
-            piece, center=(x + side / 2, -y - side / 2), scale=0.42 * side
-        )
-        x, row_height = x + side, max(row_height, side)
+    pieces = [sorted(piece, key=order.__getitem__) for piece in nx.connected_components(core)]
+    columns: list[list[list[str]]] = [[]]
+    for nodes in sorted(pieces, key=len, reverse=True):
+        if sum(map(len, columns[-1])) >= len(core) / 4:
+            columns.append([])
+        columns[-1].append(nodes)
+    place, left = {}, 0
+    for column in columns:
+        width, top = sum(map(len, column)), 0.0
+        for nodes in column:
+            piece, height = nx.Graph(), len(nodes) / width
+            piece.add_nodes_from(nodes)
+            piece.add_edges_from(core.edges(nodes))
+            for node, (x, y) in nx.kamada_kawai_layout(piece, scale=0.45).items():
+                place[node] = np.array([left + width * (0.5 + x), -top - height * (0.5 + y)])
+            top += height
+        left += width
     return place

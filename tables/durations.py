@@ -40,7 +40,7 @@ def parse_duration(value: Duration, option: str) -> float:
     )
 
 
-def format_duration(seconds: float, calendar: bool = True) -> str:
+def format_duration(seconds: float, calendar: bool = True, digits: int = 3) -> str:
     """In the largest unit that fits, or as a plain number for step-numbered logs.
 
     >>> format_duration(604800)
@@ -50,5 +50,9 @@ def format_duration(seconds: float, calendar: bool = True) -> str:
         return f"{seconds:.10g}"
     for name, unit in (("d", DAY), ("h", HOUR), ("min", MINUTE)):
         if seconds >= unit:
-            return f"{round(seconds / unit, 2):g}{name}"
+            return (
+                f"{seconds / unit:.{digits}g}{name}"
+                if seconds < 100 * unit
+                else f"{seconds / unit:.0f}{name}"
+            )
     return f"{seconds:.3g}s"

@@ -16,7 +16,7 @@ def mostly_numbers(text: pa.Array | pa.ChunkedArray) -> bool:
     head = pc.utf8_trim_whitespace(text[:1000].cast(pa.string())).drop_null()
     head = head.filter(~matches(head, _MISSING))
     is_dotted_date = matches(head, r"^\d\d?\. ?\d\d?\. ?\d{2}(\d\d)?\b|^\d{4}\.\d\d?\.\d")
-    is_number = matches(head, r"^[-+−<]?[\d.][\d\pZ,.']*([eE][+-]?\d+)?$") & ~is_dotted_date
+    is_number = matches(head, r"^[-+−<]?[\pN.．][\pN．\pZ,.']*([eE][+-]?\d+)?$") & ~is_dotted_date
     return bool(len(head) and is_number.mean() > 0.5)
 
 
@@ -59,7 +59,8 @@ def read_numbers(table: Table, position: int) -> np.ndarray:
         return table.error(f"the value {value!r} in {table.names[position]!r} {cause}", row)
 
     if is_text(column):
-        codes, text = encode(pc.utf8_trim_whitespace(column))
+        codes, text = encode(column)
+        text = pc.utf8_trim_whitespace(pc.utf8_normalize(text, "NFKC"))
         missing = matches(text, _MISSING)
         text = pc.if_else(missing, "0", text)
         below_one = matches(text, r"^< ?1$")

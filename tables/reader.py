@@ -5,6 +5,7 @@ import io
 import json
 import lzma
 import os
+import re
 import sys
 import tarfile
 import zipfile
@@ -31,6 +32,7 @@ from spreadcast.tables.weibo import is_weibo_archive, read_weibo
 
 STANDARD_INPUT = "-"
 _BLOCK_CHARACTERS = 1 << 20
+_JSON_START = re.compile(rb'(?:\s*+(?:#|//|```).*\n){0,20}\s*+(?:\[\s*+)?\{\s*+"')
 _DAMAGED = (
     OSError,
     EOFError,
@@ -65,7 +67,7 @@ def read_table(data: Any, known_names: Collection[str], encoding: str, width: in
         text = _read_text(path, origin, encoding)
     except _DAMAGED as error:
         raise InputError(f"{origin} cannot be read: {error}") from None
-    if text[:256].translate(None, b" \t\n").startswith((b'{"', b"[{")):
+    if _JSON_START.match(text):
         return _read_json(origin, text)
     return read_cascade_lines(origin, text) or read_delimited(origin, text, known_names, width)
 
@@ -182,7 +184,7 @@ def _read_json(origin: str, text: bytearray) -> Table:
     numbers: list[int] = []
     for line, document in enumerate(documents, 1):
         try:
-            parsed = parse(document) if document.strip() else []
+            parsed = [] if re.match(r"\s*($|#|//|```)", document) else parse(document)
         except json.JSONDecodeError as error:
             line += error.lineno - 1 if is_array else 0
             raise InputError(

@@ -43,6 +43,8 @@ def read_seeds(data: Any, encoding: str) -> SeedRows:
         raise table.error(f"no node column among {', '.join(map(plain_name, table.names))}.")
     (codes,), ids = read_ids(table, [node])
     rows = np.flatnonzero(codes >= 0)
+    if not len(rows):
+        raise table.error("it is empty of seeds.")
     stances = np.full(len(table), -1) if stance is None else read_stances(table, stance)
     topics = (
         [""] * len(table)

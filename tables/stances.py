@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
+from spreadcast.tables.columns import plain_name
 from spreadcast.tables.table import Table, encode
 
 STANCES = ("positive", "neutral", "negative")
@@ -21,7 +22,7 @@ def read_stances(table: Table, column: int) -> np.ndarray:
     codes, words = encode(table.columns[column].cast(pa.string()))
     meanings = []
     for index, word in enumerate(words.to_pylist()):
-        if (meaning := _CODES.get(word.strip().lower())) is None:
+        if (meaning := _CODES.get(word.strip() and (plain_name(word) or word))) is None:
             cause = f"the stance {word!r} is unknown. Use positive, neutral or negative."
             raise table.error(cause, int((codes == index).argmax()))
         meanings.append(meaning)

@@ -123,10 +123,11 @@ class _Scorer:
             # Where a node is never reached, the stances of those who are stand in for its own.
             typical = tally.by_node[0, others].sum(axis=0) + self.usual
             shares = tally.by_node[0, nodes[is_reply]] + typical / typical.sum()
+            chance = _refined(spread, future.topic(cascade), tally.by_node[0].sum(axis=1) / _RUNS)
             scores.append(
                 row(
                     spread.model,
-                    tally.by_node[0].sum(axis=1),
+                    chance,
                     on_clock(reach, rounds),
                     shares.argmax(axis=1),
                 )
@@ -140,6 +141,15 @@ class _Scorer:
             row("degree", network.in_degree, self.mean_curve, commonest),
             row("distance", 1 / (1 + distance), self.mean_curve, seeds_own),
         ]
+
+
+def _refined(spread: Spread, topic: str, reached: np.ndarray) -> np.ndarray:
+    """Most nodes are reached in no run. Their order comes from the chance that flows to them."""
+    network, chance = spread.network, spread.chance_by_topic.get(topic, spread.chance)
+    for _ in range(3):
+        inflow = np.bincount(network.target, chance * reached[network.source], len(reached))
+        reached = np.where(reached >= 1 / _RUNS, reached, inflow / (1 + _RUNS * inflow))
+    return reached
 
 
 def _macro_f1(true: np.ndarray, said: np.ndarray) -> float:

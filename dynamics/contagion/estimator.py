@@ -67,15 +67,17 @@ class Contagion(SavedEstimator, ContagionSettings):
         scores = self.backtest_ = backtest(
             [self.model] if self.model else list(MODELS), self.network_, history, self, jobs
         )
-        ranked = scores[scores.model.isin(MODELS)].sort_values(
-            "auc", ascending=False, kind="stable"
+        ranked = (
+            scores[scores.model.isin(MODELS)]
+            .round(2)
+            .sort_values("auc", ascending=False, kind="stable")
         )
         self.spread_ = learn(self.model or next(iter(ranked.model), "ic"), seen, self, jobs)
         self.parameters_ = {"model": self.spread_.model, **self.spread_.numbers}
         return self
 
     def simulate(self, seeds: Any, *, jobs: int | None = None) -> Simulation:
-        """`seeds` is a table, a list of ids, or a dict of id to stance. No stance means positive."""
+        """`seeds` is a table, a list of ids, or a dict of id to stance. Positive by default."""
         spread, scenario, topics = self._prepare(seeds)
         tally = simulate(
             spread.rules(topics, self.rounds),

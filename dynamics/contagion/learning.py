@@ -106,7 +106,7 @@ def _smoothed(
 
 
 def _stance_mixture(seen: Observed, personal: bool) -> tuple[np.ndarray, float, float]:
-    """How often a stance is the sender's, the leading side's (if `personal`), or one's own habit."""
+    """How often a stance is the sender's, the leading side's (if `personal`), or a habit."""
     cascades, stance = seen.cascades, seen.cascades.stance
     heard = seen.attempts[seen.attempts.could].drop_duplicates("receiver", keep="last")
     heard = heard[(stance[heard.receiver] >= 0) & (stance[heard.sender] >= 0)]
@@ -139,7 +139,7 @@ def _stance_mixture(seen: Observed, personal: bool) -> tuple[np.ndarray, float, 
 
 
 def _uape(seen: Observed, settings: ContagionSettings, jobs: int | None) -> Spread:
-    """By matching simulations: the scale to the reach, the rounds to its curve, ρ to the neutrals."""
+    """Match simulations: the scale to the reach, the rounds to its curve, ρ to neutrals."""
     network, share = seen.network, 1 / seen.network.in_degree[seen.network.target]
     sample = np.unique(np.linspace(0, len(seen.cascades) - 1, _MATCHED_CASCADES).astype(int))
     scenarios = [seen.scenario(cascade) for cascade in sample]

@@ -200,7 +200,7 @@ def _polish(network: _Network, losses: _Losses, point: np.ndarray) -> tuple[np.n
     tables = [table[:, row_of].transpose(0, 2, 1)[:, :, None] for table in (basis, slope)]
 
     def with_slopes(points: np.ndarray) -> np.ndarray:
-        """A residual reads the outputs at one time, so one nudge of a state serves all its weights."""
+        """A residual reads one time only, so one nudge of a state serves all its weights."""
         weights = points[0, rates:].reshape(layer.shape)
         both = [(table @ weights).transpose(1, 0, 2).reshape(rows, -1) for table in (basis, slope)]
 

@@ -21,7 +21,7 @@ _RANGES = {
     "time": (0.97, 1.03, 0.3, 3),
 }
 # For the power model's exponent and onset: their usual logs, and how hard a fit is drawn to them.
-_USUAL_POWER, _PULL = np.log([1.1, 20]), np.array([2, 0.2])
+_USUAL_POWER, _PULL = np.log([1.25, 20]), np.array([2, 0.5])
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +113,8 @@ class RecentGrowth(Problem):
     """The power model for forecasts: fitted to the log of the growth in stretches of time.
 
     Least squares on running totals would spend the parameters on the early rush. The more ragged
-    the growth, the more the fit is drawn to a rate that falls as 1 / t, since a few hours of a
+    the growth, the more the fit is drawn to a rate that falls a little faster than 1 / t, since a
+    few hours of a
     real cascade say little about its exponent.
     """
 

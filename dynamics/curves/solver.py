@@ -21,7 +21,7 @@ class Fit:
 
     @cached_property
     def covariance(self) -> np.ndarray:
-        """Of the log parameters. Errors of a running total repeat each other, so they count less."""
+        """Of the log parameters. Errors of a running total repeat each other, so count less."""
         errors, jacobian = self.minimum.residuals, self.minimum.jacobian
         variance = errors @ errors / max(len(errors) - len(jacobian), 1)
         lag = self.problem.observed.shape[1]

@@ -1,4 +1,4 @@
-"""The forecast: parts weighed by a rolling backtest inside the training data, with 90% intervals."""
+"""The forecast: parts weighed by a rolling backtest in the training data, with intervals."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,15 +14,17 @@ from spreadcast.models.intervals import conformal_margins
 from spreadcast.tables.parallel import in_parallel
 
 FEWEST_STEPS = 12
-_ORIGINS, _WEIGHING_ROUNDS, _MOST_ERRORS = 8, 30, 40_000
+_ORIGINS, _WEIGHING_ROUNDS, _MOST_ERRORS = 8, 15, 40_000
 # Where the weighing starts. A backtest of two seasons must show a clear gain to move far from it.
 _PRIOR = {
-    "fluxcube": 0.04,
+    "fluxcube": 0.03,
     "level and season": 0.15,
-    "drift": 0.22,
-    "season ago": 0.02,
-    "pooled trees": 0.57,
+    "drift": 0.38,
+    "season ago": 0.01,
+    "pooled trees": 0.43,
 }
+
+_CLASS_EDGES = (0.4, 0.7, 0.9)
 
 Forecaster = Callable[[np.ndarray, int], np.ndarray]
 
@@ -68,16 +70,15 @@ def forecast(
         ]
     )
     scaled = np.where(scales > 0, (true - blended) / np.maximum(scales, 1e-300), np.nan)
+    classes = np.array([_size_classes(values[:origin], period) for origin in origins])[:, None]
     margins = np.array(
-        [_margins(scaled[:, max(0, h - 2 - h // 4) : h + 3 + h // 4]) for h in range(reach)]
-    ).T
-    # Errors do not shrink further ahead, and past the backtest's reach they grow as a random
-    # walk's.
-    margins = np.sign(margins) * np.maximum.accumulate(np.abs(margins), axis=1)
-    margins = np.hstack(
-        [margins, margins[:, -1:] * np.sqrt(np.arange(reach + 1, horizon + 1) / reach)]
+        [
+            _margins(np.where(classes == c, scaled, np.nan), scaled, horizon)
+            for c in range(len(_CLASS_EDGES) + 1)
+        ]
     )
-    ends = estimate + margins[..., None, None] * _error_scale(values, estimate, period)
+    margins = np.moveaxis(margins, 0, -1)[..., _size_classes(values, period)]
+    ends = estimate + margins * _error_scale(values, estimate, period)
     errors = dict(
         zip(
             [*parts, "blend"],
@@ -139,10 +140,22 @@ def _error_scale(values: np.ndarray, estimate: np.ndarray, period: int) -> np.nd
     return moves + 0.03 * (recent_size(values, period) + estimate)
 
 
-def _margins(errors: np.ndarray) -> tuple[float, float]:
-    errors = errors[np.isfinite(errors)]
-    return (
-        conformal_margins(errors[:: 1 + len(errors) // _MOST_ERRORS])
-        if len(errors)
-        else (-3.0, 3.0)
-    )
+def _size_classes(values: np.ndarray, period: int) -> np.ndarray:
+    """Small series err in another way than large ones, so each class is calibrated apart."""
+    size = recent_size(values, period)
+    return np.digitize(size, np.quantile(size, _CLASS_EDGES) * (size.size >= 40))
+
+
+def _margins(errors: np.ndarray, fallback: np.ndarray, horizon: int) -> np.ndarray:
+    """(lower and upper, horizon), from scaled errors (origins, reach, ...) near each step."""
+    errors, margins = errors if np.isfinite(errors).any() else fallback, []
+    reach = errors.shape[1]
+    for ahead in range(reach):
+        near = errors[:, max(0, ahead - 2 - ahead // 4) : ahead + 3 + ahead // 4]
+        near = near[np.isfinite(near)]
+        margins.append(
+            conformal_margins(near[:: 1 + len(near) // _MOST_ERRORS]) if len(near) else (-3, 3)
+        )
+    # Errors do not shrink further ahead, and past the backtest's reach grow as a random walk's.
+    widest = np.maximum.accumulate(np.abs(margins), axis=0).T * [[-1], [1]]
+    return np.hstack([widest, widest[:, -1:] * np.sqrt(np.arange(reach + 1, horizon + 1) / reach)])

@@ -68,8 +68,8 @@ def read_cube(data: Any, how: ReadSettings) -> Cube:
         raise InputError(
             f"The times are not in regular steps of {step}. Count by day, week or month first."
         )
-    location, locations = pd.factorize(rows.location, sort=True)
-    keyword, keywords = pd.factorize(rows.keyword, sort=True)
+    location, locations = _labels(rows.location)
+    keyword, keywords = _labels(rows.keyword)
     shape = int(ago.max()) + 1, len(locations), len(keywords)
     limits.enforce(
         np.prod(shape, dtype=float),
@@ -92,6 +92,15 @@ def read_cube(data: Any, how: ReadSettings) -> Cube:
     return Cube(
         values, step.after(last, np.arange(1 - shape[0], 1)), list(locations), list(keywords), step
     )
+
+
+def _labels(cells: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    """Places and keywords are words, not ids: `US`, `us` and `US.` are one, as usually spelled."""
+    spellings = cells.value_counts().index
+    folded = spellings.str.normalize("NFKC").str.casefold().str.rstrip(".")
+    usual = pd.Series(spellings, spellings).groupby(folded).transform("first")
+    codes, names = pd.factorize(usual, sort=True)
+    return codes[spellings.get_indexer(cells)], names
 
 
 def _long(series: Series) -> pd.DataFrame:

@@ -74,7 +74,7 @@ class _Network(nn.Module):
         return torch.lerp(flows[low], flows[low + 1], (place - low)[..., None, None, None])
 
     def forward(self, x: Tensor, ends: Tensor, horizon: int) -> tuple[Tensor, Tensor]:
-        """Roll-outs (horizon, starts, places, keywords) from just before `ends`; and the penalty."""
+        """Roll-outs (horizon, starts, places, keywords) from before `ends`; the penalty."""
         a, m, flows, season = self.parts()
         steps = ends - 1 + torch.arange(horizon, device=x.device)[:, None]
         # The start is a learned mean of the latest steps, carried through the season to the last.
@@ -122,7 +122,7 @@ class FluxCube:
         seed: int,
         groups: np.ndarray | None = None,
     ) -> "FluxCube":
-        """Given `groups`, this is a second opinion: it keeps them, and reweighs stretches of time."""
+        """Given `groups`, this is a second opinion on reweighed stretches of time."""
         scale = np.where(values.max(axis=0) > 0, values.max(axis=0), 1)
         x, rng, steps = values / scale, np.random.default_rng(seed), len(values)
         period = 1 if settings.ablation == "no-seasonality" else period
@@ -133,21 +133,14 @@ class FluxCube:
             else rng.exponential(size=12)[np.arange(steps) * 12 // steps]
         )
         level = np.exp(season.cumsum(axis=0) - season.cumsum(axis=0).mean(axis=0))
-        reaction = Reaction(x / level[(np.arange(steps) - 1) % period], weights[1:])
-        groups = group_places(reaction, seed) if groups is None else groups
-        # Noise in a series looks like a pull to its mean, so the first guess counts only if it
-        # fits.
-        terms = reaction.solve(np.arange(len(groups)))
-        explained = (terms * reaction.moment).sum(-1) / (reaction.square + 1e-12)
-        device = choose_device(settings.device)
+        adjusted = x / level[(np.arange(steps) - 1) % period]
+        reaction = Reaction(adjusted, weights[1:])
+        if groups is None:
+            # Places are compared at equal means, since one spike can set a series' top.
+            groups = group_places(Reaction(adjusted / (2 * adjusted.mean(axis=0) + 1e-12)), seed)
+        device, terms = choose_device(settings.device), reaction.solve(np.arange(len(groups)))
         with seeded(seed):
-            network = _Network(
-                groups,
-                terms * np.clip(2 * explained - 0.6, 0.01, 1)[..., None],
-                season,
-                steps,
-                settings.ablation,
-            ).to(device)
+            network = _Network(groups, terms, season, steps, settings.ablation).to(device)
 
         series, reach = (
             torch.tensor(x, dtype=torch.float32, device=device),
@@ -160,6 +153,9 @@ class FluxCube:
             torch.arange(reach, device=device)[:, None],
         )
         with one_thread():
+            _keep_helpful_terms(
+                network, series, torch.tensor(ends[:: 1 + len(ends) // 100], device=device), reach
+            )
             for update in range(_UPDATES):
                 optimiser.rate = _RATE * (1 - update / _UPDATES)
                 starts = torch.tensor(
@@ -194,6 +190,17 @@ class FluxCube:
         """How far above its yearly level each series is at each phase, from S."""
         level = np.roll(np.log1p(self.network.parts()[3].numpy()).cumsum(axis=0), 1, axis=0)
         return np.expm1(level - level.mean(axis=0))
+
+
+@torch.no_grad()
+def _keep_helpful_terms(network: _Network, series: Tensor, starts: Tensor, reach: int) -> None:
+    """Noise looks like a pull to the mean. A place keeps its first guess if that rolls out well."""
+    true = series[starts + torch.arange(reach, device=series.device)[:, None]]
+    guess, errors = network.terms.clone(), []
+    for share in (1, 0.01):
+        network.terms.copy_(share * guess)
+        errors.append((network(series, starts, reach)[0] - true).abs().mean((0, 1, 3)))
+    network.terms.copy_(guess * torch.where(errors[0] < 0.7 * errors[1], 1, 0.01)[:, None, None])
 
 
 def _first_season(x: np.ndarray, period: int) -> np.ndarray:

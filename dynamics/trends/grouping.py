@@ -1,4 +1,4 @@
-"""Groups of places with like dynamics: UMAP of their reaction terms, k-means, description length."""
+"""Groups of places with like dynamics: UMAP of reaction terms, k-means, description length."""
 
 import numpy as np
 import pandas as pd
@@ -9,8 +9,8 @@ from scipy.spatial import KDTree
 from spreadcast.features.walks import advance, below
 
 _MOST_GROUPS, _NEIGHBOURS, _EPOCHS, _NEGATIVES = 6, 8, 200, 5
-_PARAMETER_BITS, _MOVES = 32, 4
-_PRECISION = 0.003  # of a series' top; a better fit than this saves no bits
+_PARAMETER_BITS, _MOVES, _REWEIGHINGS = 32, 4, 3
+_PRECISION = 0.003  # of twice a series' mean; a better fit than this saves no bits
 _A, _B = 1.577, 0.895  # UMAP's curve for a least distance of 0.1
 
 
@@ -23,18 +23,24 @@ class Reaction:
     def __init__(self, x: np.ndarray, weights: np.ndarray | None = None) -> None:
         steps, places, keywords = x.shape
         before, change = x[:-1].transpose(1, 0, 2), np.diff(x, axis=0).transpose(1, 0, 2)
-        weights = np.ones(steps - 1) if weights is None else weights
         drivers = np.dstack([np.ones((places, steps - 1, 1)), -before])
-        self.gram = np.stack(
-            [
-                (drivers * (weights * before[..., j] ** 2)[..., None]).transpose(0, 2, 1) @ drivers
-                for j in range(keywords)
-            ],
-            1,
-        )
-        self.moment = (weights[:, None] * before * change).transpose(0, 2, 1) @ drivers
-        self.square = np.einsum("t,ltk->lk", weights, change**2)
-        self.count = steps - 1
+        self.count, errors = steps - 1, change
+        # Spikes would rule a plain fit, so each round weighs down what the last one missed by far.
+        for _ in range(_REWEIGHINGS):
+            usual = np.maximum(np.median(np.abs(errors), axis=1, keepdims=True), _PRECISION)
+            trust = (1 if weights is None else weights[:, None]) / (
+                1 + (errors / (4 * usual)) ** 2
+            ) ** 2
+            self.gram = np.stack(
+                [
+                    (drivers * (trust * before**2)[..., [j]]).transpose(0, 2, 1) @ drivers
+                    for j in range(keywords)
+                ],
+                1,
+            )
+            self.moment = (trust * before * change).transpose(0, 2, 1) @ drivers
+            self.square = (trust * change**2).sum(axis=1)
+            errors = change - before * (drivers @ self.solve(np.arange(places)).transpose(0, 2, 1))
 
     def solve(self, groups: np.ndarray, ridge: float = 1e-5) -> np.ndarray:
         """(places, keywords, 1 + keywords): a, then m, shared within each group."""
@@ -57,7 +63,7 @@ class Reaction:
         )
 
     def settled(self, groups: np.ndarray) -> np.ndarray:
-        """Move each place to the group whose terms fit it best. Groups are numbered as they appear."""
+        """Move each place to the group whose terms fit it best."""
         for _ in range(_MOVES):
             shared = self.solve(groups)[np.unique(groups, return_index=True)[1]]
             best = np.argmin(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spreadcast.dynamics.trends.simple import level, past_ratios
+from spreadcast.dynamics.trends.simple import drift, level, level_and_season, past_ratios
 from spreadcast.models.trees import Trees
 
 _ROWS, _ORIGINS, _FEWEST_ROWS, _ROUNDS = 100_000, 120, 500, 200
@@ -23,7 +23,7 @@ def recent_size(values: np.ndarray, period: int) -> np.ndarray:
 def _features(
     values: np.ndarray, horizon: int, period: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Those of a series, (series, ·); of a series at a horizon, (horizon, series, ·); and its size."""
+    """Features by (series, ·) and by (horizon, series, ·); and each series' size."""
     end, span = len(values), period if period > 1 else 26
     size = recent_size(values, period)
     unit, now = np.maximum(size, 1e-12), level(values, end)
@@ -131,4 +131,13 @@ class Pooled:
             if self.trees
             else np.zeros(horizon * size.size)
         )
-        return (level(values, len(values)) + change.reshape(horizon, *size.shape) * size).clip(0)
+        now = level(values, len(values))
+        # Series share their shocks, so the trees can take one past event for a rule. They may
+        # leave the range of the simple forecasts by half its width, and no further.
+        plain = [
+            drift(values, horizon, self.period),
+            level_and_season(values, horizon, self.period),
+        ]
+        low, high = np.minimum(np.min(plain, axis=0), now), np.maximum(np.max(plain, axis=0), now)
+        slack = (high - low) / 2
+        return (now + change.reshape(low.shape) * size).clip((low - slack).clip(0), high + slack)

@@ -41,19 +41,29 @@ def level_and_season(values: np.ndarray, horizon: int, period: int) -> np.ndarra
 
 
 def drift(values: np.ndarray, horizon: int, period: int) -> np.ndarray:
-    """Level and season without the seasons' own growth, and with half of the latest growth."""
-    span = min(period if period > 1 else 26, len(values) - 1)
-    floor = 0.05 * values[-span:].mean(axis=0) + 1e-12
+    """Level, season and growth, each half a series' own and half its keyword's over all places.
+
+    All are damped, and a series that has lately strayed from its keyword is partly drawn back.
+    """
+    end, span = len(values), min(period if period > 1 else 26, len(values) - 1)
+    size = values[-span:].mean(axis=0)
+    floor, weights = 0.05 * size + 1e-12, size / (size.sum(axis=0) + 1e-12)
+
+    def of_keyword(own: np.ndarray) -> np.ndarray:
+        return (own * weights).sum(axis=-2, keepdims=True)
+
+    def growth(until: int, steps: int) -> np.ndarray:
+        later, earlier = (level(values, max(1, at), steps) + floor for at in (until, until - span))
+        return np.log(later / earlier).clip(-0.4, 0.4)
+
     ratios = past_ratios(values, max(horizon, span), period)
-    share = np.minimum(np.arange(1, horizon + 1) / span, 1)[:, None, None]
-    season = np.median(
-        ratios[:, :horizon]
-        - share * np.median(ratios[:, max(0, span - 4) : span], axis=1, keepdims=True),
-        axis=0,
-    )
-    growth = np.log(
-        (level(values, len(values), 8) + floor) / (level(values, len(values) - span, 8) + floor)
-    )
-    return level(values, len(values)) * np.exp(
-        0.8 * season.clip(-1, 1) + 0.5 * share * growth.clip(-0.4, 0.4)
-    )
+    share = np.arange(1, ratios.shape[1] + 1)[:, None, None] / span
+    yearly = np.median(ratios[:, max(0, span - 4) : span], axis=1, keepdims=True)
+    season = np.median(ratios - ((share - 1e-9) % 1) * yearly, axis=0).clip(-1, 1)
+    latest = min(span, 13)
+    usual = np.median(values[-latest:] * np.exp(-season[span - latest : span]), axis=0)
+    strayed = np.log((level(values, end) + floor) / (usual + floor)).clip(-0.5, 0.5)
+    trend = 0.45 * growth(end, 8) + 0.25 * growth(end - span, 13)
+    change = 0.75 * season[:horizon] + np.minimum(share[:horizon], 1) * trend
+    change = (change + of_keyword(change)) / 2 - 0.4 * strayed + 0.25 * of_keyword(strayed)
+    return level(values, end) * np.exp(change)

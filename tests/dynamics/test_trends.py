@@ -23,7 +23,11 @@ def planted(steps=180):
     for t in range(steps - 1):
         flow = 0.05 * (t / steps) ** 2 * GROUPS[:, None] * x[-1][:6].mean(axis=0)
         reaction = a * x[-1] * (1 - np.einsum("ijk,ik->ij", c, x[-1]))
-        x.append(np.exp(np.diff(level)[t % PERIOD]) * (x[-1] + reaction + flow))
+        # Without shocks, a settled system would say nothing more about its interactions.
+        shock = np.where(
+            rng.random((12, 2)) < 0.02 * (t < steps - 13), rng.uniform(0.5, 1.4, (12, 2)), 1
+        )
+        x.append(shock * np.exp(np.diff(level)[t % PERIOD]) * (x[-1] + reaction + flow))
     return 100 * np.array(x)
 
 
@@ -119,3 +123,9 @@ def test_google_trends_exports(tmp_path):
 def test_refusals(change, cause):
     with pytest.raises(InputError, match=cause):
         TrendForecaster().fit(change(long_table(planted()[:, :1, :1])))
+
+
+def test_spellings_of_one_place_are_joined():
+    table = pd.DataFrame({"time": range(5), "geo": ["us", "US", "US.", "ＵＳ", "US"], "tea": "７"})
+    cube = read_cube(table, ReadSettings())
+    assert cube.locations == ["US"] and cube.values.ravel().tolist() == [7] * 5

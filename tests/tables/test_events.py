@@ -103,6 +103,7 @@ SAME = {
     "JSON Lines": "\n".join(
         json.dumps({"from": {"id": u}, "to": v, "ts": t}) for u, v, t in EVENTS
     ),
+    "JSON Lines with a comment": "# export\n" + FRAME.to_json(orient="records", lines=True),
     "JSON array": FRAME.to_json(orient="records", indent=1),
 }
 REFUSED = {
