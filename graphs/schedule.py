@@ -64,19 +64,20 @@ class Schedule:
 def make_schedule(graph: TemporalGraph, settings: WindowSettings) -> Schedule:
     """Split 80/10/10 by duration, or by event count where that leaves a part too thin."""
     origin = graph.reading.get("input", "The log")
-    start, last = graph.span
-    times = graph.time[graph.events_before(start) : graph.events_before(graph.present)]
+    times = graph.time
+    if len(times):
+        times = times[graph.events_before(graph.span[0]) : graph.events_before(graph.present)]
     if strays := len(graph) - len(times):
         notices.warning(
             f"{strays} events lie far from all others in time. They are kept, outside the windows."
         )
-    distinct = times[np.append(True, times[1:] > times[:-1])]
+    distinct = times[np.diff(times, prepend=-np.inf) > 0]
     if len(times) < FEWEST_EVENTS or len(distinct) < 5:
         raise InputError(
             f"{origin} is too short: {len(times)} events at {len(distinct)} different times. "
             f"Training and testing need at least {FEWEST_EVENTS} events at 5 different times."
         )
-    tick = graph.resolution
+    (start, last), tick = graph.span, graph.resolution
     cuts, split_by = start + np.ceil(_CUTS * (last - start) / tick) * tick, "duration"
     sizes = np.diff([0, *np.searchsorted(times, cuts), len(times)])
     if (sizes < np.maximum(_THIN_SHARES * len(times), min(_THIN_EVENTS, len(times) / 20))).any():

@@ -42,7 +42,7 @@ def run_cascades(
             luck, threshold = subkey(subkey(key, run), topic), rules.threshold[topic]
             edge_luck, node_luck, stance_luck = subkey(luck, 0), subkey(luck, 1), subkey(luck, 2)
             changes = by_round[min(run - first, len(by_round) - 1), topic]
-            changes[:], counts[:] = 0, 0
+            counts[:] = 0
             head = tail = seed = touched = 0
             for now in range(rules.rounds + 1):
                 shown, round_end = min(now, ROUNDS_SHOWN), tail

@@ -49,7 +49,7 @@ def run_uape(
     for run in range(first, last):
         luck = subkey(key, run)
         firm_luck, changes = subkey(luck, 0), by_round[min(run - first, len(by_round) - 1)]
-        changes[:], counts[:], sizes[:] = 0, 0, 0
+        counts[:], sizes[:] = 0, 0
         seed = 0
         for now in range(rules.rounds + 1):
             pending = 0

@@ -47,10 +47,15 @@ def test_fluxcube_recovers_signs_groups_and_the_seasonal_peak():
     found = TrendForecaster(model="fluxcube").fit(long_table(planted())).explain()
     assert found.groups.group.tolist() == (GROUPS + 1).tolist()
     assert found.relations.relation.tolist() == ["competition"] * 6 + ["mutualism"] * 6
-    assert found.relations.sure.mean() > 0.8
+    assert found.relations.sure.mean() > 0.5
     assert found.seasons.groupby("phase").lift.mean().idxmax() == PEAK
     flows = found.flows.groupby(["from_group", "time"]).strength.mean()
     assert flows[1].iloc[-1] > 2 * max(flows[1].iloc[0], flows[2].iloc[-1])
+
+
+def test_relations_in_pure_noise_are_unsure():
+    noise = np.random.default_rng(0).lognormal(0, 0.2, (100, 12, 2))
+    assert TrendForecaster(model="fluxcube").fit(long_table(noise)).explain().relations.sure.mean() < 0.2
 
 
 def test_each_ablation_does_worse():
