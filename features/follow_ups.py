@@ -144,7 +144,6 @@ def _gather(
     return count
 
 
-@njit(cache=True, nogil=True)
 def describe_candidates(
     index: Adoptions,
     users: np.ndarray,
@@ -160,9 +159,26 @@ def describe_candidates(
 
     Only history before the prefix's cutoff is read. `span` is the history's length of time.
     """
-    user_count = len(index.user_start) - 1
-    evidence, overlap = np.zeros((user_count, _EVIDENCE), np.float32), np.zeros(len(index.start))
-    touched, taken = np.empty(user_count, np.int64), np.zeros(user_count + 1, np.bool_)
+    # NumPy's zeros cost nothing until they are touched, however many users there are.
+    evidence = np.zeros((len(index.user_start) - 1, _EVIDENCE), np.float32)
+    return _describe(index, users, times, firsts, ends, cutoffs, popular, span, width, evidence)
+
+
+@njit(cache=True, nogil=True)
+def _describe(
+    index: Adoptions,
+    users: np.ndarray,
+    times: np.ndarray,
+    firsts: np.ndarray,
+    ends: np.ndarray,
+    cutoffs: np.ndarray,
+    popular: np.ndarray,
+    span: float,
+    width: int,
+    evidence: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    overlap, touched = np.zeros(len(index.start)), np.empty(len(evidence), np.int64)
+    taken = np.zeros(len(evidence) + 1, np.bool_)
     chosen = np.full((len(firsts), width), -1, np.int64)
     values = np.zeros((len(firsts), width, FEATURES), np.float32)
     for q in range(len(firsts)):

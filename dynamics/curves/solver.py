@@ -67,7 +67,7 @@ def check_fittable(problem: Problem) -> None:
 def solve(problem: Problem, seed: int) -> Fit:
     check_fittable(problem)
     size = len(problem.free)
-    count, race = (6, 4) if size <= 4 else (3 * size, 20)
+    count, race = (6, 3) if size <= 4 else (3 * size, 20)
     with np.errstate(all="ignore"):
         starts = screened_starts(problem, count, seed)
         minimum = minimise(

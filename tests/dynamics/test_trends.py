@@ -55,7 +55,10 @@ def test_fluxcube_recovers_signs_groups_and_the_seasonal_peak():
 
 def test_relations_in_pure_noise_are_unsure():
     noise = np.random.default_rng(0).lognormal(0, 0.2, (100, 12, 2))
-    assert TrendForecaster(model="fluxcube").fit(long_table(noise)).explain().relations.sure.mean() < 0.2
+    assert (
+        TrendForecaster(model="fluxcube").fit(long_table(noise)).explain().relations.sure.mean()
+        < 0.2
+    )
 
 
 def test_each_ablation_does_worse():
