@@ -17,7 +17,7 @@ _BACKTEST_SHARES = (0.5, 0.65, 0.8)
 _UNTESTED_ERROR = 0.7  # in logs, where the curve is too short for a backtest
 _SURPRISE = 0.4
 _NUDGE = 1e-5
-_UNDETERMINED = np.log(3) / NORMAL_QUANTILE
+_FACTOR, _SHARP = 3, 0.1  # a rate is determined within this factor, and surely so at this spread
 _LONG_RUN = 1000
 
 
@@ -138,7 +138,11 @@ def describe_parameters(fit: Fit, population: float | None) -> list[dict[str, An
         lower, upper = nudged[0] * np.exp(NORMAL_QUANTILE * spread * np.array([-1, 1]))
         if model.parameters.get(name, "").startswith("share"):
             upper = min(upper, 1)
-        if spread >= _UNDETERMINED:
+        is_doubtful = name in fit.problem.free and spread > _SHARP and fit.network_mse is None
+        determined = spread < np.log(_FACTOR) / NORMAL_QUANTILE and not (
+            is_doubtful and fit.has_rival(name, _FACTOR)
+        )
+        if not determined:
             lower = upper = np.nan
         rows.append(
             {
@@ -146,7 +150,7 @@ def describe_parameters(fit: Fit, population: float | None) -> list[dict[str, An
                 "value": nudged[0],
                 "lower": lower,
                 "upper": upper,
-                "determined": spread < _UNDETERMINED,
+                "determined": determined,
             }
         )
     return rows

@@ -60,6 +60,10 @@ class Problem:
     @cached_property
     def _units(self) -> dict[str, float]:
         span, total = self.times[-1], self.scale if self.model.cumulative else 4 * self.scale
+        given = [
+            value for name, value in self.fixed.items() if self.model.parameters[name] == "count"
+        ]
+        total = max(given, default=0) or total
         # A switch is first looked for where the last series wakes.
         awake = int(np.argmax(self.observed[:, -1] > 0.02 * np.nanmax(self.observed[:, -1])))
         switch = self.times[awake - 1] if awake > 1 else span / 2

@@ -7,6 +7,7 @@ import numpy as np
 
 from spreadcast.dynamics.curves.least_squares import Minimum, by_differences, minimise
 from spreadcast.dynamics.curves.problem import Problem
+from spreadcast.models.intervals import NORMAL_QUANTILE
 from spreadcast.tables.errors import InputError
 
 _LEAST_NOISE = 1e-5  # of the data's scale; below it, differences are those of the integrator
@@ -20,13 +21,40 @@ class Fit:
     network_mse: float | None = None
 
     @cached_property
-    def covariance(self) -> np.ndarray:
-        """Of the log parameters. Errors of a running total repeat each other, so count less."""
-        errors, jacobian = self.minimum.residuals, self.minimum.jacobian
-        variance = errors @ errors / max(len(errors) - len(jacobian), 1)
-        lag = self.problem.observed.shape[1]
+    def variance(self) -> float:
+        """Of a residual. Errors of a running total repeat each other, and so count for less."""
+        errors, lag = self.minimum.residuals, self.problem.observed.shape[1]
+        variance = errors @ errors / max(len(errors) - len(self.minimum.point), 1)
         likeness = np.clip(errors[lag:] @ errors[:-lag] / max(errors @ errors, 1e-300), 0, 0.95)
-        variance = max(variance * (1 + likeness) / (1 - likeness), _LEAST_NOISE**2)
+        return float(max(variance * (1 + likeness) / (1 - likeness), _LEAST_NOISE**2))
+
+    def has_rival(self, name: str, factor: float) -> bool:
+        """Whether the data are fitted as well with a parameter this much larger or smaller.
+
+        The curvature at the minimum misses a ridge that bends, or that ends at a bound.
+        """
+        problem, (point, errors, _) = self.problem, self.minimum
+        index, allowed = (
+            problem.free.index(name),
+            errors @ errors + NORMAL_QUANTILE**2 * self.variance,
+        )
+        for shift in (np.log(factor), -np.log(factor)):
+            starts, bounds = (
+                np.array([point, point.clip(*problem.ranges[:2])]),
+                problem.ranges[2:].copy(),
+            )
+            starts[:, index] = bounds[:, index] = point[index] + shift
+            rival = minimise(
+                by_differences(problem.residuals), starts, (bounds[0], bounds[1]), 12, 8
+            ).residuals
+            if rival @ rival < allowed:
+                return True
+        return False
+
+    @cached_property
+    def covariance(self) -> np.ndarray:
+        """Of the log parameters."""
+        jacobian, variance = self.minimum.jacobian, self.variance
         strengths, directions = np.linalg.eigh(jacobian @ jacobian.T / variance)
         return directions / (strengths.clip(0) + _VAGUE**-2) @ directions.T
 
