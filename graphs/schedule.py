@@ -94,6 +94,11 @@ def make_schedule(graph: TemporalGraph, settings: WindowSettings) -> Schedule:
     stride = settings.seconds("stride") or window
     if stride > window:
         raise InputError("--stride is longer than the window, which would skip events.")
+    if stride < training.resolution:
+        step = format_duration(training.resolution, graph.calendar)
+        raise InputError(
+            f"{origin} has times in steps of {step}. Use no shorter --window or --stride."
+        )
     if 2 * window > cuts[0] - start:
         length = format_duration(cuts[0] - start, graph.calendar)
         raise InputError(

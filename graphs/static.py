@@ -12,9 +12,9 @@ from spreadcast.graphs.pairs import pair_keys, split_keys
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.tables.archive import Stored
 from spreadcast.tables.edges import read_edge_rows
+from spreadcast.tables.errors import InputError
 from spreadcast.tables.ids import as_given
 from spreadcast.tables.settings import ReadSettings
-from spreadcast.tables.table import encode
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +28,7 @@ class Network(Stored):
     # Where the file says which cascade revealed an edge: (edge, cascade) rows.
     revealed: pd.DataFrame | None = None
     integer_ids: bool = False
+    first_time: np.ndarray | None = None  # of each edge, where the graph is a log of events
 
     def __repr__(self) -> str:
         return f"Network({len(self.ids):,} nodes, {len(self.source):,} edges)"
@@ -62,6 +63,9 @@ def read_network(data: Any, follows: bool = False, **options: Any) -> Network:
     probability, cascades, lone = None, None, pa.array([], pa.string())
     if isinstance(data, TemporalGraph):
         ends, ids, directed = np.stack([data.source, data.target]), data.ids, data.directed
+        ends, time = ends[:: -1 if follows else 1], data.time
+        if data.bipartite:
+            raise InputError("Nothing spreads further than one step in a bipartite log.")
         integer_ids = data.integer_ids
     else:
         if hasattr(data, "is_directed"):
@@ -72,11 +76,12 @@ def read_network(data: Any, follows: bool = False, **options: Any) -> Network:
             data = pd.DataFrame(
                 {**traits, "source": u, "target": v} for u, v, traits in data.edges(data=True)
             )
-        ends, ids, probability, cascades, directed, integer_ids = read_edge_rows(data, how, follows)
-    # One id may stand twice in a bipartite log; here it is one node.
-    codes, ids = encode(pa.concat_arrays([ids, lone]))
+        ends, ids, probability, cascades, directed, integer_ids, time = read_edge_rows(
+            data, how, follows
+        )
+    ids = pa.concat_arrays([ids, lone])
     order = pc.sort_indices(ids).to_numpy()
-    source, target = np.argsort(order)[codes][ends]
+    source, target = np.argsort(order)[ends]
     rows = np.flatnonzero(source != target)
     keys = pair_keys(source[rows], target[rows])
     if not (directed if how.directed is None else how.directed):
@@ -90,4 +95,5 @@ def read_network(data: Any, follows: bool = False, **options: Any) -> Network:
         if cascades is None
         else pd.DataFrame({"edge": edge, "cascade": cascades.take(rows).to_pandas()}),
         integer_ids,
+        None if time is None else pd.Series(time[rows]).groupby(edge).min().to_numpy(),
     )

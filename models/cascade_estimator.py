@@ -25,7 +25,7 @@ class CascadeEstimator(SavedEstimator):
         is_later = history.cascade >= first
         # Cascades that all start together are on clocks of their own, and have no "before".
         is_past = history.time < history.began[first] if np.ptp(history.began) else ~is_later
-        return self._refitted(history.rows(is_past), jobs)._score(history.rows(is_later), jobs)
+        return self.refitted(history.rows(is_past), jobs)._score(history.rows(is_later), jobs)
 
     def _as_of(self, live: Any, as_of: Any, jobs: int | None) -> tuple[Self, Cascades, float]:
         """A model that has seen nothing from `as_of` on, the live rows before it, and that time."""
@@ -46,10 +46,11 @@ class CascadeEstimator(SavedEstimator):
         notices.warning(
             "Refitting, without the live cascades themselves or anything after --as-of."
         )
-        return self._refitted(usable, jobs), live, present
+        return self.refitted(usable, jobs), live, present
 
-    def _refitted(self, history: Cascades, jobs: int | None) -> Self:
-        model = replace(self)
+    def refitted(self, history: Cascades, jobs: int | None = None, **changes: Any) -> Self:
+        """A new model on another history or with other settings, which keeps any friendships."""
+        model = replace(self, **changes)
         vars(model).update(self._learned())
         return model._learn(history, jobs)
 

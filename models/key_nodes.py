@@ -136,6 +136,8 @@ def rank_nodes(
     table = pd.concat(
         [pd.DataFrame({"node": graph.names(nodes), "score": table[method]}), table], axis=1
     )
+    if graph.bipartite:
+        table["side"] = np.where(graph.is_target, "target", "source")
     return Ranking(
         table.sort_values("score", ascending=False, kind="stable", ignore_index=True),
         method,

@@ -1,5 +1,6 @@
 """Who joins a live cascade next."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -40,7 +41,9 @@ class NextUserPredictor(CascadeEstimator, NextSettings):
         history = read_cascades(history, stances=False)
         self.users_, self.friendships_ = history.users, np.zeros((2, 0), np.int64)
         if friends is not None:
-            network = read_network(friends, directed=False)
+            network = read_network(
+                friends, directed=False, encoding=history.reading["options"]["encoding"]
+            )
             self.users_ = pa.concat_arrays(
                 [history.users, network.ids.filter(history.find(network.ids) < 0)]
             )
@@ -138,6 +141,12 @@ class NextUserPredictor(CascadeEstimator, NextSettings):
 
     def _prepare(self) -> None:
         history = self.history_
+        if len(history) and not np.ptp(history.began):
+            # Cascades on clocks of their own are taken to have happened one after another.
+            history = replace(
+                history, time=history.time + history.cascade * (np.ptp(history.time) + 1)
+            )
+        self._end = history.end
         self._index: Adoptions = index_adoptions(history, len(self.users_), self.friendships_)
         self._span = max(float(np.ptp(history.time)), 1e-9) if len(history) else 1.0
         self._popular = popular_users(self._index, history.end, 2 * limits.NEXT_USERS)
@@ -166,7 +175,7 @@ class NextUserPredictor(CascadeEstimator, NextSettings):
         if not hasattr(self, "_index"):
             self._prepare()
         users = self._codes.get_indexer(live.users.to_numpy(zero_copy_only=False))[live.user]
-        cutoffs, width = np.full(len(prefixes[0]), self.history_.end), CANDIDATES + max(0, top - 20)
+        cutoffs, width = np.full(len(prefixes[0]), self._end), CANDIDATES + max(0, top - 20)
 
         def rank(shard: slice) -> tuple[np.ndarray, ...]:
             firsts, ends = (part[shard] for part in prefixes)
@@ -225,7 +234,7 @@ class NextUserPredictor(CascadeEstimator, NextSettings):
                     "mrr": mrr,
                 }
             )
-        was_new = ~self._known(answers, np.array(self.history_.end))
+        was_new = ~self._known(answers, np.array(self._end))
         rows[0] |= {
             "expected_hits_at_10": chance[:, :10].sum(axis=1).mean(),
             "expected_unseen": unseen.mean(),

@@ -32,7 +32,8 @@ History = Annotated[
 ]
 Live = Annotated[Path | None, typer.Option(help="Cascades to forecast. Without it: a backtest.")]
 Save = Annotated[
-    str | None, typer.Option(metavar="FILE", help="Keep the model, to give as HISTORY.")
+    str | None,
+    typer.Option(metavar="FILE", help="Keep the model as NAME.spreadcast, to give as HISTORY."),
 ]
 
 Model = TypeVar("Model", bound="CascadeEstimator")
@@ -130,9 +131,12 @@ def _model(
     refit: bool = False,
 ) -> tuple[Model, "Cascades | None"]:
     """The model, loaded or fitted on what came before `as_of`; and the live cascades."""
-    from spreadcast.tables.archive import is_saved_model
+    from spreadcast.tables.archive import ENDING, is_saved_model
     from spreadcast.tables.times import parse_time
+    from spreadcast.tables.writer import check_destination
 
+    if save:
+        check_destination(Path(save), (ENDING,), [path for path in (history, live) if path])
     saved = kind.load(history) if is_saved_model(history) else None
     past = saved.history_ if saved else _read(history, reading)
     options = past.reading["options"] | reading | {"only": None}
@@ -143,7 +147,8 @@ def _model(
     else:
         if as_of is not None:
             past = past.before(parse_time(as_of, past.calendar, options["timezone"]))
-        model = fit(wanted, past.without(now) if now else past)
+        past = past.without(now) if now else past
+        model = saved.refitted(past, **changes) if saved and not refit else fit(wanted, past)
     if save:
         model.save(save)
     return model, now

@@ -42,6 +42,7 @@ def rank(
     if paths is not None:
         table = ranking.paths(path, paths, since=since, as_of=as_of)
         answer = f"{paths} reaches {len(table):,} nodes along time-respecting paths."
+        table = table[:top]
         page = Page(
             "Paths",
             answer,

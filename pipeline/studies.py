@@ -88,6 +88,7 @@ def experiment(
         }
     elif name == "table2":
         lengths = [schedule.window / parts for parts in (1, 2, 4)]
+        lengths = [length for length in lengths if length >= min(graph.resolution, schedule.window)]
         model = settings.get("model", "paper")
         variants = {
             format_duration(w, graph.calendar): {"model": model, "window": w} for w in lengths

@@ -17,6 +17,7 @@ from spreadcast.pipeline.command import (
     show_table,
     working_on,
 )
+from spreadcast.tables.errors import InputError
 
 
 @command(("out", "report"), changes=TrendSettings, reading=TIMED_READING)
@@ -45,6 +46,8 @@ def trends(
     from spreadcast.reports.trends import trends_answer, trends_page, trends_verdict
     from spreadcast.tables.writer import check_destination, write_table
 
+    if explain and Path(explain).is_file():
+        raise InputError(f"--explain takes a folder, and {explain} is a file.")
     with working_on("Fitting"):
         model = TrendForecaster(**changes).fit(list(map(str, files)), jobs=jobs, **reading)
         scores, found = (

@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from spreadcast.tables.columns import find_column, spellings
+from spreadcast.tables.columns import find_column, one_of, plain_name, spellings
+from spreadcast.tables.errors import notices
 from spreadcast.tables.event_columns import USUAL_NAMES, time_column
 from spreadcast.tables.ids import read_ids
 from spreadcast.tables.reader import read_table
 from spreadcast.tables.rows import only, without_notes
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.stances import read_stances
+from spreadcast.tables.table import Table
 from spreadcast.tables.times import Times
 
 NAMES = {
@@ -48,6 +50,8 @@ def read_cascade_rows(data: Any, how: ReadSettings, with_stances: bool = False) 
     found = {role: find_column(table, role, names) for role, names in NAMES.items()}
     if found["user"] is None:
         raise table.error("no user column. The header must name cascade, user and time.")
+    if found["cascade"] is None:
+        found["cascade"] = _grouping_column(table, list(found.values()))
     missing = np.full(len(table), -1, np.int32)
 
     def ids(*roles: str) -> tuple[list[np.ndarray], pa.Array]:
@@ -71,3 +75,18 @@ def read_cascade_rows(data: Any, how: ReadSettings, with_stances: bool = False) 
     return CascadeRows(
         table.origin, cascade, names, user, parent, users, times, stance, topic, topics, table.noted
     )
+
+
+def _grouping_column(table: Table, taken: list[int | None]) -> int | None:
+    """Another column of ids whose values repeat, such as `tweet_id`."""
+    names = [plain_name(name) for name in table.names]
+    spare = [
+        i
+        for i, name in enumerate(names)
+        if i not in taken and name.endswith(("id", "tweet", "message"))
+    ]
+    repeating = [i for i in spare if len(table.columns[i].unique()) < len(table)]
+    column = one_of(table, "cascade", repeating, "Rename one to 'cascade'.")
+    told = "none, so all rows are one cascade" if column is None else repr(table.names[column])
+    notices.warning(f"{table.origin}: the cascade column is {told}.")
+    return column

@@ -28,7 +28,7 @@ _DATES = (
 _PATTERNS = [
     *(f"{_WEEKDAY}{date}{_CLOCK}{_ZONE}$" for date in _DATES),
     rf"{_WEEKDAY}{_MONTH} +{_DAY}{_CLOCK}{_ZONE} +(?P<year>\d{{4}})$",
-    r"^(?P<year>\d{4})-(?P<month>\d\d)$",
+    r"^(?P<year>\d{4})-?(?P<month>\d\d)$",
     r"^(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)"
     rf"(?:t?(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d)?)?{_ZONE}$",
 ]

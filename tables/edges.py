@@ -5,15 +5,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from spreadcast.tables.columns import find_column, spellings
-from spreadcast.tables.event_columns import KNOWN_NAMES, konect_kind, pair_columns
+from spreadcast.tables.columns import columns_named, find_column, spellings
+from spreadcast.tables.event_columns import (
+    KNOWN_NAMES,
+    USUAL_NAMES,
+    konect_kind,
+    pair_columns,
+    time_column,
+)
 from spreadcast.tables.ids import are_integers, read_ids
 from spreadcast.tables.numbers import is_numeric, read_numbers
 from spreadcast.tables.reader import read_table
 from spreadcast.tables.rows import without_notes
 from spreadcast.tables.settings import ReadSettings
 
-_FOLLOWER, _FOLLOWED = spellings("follower"), spellings("followed followee following friend")
+_FOLLOWER, _FOLLOWED = spellings("follower"), spellings("followed followee following follows")
 _PROBABILITY = spellings("probability prob p", ("",))
 
 
@@ -24,6 +30,7 @@ class EdgeRows(NamedTuple):
     cascades: pa.Array | None
     directed: bool
     integer_ids: bool
+    time: np.ndarray | None
 
 
 def read_edge_rows(data: Any, how: ReadSettings, follows: bool) -> EdgeRows:
@@ -32,6 +39,8 @@ def read_edge_rows(data: Any, how: ReadSettings, follows: bool) -> EdgeRows:
         find_column(table, "follower", _FOLLOWER),
         find_column(table, "followed", _FOLLOWED),
     )
+    if len(table.names) == 2 and (follower is None) != (followed is None):
+        follower, followed = (0, 1) if follower == 0 or followed == 1 else (1, 0)
     if follower is not None and followed is not None and not (how.source or how.target):
         columns = [followed, follower]
     else:
@@ -58,7 +67,9 @@ def read_edge_rows(data: Any, how: ReadSettings, follows: bool) -> EdgeRows:
                 f"the probability {table.columns[column][row]} is not in [0, 1].", row
             )
         probability = values[keep]
-    cascades = None
+    cascades = time = None
+    if len(columns_named(table, USUAL_NAMES["time"])) == 1:
+        time = time_column(table, how)[1].seconds[keep]
     if (column := find_column(table, "cascade", spellings("cascade"))) is not None:
         codes, names = read_ids(table, [column])
         cascades = names.take(pa.array(codes[0][keep], mask=codes[0][keep] < 0))
@@ -69,4 +80,5 @@ def read_edge_rows(data: Any, how: ReadSettings, follows: bool) -> EdgeRows:
         cascades,
         konect_kind(table) != "sym",
         are_integers(data, table, columns),
+        time,
     )

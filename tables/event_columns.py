@@ -38,14 +38,17 @@ USUAL_NAMES = {
 # Names that mean source and target only when both are there.
 _PAIRED_NAMES = [
     (source + suffix, target + suffix)
-    for source, target in map(str.split, ("u v", "u i", "i j", "user item", "parent user"))
+    for source, target in map(
+        str.split, ("u v", "u i", "i j", "user item", "parent user", "parent child")
+    )
     for suffix in ("", "id")
 ] + [
     (stem + first, stem + second)
     for stem in ("node", "user", "id")
     for first, second in ("12", "ab")
 ]
-EVENT_ID_NAMES = spellings("event message msg tweet post status interaction", ("id",)) | {"mid"}
+EVENT_ID_NAMES = spellings("event message msg interaction", ("id",))
+ITEM_ID_NAMES = spellings("tweet post status m", ("id",)) | {"id"}
 KNOWN_NAMES = frozenset().union(*USUAL_NAMES.values(), *_PAIRED_NAMES)
 
 
@@ -178,7 +181,7 @@ def _by_content(table: Table, cells: _Cells, chosen: dict[str, int]) -> dict[str
     samples, dates, clocks = cells.samples, cells.dates, cells.clocks
     numbers = [pd.to_numeric(sample, errors="coerce").dropna() for sample in samples]
     usable = [i for i, sample in enumerate(samples) if len(sample) and i not in clocks]
-    if len(usable) > 3 and 0 not in chosen.values() and _is_row_number(table.columns[0]):
+    if len(usable) > 3 and 0 not in chosen.values() and is_row_number(table.columns[0]):
         usable.remove(0)
     numeric = [i for i in usable if 2 * len(numbers[i]) > len(samples[i])]
     readings = []
@@ -234,6 +237,6 @@ def _overlap(first: pd.Series, second: pd.Series) -> float:
     return float(min(first.isin(second).mean(), second.isin(first).mean())) if len(first) else 0
 
 
-def _is_row_number(column: pa.ChunkedArray) -> bool:
+def is_row_number(column: pa.ChunkedArray) -> bool:
     head = [str(cell).strip() for cell in column[:100].to_pylist()]
     return any(head == [str(start + n) for n in range(len(head))] for start in (0, 1))

@@ -10,9 +10,11 @@ import pyarrow.compute as pc
 from spreadcast.tables.columns import columns_named, plain_name
 from spreadcast.tables.event_columns import (
     EVENT_ID_NAMES,
+    ITEM_ID_NAMES,
     KNOWN_NAMES,
     EventColumns,
     event_columns,
+    is_row_number,
     konect_kind,
     pair_columns,
 )
@@ -20,7 +22,7 @@ from spreadcast.tables.ids import are_integers, read_ids
 from spreadcast.tables.reader import read_table
 from spreadcast.tables.rows import only, without_notes
 from spreadcast.tables.settings import ReadSettings
-from spreadcast.tables.table import Table, is_text
+from spreadcast.tables.table import Table
 from spreadcast.tables.times import Times
 
 _CONTACT_SECONDS = 20  # SocioPatterns' badges report at this step
@@ -44,10 +46,12 @@ class EventRows:
 
 def read_event_rows(data: Any, how: ReadSettings) -> EventRows:
     table = read_table(data, _known_names(how), how.encoding, width=3)
-    table = only(without_notes(table), how.only)
+    table = without_notes(table)
+    id_column, table = _event_id_column(table), only(table, how.only)
     found, times = event_columns(table, how)
     ends, ids = read_ids(table, [found.source, found.target])
-    event_ids = _event_ids(table, found)
+    is_spare = id_column not in (found.source, found.target, found.time)
+    event_ids = _event_ids(table, id_column, times) if id_column is not None and is_spare else None
 
     no_id, no_time = (ends < 0), np.isnan(times.seconds)
     empty = no_id.all(axis=0) & no_time
@@ -103,20 +107,21 @@ def _known_names(how: ReadSettings) -> frozenset[str]:
     return KNOWN_NAMES | {plain_name(str(name)) for name in chosen if name is not None}
 
 
-def _event_ids(table: Table, found: EventColumns) -> pa.ChunkedArray | None:
-    def text(position: int) -> pa.ChunkedArray:
-        column = table.columns[position]
-        return pc.utf8_trim_whitespace(column if is_text(column) else column.cast(pa.string()))
-
-    taken = (found.source, found.target, found.time)
-    if named := [i for i in columns_named(table, EVENT_ID_NAMES) if i not in taken]:
-        return pc.if_else(pc.equal(text(named[0]), ""), None, text(named[0])).cast(pa.string())
-    if named := [i for i in columns_named(table, {"id"}) if i not in taken]:
+def _event_id_column(table: Table) -> int | None:
+    for position in columns_named(table, EVENT_ID_NAMES) + columns_named(table, ITEM_ID_NAMES):
         # A bare "id" that counts the rows starts again in each export, and so names nothing.
-        ids = text(named[0]).cast(pa.string())
-        if ids[:3].to_pylist() not in (["0", "1", "2"], ["1", "2", "3"]):
-            return pc.if_else(pc.equal(ids, ""), None, ids)
+        if plain_name(table.names[position]) != "id" or not is_row_number(table.columns[position]):
+            return position
     return None
+
+
+def _event_ids(table: Table, position: int, times: Times) -> pa.ChunkedArray:
+    ids = pc.utf8_trim_whitespace(table.columns[position].cast(pa.string()))
+    ids = pc.if_else(pc.equal(ids, ""), None, ids)
+    if plain_name(table.names[position]) in EVENT_ID_NAMES:
+        return ids
+    # One post may pass between a pair twice, so its id names an event only together with the time.
+    return pc.binary_join_element_wise(ids, pa.array(times.seconds).cast(pa.string()), "@")
 
 
 def _declared_kind(table: Table, found: EventColumns, times: Times) -> tuple[bool, bool]:

@@ -49,11 +49,7 @@ def find_layout(origin: str, head: list[Record], known_names: Collection[str]) -
     if header is None:
         usual = _commonest(_filled(cells) for _, cells in body[len(body) // 3 :])
         first = next(i for i, (_, cells) in enumerate(body) if _filled(cells) >= min(usual, 3))
-        cells = body[first][1]
-        is_named = plain_name(cells[0]) in known_names and (
-            len(cells) == 1 or (len(body) > first + 1 and _has_value(body[first + 1][1][:1]))
-        )
-        if is_named or (not _has_value(cells) and any(_has_value(c) for _, c in body[first:])):
+        if _is_header(body[first][1], [cells for _, cells in body[first + 1 :]], known_names):
             header = body[first]
         first_line = body[first][0]
     if header is not None:
@@ -64,6 +60,23 @@ def find_layout(origin: str, head: list[Record], known_names: Collection[str]) -
     preamble = "\n".join(" ".join(cells) for line, cells in rows if line < first_line)
     names = None if header is None else header[1]
     return Layout(names, max(width, len(names or [])), first_line, preamble)
+
+
+def _is_header(cells: list[str], below: list[list[str]], known_names: Collection[str]) -> bool:
+    """For a first row with at most one name that we know."""
+    if any(
+        cell in row
+        for row in below
+        if row != cells
+        for cell in cells
+        if cell and not _has_value([cell])
+    ):
+        return False
+    if _has_value(cells):
+        return plain_name(cells[0]) in known_names and any(_has_value(row[:1]) for row in below)
+    has_name = any(plain_name(cell) in known_names for cell in cells if len(cell) > 1)
+    with_values = sum(map(_has_value, below))
+    return has_name or (with_values > 0.8 * len(below) and with_values + len(cells) > 3)
 
 
 def is_comment(cells: list[str]) -> bool:
@@ -79,8 +92,15 @@ def _named_header(rows: list[Record], known_names: Collection[str]) -> Record | 
             cells = [cell for cell in (first, *cells[1:]) if cell] if cells[1:] else first.split()
             if len(cells) != len(rows[-1][1]):
                 continue
-        known = len({plain_name(cell) for cell in cells} & set(known_names))
-        if known > most and not _has_value(cells[:3]):
+        names = [cell for cell in cells if plain_name(cell) in known_names]
+        known = len(set(map(plain_name, names)))
+        # Nodes can be called i and j, but then they come again in other rows.
+        others = (row for _, row in rows if row != cells)
+        if (
+            known > most
+            and not _has_value(cells[:3])
+            and not any(name in row for row in others for name in names if len(name) == 1)
+        ):
             best, most = (line, cells), known
     return best
 

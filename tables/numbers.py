@@ -29,6 +29,9 @@ def parse_numbers(text: pa.Array, refuse: Refusal) -> np.ndarray:
     has_comma, has_point = matches(text, ","), matches(text, r"\.")
     is_short = matches(text, r"^[+-]?\d{1,3}$")
     if (has_comma & ~comma_groups).any() or (point_groups & ~matches(text, _NUMBER)).any():
+        if (has_point & ~point_groups).any():
+            odd = has_comma if has_comma.any() else point_groups
+            raise refuse("has another decimal mark than other rows. Use one.", int(odd.argmax()))
         text = pc.replace_substring(pc.replace_substring(text, ".", ""), ",", ".")
     elif has_comma.any() and not (is_short.any() or has_point.any() or matches(text, ",.*,").any()):
         cause = "could have a decimal comma or a thousands mark. Write it without the comma."

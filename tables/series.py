@@ -36,12 +36,15 @@ PERIOD_NAMES = frozenset(
 )
 ID_NAMES = frozenset({"id", "series", "seriesid"}) | CASCADE_NAMES["cascade"]
 # A table with one of these columns lists events, and its other numbers are not counts.
-_EVENT_NAMES = USUAL_NAMES["source"] | USUAL_NAMES["target"] | {"user", "userid", "parent"}
+_EVENT_NAMES = USUAL_NAMES["source"] | USUAL_NAMES["target"] | CASCADE_NAMES["user"] | {"parent"}
+VALUE_NAMES = frozenset(
+    ["value", "volume", "count", "counts", "total", "hits", "interest", "mentions"]
+)
 
 
 @dataclass(frozen=True)
 class Series:
-    """`values` has a column for each series. Row i of `keys` says whose row i of `values` is."""
+    """`values` has a column for each series, and `keys` says whose each row is."""
 
     time: np.ndarray
     keys: pd.DataFrame
@@ -78,7 +81,7 @@ def read_series(
     inputs = data if isinstance(data, list | tuple) else [data]
     known = USUAL_NAMES["time"].union(
         PERIOD_NAMES,
-        {"count", "value"},
+        VALUE_NAMES,
         *({plain_name(n)} if isinstance(n, str) else n for n in roles.values()),
     )
     frames = (
@@ -97,16 +100,13 @@ def read_series(
 
 
 def joined(parts: list[Series]) -> Series:
-    """Files that continue each other. Their value columns are matched by name, or else by place."""
+    """Files that continue each other. Columns are matched by name; one may be renamed."""
     first = parts[0]
     if len(parts) == 1:
         return first
     if len({(part.values.shape[1], tuple(part.keys), part.calendar) for part in parts}) > 1:
         raise InputError("The files must have the same columns, and the same kind of time.")
-    names = parts[-1].values.columns
-    values = [
-        p.values if set(p.values) == set(names) else p.values.set_axis(names, axis=1) for p in parts
-    ]
+    values = [_in_order_of(part.values, parts[-1].values.columns) for part in parts]
     return replace(
         first,
         time=np.concatenate([part.time for part in parts]),
@@ -115,6 +115,16 @@ def joined(parts: list[Series]) -> Series:
         places=pd.concat([part.places for part in parts]),
         lines=np.concatenate([part.lines for part in parts]),
     )
+
+
+def _in_order_of(values: pd.DataFrame, names: pd.Index) -> pd.DataFrame:
+    wanted, own = ([plain_name(name) for name in columns] for columns in (names, values.columns))
+    renamed = iter(i for i, name in enumerate(own) if name not in wanted)
+    if sum(name not in wanted for name in own) > 1 or len(set(own)) < len(own):
+        raise InputError(f"The files' columns differ: {list(values.columns)} and {list(names)}.")
+    return values.iloc[
+        :, [own.index(name) if name in own else next(renamed) for name in wanted]
+    ].set_axis(names, axis=1)
 
 
 def _series(
@@ -130,12 +140,14 @@ def _series(
         )
         if column is not None:
             (codes,), ids = read_ids(table, [column])
-            keys[role] = pd.Categorical.from_codes(codes, ids.to_pandas())
+            # An id of its own on every row names events, not series.
+            if role != "id" or isinstance(names, str) or len(ids) < len(table) or len(table) < 3:
+                keys[role] = pd.Categorical.from_codes(codes, ids.to_pandas())
             used.append(column)
     if columns:
         wanted = [chosen_column(table, name, "--column") for name in columns]
     elif columns_named(table, _EVENT_NAMES - {plain_name(table.names[i]) for i in used}):
-        wanted = []
+        wanted = [i for i in columns_named(table, VALUE_NAMES) if i not in used]
     else:
         wanted = [
             i for i, column in enumerate(table.columns) if i not in used and is_numeric(column)

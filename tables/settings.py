@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from spreadcast.tables.errors import InputError
 
+_LARGEST_SEED = 2_000_000_000  # with room for the seeds that follow it, in 31 bits
 _WHOLE = (int, int | None)
 
 
@@ -75,6 +76,11 @@ def _plain(value: Any, kind: Any) -> Any:
 @dataclass(frozen=True, kw_only=True)
 class Seeded(Settings):
     seed: int = setting(0, "Fixes every random choice.", least=0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.seed > _LARGEST_SEED:
+            raise InputError(f"--seed must be at most {_LARGEST_SEED:,}, not {self.seed}.")
 
 
 class Estimator(Settings):

@@ -8,8 +8,9 @@ import pandas as pd
 
 from spreadcast.tables.archive import Stored
 from spreadcast.tables.durations import DAY, format_duration
+from spreadcast.tables.errors import InputError
 
-_MONTH = 365.25 / 12 * DAY
+_MONTH, _YEAR_9000 = 365.25 / 12 * DAY, 2.2e11
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class Step(Stored):
         )
 
     def after(self, last: float, steps: np.ndarray) -> np.ndarray:
+        if self.calendar and last + self.length * steps.max(initial=0) > _YEAR_9000:
+            raise InputError("The forecast would run past the calendar's end. Shorten --horizon.")
         if not self.months:
             return last + self.length * steps
         start = pd.Timestamp(last, unit="s")

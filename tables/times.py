@@ -23,7 +23,7 @@ _EPOCH_SECONDS = (3e8, 5e9)  # 1979 to 2128; numbers outside it in every unit ar
 _CALENDAR_SECONDS = (-6e10, 2.5e11)  # about the years that datetime can hold
 _SERIAL_DAYS = (36526, 55000)  # a spreadsheet's numbers for 2000 to 2050
 _SERIAL_OF_EPOCH = 25569
-_COMPACT_DATE = r"^(19[89]|20\d)\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([0-2]\d([0-5]\d){1,2})?$"
+_COMPACT_DATE = r"^(19[89]|20\d)\d(0[1-9]|1[0-2])((0[1-9]|[12]\d|3[01])([0-2]\d([0-5]\d){1,2})?)?$"
 _ORDERS = ("day-first", "month-first")
 STEPS = "plain numbers"
 
@@ -179,6 +179,8 @@ def _from_numbers(numbers: np.ndarray, name: str, how: ReadSettings, refuse: Ref
         form = "excel"
     if form == "excel":
         wall = np.round((numbers - _SERIAL_OF_EPOCH) * DAY)
+        if (beyond := (wall < _CALENDAR_SECONDS[0]) | (wall > _CALENDAR_SECONDS[1])).any():
+            raise refuse("is no day number of a spreadsheet.", int(beyond.argmax()))
         return Times(wall_to_epoch(wall, how.timezone), "spreadsheet day numbers")
     unit = form or epoch_unit(np.median(filled))
     if unit is None or unit == "steps":

@@ -31,14 +31,7 @@ def backtest(
     absolute error of log2 of the count reached, along the reach curve."""
     rows = []
     for earlier, later in _splits(cascades):
-        known = network
-        if network.revealed is not None:
-            # An edge that was listed because of a later cascade would give its participants away.
-            listed = network.revealed.edge[
-                network.revealed.cascade.isin(earlier.names.to_pylist())
-                | network.revealed.cascade.isna()
-            ]
-            known = network.edges(np.unique(listed))
+        known = _known_edges(network, earlier, later.began[0])
         past, future = Observed.lay(earlier, known), Observed.lay(later, known)
         if len(past.cascades) and len(future.cascades) and past.attempts.could.any():
             spreads = [learn(model, past, settings, jobs) for model in models]
@@ -58,6 +51,19 @@ def backtest(
         ],
     )
     return scores.assign(cascades=table.size()).reset_index()
+
+
+def _known_edges(network: Network, earlier: Cascades, cut: float) -> Network:
+    """An edge that a later cascade made or revealed would give its participants away."""
+    if network.revealed is not None:
+        cascade = network.revealed.cascade
+        listed = network.revealed.edge[cascade.isin(earlier.names.to_pylist()) | cascade.isna()]
+        keep = np.isin(np.arange(len(network.source)), listed)
+    elif network.first_time is not None:
+        keep = ~(network.first_time >= cut)
+    else:
+        return network
+    return network.edges(keep)
 
 
 def _splits(cascades: Cascades) -> Iterator[tuple[Cascades, Cascades]]:

@@ -137,9 +137,8 @@ class Contagion(SavedEstimator, ContagionSettings):
                 len(topics), limits.TOPICS, "The number of topics", "Simulate them apart."
             )
             codes = np.array([topics.index(topic) for topic in given.topic], np.int64)
-        model = self.model or (
-            "uape" if (stances >= 0).any() and self.probability is None else "ic"
-        )
+        has_chances = self.probability is not None or network.probability is not None
+        model = self.model or ("uape" if (stances >= 0).any() and not has_chances else "ic")
         scenario = Scenario.of(
             nodes, np.where(stances < 0, POSITIVE, stances), codes, len(network.ids)
         )

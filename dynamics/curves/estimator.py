@@ -109,6 +109,10 @@ class CurveFitter(SavedEstimator, CurveSettings):
         self, series: Series, model: CompartmentModel | None, start: float | None
     ) -> Iterator["_Curve | _Failed"]:
         is_events = self.counts == "events" or not series.values.shape[1]
+        if is_events:
+            notices.warning(
+                f"The {len(series.time):,} rows are read as events, and counted over time."
+            )
         names = ["count"] if is_events else list(series.values)
         joint = model is not None and len(model.observed) > 1
         totals = None if model and not model.cumulative else self.counts or _kind_of_counts(series)
@@ -244,17 +248,17 @@ def _tables(
     table |= dict(zip(("estimate", "lower", "upper"), bands.reshape(3, -1), strict=True))
     table["observed"] = np.append(observed, np.full(len(future) * observed.shape[1], np.nan))
 
-    leader, (peak, final) = result.leader, landmarks(result)
-    parameters = describe_parameters(leader, settings.population)
-    values = leader.problem.values(np.exp(leader.minimum.point))
-    states = leader.problem.model.trajectories(
+    closest, (peak, final) = result.closest, landmarks(result)
+    parameters = describe_parameters(closest, settings.population)
+    values = closest.problem.values(np.exp(closest.minimum.point))
+    states = closest.problem.model.trajectories(
         values, (np.append(curve.time, future) - curve.origin) / unit, (1, 1)
     )
     summary = {
-        "model": leader.problem.model.name,
-        "weight": result.weights.max(),
+        "model": closest.problem.model.name,
+        "forecast_by": result.leader.problem.model.name,
         "mse": np.nanmean(np.square(bands[0, : len(times)] - observed)),
-        **({} if leader.network_mse is None else {"network_mse": leader.network_mse}),
+        **({} if closest.network_mse is None else {"network_mse": closest.network_mse}),
         "r0": next(
             (row["value"] for row in parameters if row["name"] == "r0" and row["determined"]),
             np.nan,

@@ -27,6 +27,7 @@ class Blend:
     weights: np.ndarray
     misfit: float  # the backtest's error, in logs of the growth
     backtest: list[dict[str, Any]]
+    closest: Fit  # to the observed curve; the best forecaster may follow only its latest part
 
     @property
     def leader(self) -> Fit:
@@ -36,6 +37,11 @@ class Blend:
 def blend(problems: list[Problem], fit: Callable[[Problem], Fit], seed: int, tested: bool) -> Blend:
     """The backtest refits on the first 50%, 65% and 80% of the points, with the solver."""
     fits, first = [fit(problem) for problem in problems], problems[0]
+    whole = [
+        each if type(p) is Problem else fit(Problem(p.model, p.times, p.observed))
+        for p, each in zip(problems, fits, strict=True)
+    ]
+    closest = min(whole, key=lambda each: np.square(each.minimum.residuals).sum())
     errors, rows = [], []
     for share in _BACKTEST_SHARES if tested else ():
         seen = round(share * len(first.times))
@@ -61,9 +67,9 @@ def blend(problems: list[Problem], fit: Callable[[Problem], Fit], seed: int, tes
     gaps = np.hstack(errors) if errors else np.zeros((len(fits), 0))
     gaps = gaps[:, np.isfinite(gaps).all(axis=0)]
     if not gaps.size:
-        return Blend(fits, np.full(len(fits), 1 / len(fits)), _UNTESTED_ERROR, rows)
+        return Blend(fits, np.full(len(fits), 1 / len(fits)), _UNTESTED_ERROR, rows, closest)
     weights = _weights(np.square(gaps).mean(axis=1), fits)
-    return Blend(fits, weights, float(np.sqrt(np.square(weights @ gaps).mean())), rows)
+    return Blend(fits, weights, float(np.sqrt(np.square(weights @ gaps).mean())), rows, closest)
 
 
 def _weights(errors: np.ndarray, fits: list[Fit]) -> np.ndarray:
@@ -95,7 +101,7 @@ def curve_with_interval(result: Blend, future: np.ndarray) -> np.ndarray:
     """(estimate, lower, upper) over (the observed and future times, series)."""
     leader, weights = result.leader, result.weights
     problem = leader.problem
-    fitted = np.tensordot(weights, [fit.curve(problem.times) for fit in result.fits], 1)
+    fitted = result.closest.curve(problem.times)
     noise = NORMAL_QUANTILE * np.sqrt(np.nanmean(np.square(fitted - problem.observed), axis=0))
     past = np.array([fitted, (fitted - noise).clip(0), fitted + noise])
     if not len(future):
@@ -169,6 +175,7 @@ def landmarks(result: Blend) -> tuple[float, float]:
     total = result.weights @ curves
     if not problem.model.cumulative:
         return float(times[total.argmax()]), np.nan
-    peak = float(times[np.gradient(total, times).argmax()])
+    shape = np.fmax.accumulate(result.closest.curve(times).sum(axis=1))
+    peak = float(times[np.gradient(shape, times).argmax()])
     final = total[-1] - np.interp(span, times, total) + _base(problem, len(problem.times) - 1).sum()
     return peak, float(final) if total[-1] - total[-13] < 0.02 * final else np.nan

@@ -39,6 +39,12 @@ class Problem:
                 f"--fix names {min(unknown)!r}; {self.model.name} has "
                 f"{', '.join(self.model.parameters)}."
             )
+        for name, value in self.fixed.items():
+            top = 1 if self.model.parameters[name].startswith("share") else np.finfo(float).max
+            if not 0 <= value <= top:
+                raise InputError(
+                    f"--fix {name}={value:g} must be at least 0, and a share at most 1."
+                )
 
     @cached_property
     def free(self) -> list[str]:

@@ -12,7 +12,7 @@ from spreadcast.tables.archive import Stored
 from spreadcast.tables.columns import plain_name, spellings
 from spreadcast.tables.durations import DAY, HOUR
 from spreadcast.tables.errors import InputError, notices
-from spreadcast.tables.series import Series, read_series
+from spreadcast.tables.series import VALUE_NAMES, Series, read_series
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.steps import Step
 
@@ -22,7 +22,6 @@ _ROLES = {
     ),
     "keyword": spellings("keyword query term topic hashtag searchterm", ("", "id", "name")),
 }
-_VALUE_NAMES = spellings("value volume count counts hits interest mentions", ("",))
 _EXPORT_HEADER = re.compile(r"(.*?)\s*[:：]\s*[(（](.*)[)）]")
 _EVERYWHERE = "all"
 
@@ -107,7 +106,7 @@ def _long(series: Series) -> pd.DataFrame:
     """time, location, keyword and value, for each value that is given."""
     names, keys = list(series.values), series.keys
     if "keyword" in keys and len(names) > 1:
-        names = [name for name in names if plain_name(name) in _VALUE_NAMES] or names
+        names = [name for name in names if plain_name(name) in VALUE_NAMES] or names
     if not names or series.values[names].isna().all(axis=None):
         raise InputError(f"{series.places.iloc[0].rpartition(',')[0]} has no column of values.")
     frames = []

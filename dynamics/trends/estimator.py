@@ -50,11 +50,11 @@ class TrendForecaster(SavedEstimator, TrendSettings):
             notices.warning(
                 f"{steps} steps are too few for a season of {wanted}, so the forecast has none."
             )
+        times = cube.step.after(cube.time[-1], np.arange(1, self.horizon + 1))
         result = forecast(cube.filled(steps), self.horizon, self.period_, self, jobs)
         ahead, place, word = np.nonzero(
             np.broadcast_to(np.isfinite(cube.values).any(axis=0), result.bands.shape[1:])
         )
-        times = cube.step.after(cube.time[-1], np.arange(1, self.horizon + 1))
         table = {
             "time": as_column(times[ahead], cube.step.calendar),
             "location": np.array(cube.locations, object)[place],

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from spreadcast import Contagion, InputError
+from spreadcast import Contagion, InputError, read_events
 from spreadcast.dynamics.contagion.scenario import Scenario
 from spreadcast.dynamics.contagion.settings import ContagionSettings
 from spreadcast.dynamics.contagion.spread import Spread, simulate
@@ -165,3 +165,20 @@ def test_errors_name_the_value():
         Contagion(probability=1.5)
     with pytest.raises(InputError, match=r"row 1: the probability -0\.1"):
         Contagion().fit(pd.DataFrame({"source": [1], "target": [2], "p": [-0.1]}))
+
+
+def test_edges_that_later_cascades_made_do_not_give_them_away():
+    rng = np.random.default_rng(0)
+    users = np.array([rng.permutation(150)[:8] for _ in range(150)])
+    table = pd.DataFrame(
+        {"cascade": np.repeat(range(150), 8), "user": users.ravel(), "time": range(1200)}
+    )
+    events = table.assign(parent=np.repeat(users[:, 0], 8)).drop(columns="cascade")
+    for graph in (events, read_events(events)):
+        scores = Contagion(model="ic").fit(graph, table).backtest_.set_index("model")
+        assert scores.auc[["ic", "distance"]].tolist() == pytest.approx([0.5, 0.5], abs=0.07)
+
+
+def test_a_graphs_own_probabilities_hold_for_seeds_with_stances():
+    graph = pd.DataFrame({"source": ["a"], "target": ["b"], "probability": [0.01]})
+    assert Contagion().fit(graph).simulate({"a": "deny"}).reach == pytest.approx(1.01, abs=0.01)

@@ -198,3 +198,26 @@ def test_one_bad_curve_does_not_lose_the_others(cli, tmp_path):
     assert {row["id"] for row in said["curve"]} == {"007"}
     assert "line 82: the cumulative count falls" in said["failures"][0]["cause"]
     assert "needs at least" in said["failures"][1]["cause"]
+
+
+def test_by_default_a_bell_is_followed_through_its_peak():
+    day = np.arange(40)
+    table = pd.DataFrame(
+        {
+            "time": day,
+            "source": "twitter",
+            "count": np.round(500 * np.exp(-((day - 15) ** 2) / 40) + 5),
+        }
+    )
+    fit = CurveFitter(horizon=5).fit(table)
+    assert fit.summary_.peak_time[0] == pytest.approx(15, abs=1)
+    assert fit.curve_.estimate[:40].to_numpy() == pytest.approx(
+        table["count"].cumsum().to_numpy(), abs=100
+    )
+
+
+def test_the_numbers_beside_raw_events_are_no_counts():
+    table = pd.DataFrame(
+        {"time": np.arange(100) ** 2, "id": np.arange(100) + 7, "author": "a", "followers": 500}
+    )
+    assert CurveFitter().fit(table).curve_["observed"].iloc[-1] == 100

@@ -51,3 +51,9 @@ def test_the_order_of_day_and_month_is_remembered():
 def test_steps_and_dates_do_not_mix():
     with pytest.raises(InputError, match="plain numbers"):
         merged(log(("a", "b", "2024-03-01")), log(("a", "b", 7)))
+
+
+@pytest.mark.parametrize("name", ["id", "post_id"])
+def test_an_id_that_starts_again_does_not_hide_later_events(name):
+    old = log(("a", "b", 1, 5), ("a", "b", 2, 7), columns=("source", "target", "time", name))
+    assert len(merged(old, pd.concat([old, old.assign(time=[8, 9])]))) == 4

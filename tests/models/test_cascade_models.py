@@ -133,4 +133,11 @@ def test_the_commands_backtest_save_and_load(cli, make_cascades, later, tmp_path
         verb, history, "--live", live, "--save", saved, "--json", "--report", tmp_path / "r.html"
     ).json
     assert cli(verb, saved, "--live", live, "--json").json == said
-    assert "not a saved model" in cli(verb, saved, "--save", history, code=2).err
+    assert "must end in" in cli(verb, saved, "--save", history, code=2).err
+
+
+def test_cascades_on_their_own_clocks_under_another_column_name(make_cascades):
+    table = make_cascades(count=60)
+    table["time"] -= table.groupby("cascade").time.transform("min")
+    scores = NextUserPredictor().fit(table.rename(columns={"cascade": "tweet_id"})).backtest()
+    assert scores.hits_at_10[0] > 0.8
