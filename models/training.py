@@ -19,7 +19,7 @@ from spreadcast.tables.parallel import in_parallel
 _MEMBERS = 2
 _BATCH, _FEWEST_STEPS = 1024, 50
 _RATE, _WEIGHT_DECAY = 0.005, 0.1
-_PATIENCE_SHARE = 0.1  # of the most epochs
+_PATIENCE_SHARE, _LEAST_GAIN = 0.03, 0.005  # of the most epochs, and of the loss
 # Vectors tell nodes apart, so the head could memorise pairs if it could always rely on them.
 _EMBEDDING_DROPOUT = 0.5
 
@@ -81,10 +81,16 @@ def train_networks(
             best = min(curve, key=lambda row: row.get("validation_loss", -row["epoch"]))["epoch"]
             if best == epoch:
                 networks = [copy.deepcopy(member.average).cpu() for member in members]
-            elif epoch - best > _PATIENCE_SHARE * epochs:
+            if validation and _has_stalled([row["validation_loss"] for row in curve], epochs):
                 break
     table = pd.DataFrame(curve)
     return networks, table.assign(kept=table.epoch == best)
+
+
+def _has_stalled(losses: list[float], epochs: int) -> bool:
+    patience = max(1, round(_PATIENCE_SHARE * epochs))
+    earlier, latest = losses[:-patience], losses[-patience:]
+    return bool(earlier) and min(latest) > min(earlier) * (1 - _LEAST_GAIN * (patience > 1))
 
 
 def _new_members(examples: Examples, settings: LinkSettings) -> list[_Member]:
