@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from spreadcast.features.inputs import Features, Recipe
 from spreadcast.graphs.augmentation import augmented
@@ -14,6 +15,7 @@ from spreadcast.models.training import train_networks
 from spreadcast.tables.errors import InputError, notices
 
 _VALIDATION_POSITIVES = 6000
+_LEVEL_PRIOR = 20  # so that a handful of links moves the level little
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,10 @@ def fit_model(features: Features, settings: LinkSettings, jobs: int | None) -> L
     networks, _ = train_networks(
         examples, None, settings, int(curve.epoch[curve.kept].item()), jobs
     )
-    return LinkModel(evaluated, LinkScorer(networks, evaluated.recipe), curve)
+    final = LinkScorer(networks, evaluated.recipe)
+    latest = staggered_origins(features.pairs, schedule, *schedule.part("test"))
+    _level(final, _held_out(features, settings, latest, schedule.end, jobs))
+    return LinkModel(evaluated, final, curve)
 
 
 def fit_scorer(
@@ -48,17 +53,40 @@ def fit_scorer(
     examples = _training_examples(features, settings, train_end, jobs)
     origins = staggered_origins(features.pairs, features.schedule, train_end, validation_end)
     # A validation part shorter than a window still gives one, cut short.
-    origins = origins if len(origins) else np.array([train_end])
-    sampling = _sampling(settings)._replace(positives=_VALIDATION_POSITIVES)
-    recipe = recipe_of(settings)
-    validation = window_examples(
-        features, features.pairs, origins, validation_end, recipe, sampling, jobs
-    )
+    whole = _held_out(features, settings, origins, validation_end, jobs)
+    validation = whole or _held_out(features, settings, np.array([train_end]), validation_end, jobs)
     if validation is None:
         notices.warning("No validation link joins two known nodes, so training cannot stop early.")
     epochs = int(settings.effective("epochs"))
     networks, curve = train_networks(examples, validation, settings, epochs, jobs)
-    return LinkScorer(networks, recipe), curve
+    scorer = LinkScorer(networks, recipe_of(settings))
+    _level(scorer, whole)
+    return scorer, curve
+
+
+def _held_out(
+    features: Features, settings: LinkSettings, origins: np.ndarray, end: float, jobs: int | None
+) -> Examples | None:
+    sampling = _sampling(settings)._replace(positives=_VALIDATION_POSITIVES)
+    return window_examples(
+        features, features.pairs, origins, end, recipe_of(settings), sampling, jobs
+    )
+
+
+def _level(scorer: LinkScorer, latest: Examples | None) -> None:
+    """Shift all log odds so that the latest windows have as many links as the model expects.
+
+    A log's activity drifts, and training follows its long-run mean.
+    """
+    if latest is None:
+        return
+    logits, shift = scorer.score_encoded(latest.encoded) + latest.offset, 0.0
+    for _ in range(10):
+        chance = expit(logits + shift)
+        slope = (latest.label - chance).sum() - _LEVEL_PRIOR * shift
+        shift += float(np.clip(slope / (chance @ (1 - chance) + _LEVEL_PRIOR), -1, 1))
+    for network in scorer.networks:
+        network.head[-1].bias.data += shift
 
 
 def _sampling(settings: LinkSettings) -> Sampling:
