@@ -61,6 +61,7 @@ def read_network(data: Any, follows: bool = False, **options: Any) -> Network:
         return data
     how = ReadSettings(**options)
     probability, cascades, lone = None, None, pa.array([], pa.string())
+    time: np.ndarray | None
     if isinstance(data, TemporalGraph):
         ends, ids, directed = np.stack([data.source, data.target]), data.ids, data.directed
         ends, time = ends[:: -1 if follows else 1], data.time

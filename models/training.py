@@ -114,8 +114,8 @@ def _new_members(examples: Examples, settings: LinkSettings) -> list[_Member]:
 
 
 def _validation_scores(validation: Examples, logits: np.ndarray) -> dict[str, float]:
-    label = validation.label
-    loss = np.logaddexp(0, (logits + validation.offset) * (1 - 2 * label)).mean()
+    label, logits = validation.label, logits + validation.offset
+    loss = np.logaddexp(0, logits * (1 - 2 * label)).mean()
     decided = decision_scores(label, logits >= best_threshold(label, logits))
     return {
         "validation_loss": float(loss),

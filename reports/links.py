@@ -81,8 +81,8 @@ def links_page(
             "sums the earlier windows, recent ones the most.",
             chart(
                 [
-                    line(starts, entropy.dtwre, "DTWRE"),
                     line(starts, entropy.entropy, "global entropy", 1),
+                    line(starts, entropy.dtwre, "DTWRE"),
                 ],
                 "window start",
                 "nats",
@@ -90,7 +90,8 @@ def links_page(
         ),
         Section(
             "Training",
-            f"Epoch {curve.epoch[curve.kept].item()} was kept.",
+            f"Epoch {curve.epoch[curve.kept].item()} was kept. These scores are against the kinds "
+            "of negative used in training.",
             chart(
                 [
                     line(curve.epoch, curve[name], name.replace("_", " "), i)
@@ -126,8 +127,9 @@ def _answer(links: pd.DataFrame, when: str) -> str:
     return (
         f"The likeliest link in {when} is {str(best.source)[:80]} → {str(best.target)[:80]}, with "
         "a "
-        f"chance of {min(best.probability, 0.99):.0%}. Of the {len(links):,} links listed, expect "
-        f"about {links.probability.sum():,.1f} to happen."
+        f"chance of {min(100 * best.probability, 99):.2g}%. Of the {len(links):,} links listed, "
+        "expect "
+        f"about {links.probability.sum():,.2f} to happen."
     )
 
 

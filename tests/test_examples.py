@@ -1,7 +1,8 @@
-"""The examples in docstrings and notebooks run."""
+"""The examples in docstrings, the manual and the notebooks run."""
 
 import doctest
 import pkgutil
+import re
 from importlib import import_module
 from pathlib import Path
 
@@ -20,6 +21,18 @@ def test_docstring_examples():
     assert (
         sum(result.failed for result in results) == 0 < sum(result.attempted for result in results)
     )
+
+
+@pytest.mark.parametrize("page", ["curves", "contagion"])
+def test_manual_examples(page):
+    """The link example is left to the notebook, which makes the same calls."""
+    (example,) = re.findall(
+        r"```python\n(.*?)```", (ROOT / f"docs/{page}.md").read_text("utf-8"), re.S
+    )
+    *steps, last = example.splitlines()
+    names = {}
+    exec("\n".join(steps), names)
+    assert len(eval(last, names)) > 0
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)

@@ -129,7 +129,7 @@ def _lazy_greedy(
         )
         / runs
     )
-    onward = np.ones(len(network.ids))
+    onward: np.ndarray = np.ones(len(network.ids))
     for _ in range(2):
         onward = 1 + np.bincount(
             network.source, spread.chance * onward[network.target], len(onward)
@@ -146,7 +146,7 @@ def _lazy_greedy(
     work = repeats * (reached @ np.diff(setup.rules.start)) + len(onward) / 100
     runs = int(np.clip(_SEARCH_WORK / work, *_SEARCH_RUNS))
 
-    chosen: np.ndarray = others[:0]
+    chosen = others[:0]
 
     def value(node: int) -> float:
         return setup.value(np.append(chosen, node), key, runs)
