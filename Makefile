@@ -3,12 +3,12 @@ PIP = -m pip install --quiet --disable-pip-version-check
 # Strict mode lets mypy and editors follow package_dir. It must be repeated when a file is added.
 LINK = --no-deps --no-build-isolation --editable . --config-settings editable_mode=strict
 
-.PHONY: demo test install lint test-unit test-paper test-wheel
+.PHONY: demo test install lint test-unit test-paper
 
 demo: install
 	.venv/bin/spreadcast run --out collegemsg
 
-test: lint test-unit test-paper test-wheel
+test: lint test-unit test-paper
 
 install: .venv/ready
 	.venv/bin/python $(PIP) $(LINK)
@@ -29,10 +29,7 @@ lint: install
 	.venv/bin/mypy -p spreadcast
 
 test-unit: install
-	.venv/bin/pytest --numprocesses 2 -m 'not paper and not wheel'
+	.venv/bin/pytest --numprocesses 2 -m 'not paper'
 
 test-paper: .venv-paper/ready
 	DGLBACKEND=pytorch .venv-paper/bin/pytest -m paper tests/models/test_sage.py
-
-test-wheel: install
-	.venv/bin/pytest -m wheel tests/test_install.py

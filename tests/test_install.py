@@ -6,12 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.mark.wheel
 def test_the_wheel_runs(tmp_path, log_file, quick_options):
     source, site = tmp_path / "source", tmp_path / "site"
     skipped = shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__")

@@ -6,18 +6,21 @@ from spreadcast import LinkPredictor, read_events
 from spreadcast.models import candidates
 
 
-def test_probabilities_recover_planted_rates(quick):
-    """Friends link in 30% of windows and strangers in 0.5%, whatever share of them is sampled."""
-    rng, nodes = np.random.default_rng(0), 60
-    gap = (np.arange(nodes) - np.arange(nodes)[:, None]) % nodes
-    chance = np.where(gap <= 3, 0.3, 0.005)
-    time, source, target = np.nonzero((rng.random((80, nodes, nodes)) < chance) & (gap > 0))
-    log = pd.DataFrame({"source": source, "target": target, "time": time})
-    for ratio in (1, 6):
-        settings = quick | {"window": 1, "epochs": 4, "examples": 5000, "negative_ratio": ratio}
-        said = LinkPredictor(**settings).fit(log).predict(np.argwhere(gap > 0))
-        means = said.probability.groupby(chance[gap > 0]).mean()
-        assert means.to_numpy() == pytest.approx(means.index.to_numpy(), rel=0.2)
+@pytest.mark.parametrize("ratio", [1, 6])
+def test_probabilities_recover_planted_rates(quick, ratio):
+    """Friends link in 30% of windows and strangers in 0.5%, whatever share of them is sampled.
+
+    One forecast's level follows the luck of its log's last windows, so three logs are averaged.
+    """
+    gap = (np.arange(60) - np.arange(60)[:, None]) % 60
+    chance, said = np.where(gap <= 3, 0.3, 0.005), []
+    settings = quick | {"window": 1, "epochs": 4, "examples": 5000, "negative_ratio": ratio}
+    for rng in map(np.random.default_rng, range(3)):
+        time, source, target = np.nonzero((rng.random((80, 60, 60)) < chance) & (gap > 0))
+        log = pd.DataFrame({"source": source, "target": target, "time": time})
+        said.append(LinkPredictor(**settings).fit(log).predict(np.argwhere(gap > 0)).probability)
+    means = (sum(said) / 3).groupby(chance[gap > 0]).mean()
+    assert means.to_numpy() == pytest.approx(means.index.to_numpy(), rel=0.15)
 
 
 def test_pairs_keep_their_order_and_are_scored_alone(fitted):
