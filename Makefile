@@ -1,5 +1,5 @@
 PYTHON ?= python3
-PIP = -m pip install --quiet --disable-pip-version-check
+PIP = -m pip install --quiet --disable-pip-version-check --no-compile
 # Strict mode lets mypy and editors follow package_dir. It must be repeated when a file is added.
 LINK = --no-deps --no-build-isolation --editable . --config-settings editable_mode=strict
 

@@ -12,7 +12,7 @@ from spreadcast.tables.parallel import shards
 
 _EXHAUSTIVE_PAIRS = 60_000
 _PROBED_NODES, _PROBES = 1500, 12
-_PARTNERS, _TWO_STEP, _POPULAR = 40, 30, 40  # a source's candidates of each kind, for a top ten
+_PARTNERS, _TWO_STEP, _POPULAR = 40, 50, 110  # a source's candidates of each kind, for a top ten
 _PAIRS_AT_ONCE = 1_000_000
 
 Ranked = tuple[np.ndarray, np.ndarray]  # pairs and their logits
