@@ -1,4 +1,4 @@
-"""A seeded log with heavy-tailed activity, communities, bursts, replies and arriving users.
+"""A seeded log with heavy-tailed activity, communities, bursts, replies, arrivals and one hub.
 
 Usage: python benchmarks/synthetic.py EVENTS FILE.csv
 """
@@ -11,36 +11,58 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-START, DAYS, COMMUNITY = 1_700_000_000, 360, 200
+START, DAYS, COMMUNITY, HUB_NEIGHBOURS = 1_700_000_000, 360, 200, 1_000_000
+_DAY, _FOUNDERS, _NEWS = 86400, 0.3, 40
 
 
-def write_log(events: int, path: Path, seed: int = 0, shuffled: bool = False) -> None:
-    """About one node for every ten events."""
-    rng, nodes, openers = np.random.default_rng(seed), events // 10, events * 2 // 3
-    moment = rng.random(openers)
-    present = (nodes * (0.3 + 0.7 * moment)).astype(np.int64)
-    source = (present * rng.random(openers) ** 1.5).astype(np.int64)
-    friend = source // COMMUNITY * COMMUNITY + (source + 7 * rng.zipf(1.8, openers)) % COMMUNITY
-    star = (present * rng.random(openers) ** 5).astype(np.int64)
-    target = np.where(rng.random(openers) < 0.8, friend, star)
-    time = START + moment * DAYS * 86400
+def generate_log(events: int, seed: int = 0) -> pa.Table:
+    """One node for every ten events. Up to a million of them each write to the hub once."""
+    rng, nodes = np.random.default_rng(seed), events // 10
+    greeters = rng.permutation(nodes)[:HUB_NEIGHBOURS]
+    arrival = ((greeters / nodes - _FOUNDERS) / (1 - _FOUNDERS)).clip(0)
+    greeted = arrival + (1 - arrival) * rng.random(len(greeters)) ** 3
 
-    echo = rng.integers(openers, size=events - openers)
+    moment = _moments((events - len(greeters)) * 2 // 3, rng)
+    present = (nodes * (_FOUNDERS + (1 - _FOUNDERS) * moment)).astype(np.int64)
+    source = (present * rng.random(len(moment)) ** 2).astype(np.int64)
+    step = 7 * rng.zipf(1.8, len(moment)).clip(0, COMMUNITY - 1)
+    friend = source // COMMUNITY * COMMUNITY + (source + step) % COMMUNITY
+    star = (present * rng.random(len(moment)) ** 5).astype(np.int64)
+    target = np.where((rng.random(len(moment)) < 0.8) | (star == source), friend, star)
+
+    echo = rng.integers(len(moment), size=events - len(greeters) - len(moment))
     is_reply = rng.random(len(echo)) < 0.5
-    columns = {
-        "source": np.append(source, np.where(is_reply, target[echo], source[echo])),
-        "target": np.append(target, np.where(is_reply, source[echo], target[echo])),
-        "time": np.append(time, time[echo] + rng.lognormal(8, 2, len(echo))).astype(np.int64),
+    echoed = moment[echo] + rng.lognormal(8, 2, len(echo)) / (DAYS * _DAY)
+    echoed = np.where(echoed < 1, echoed, moment[echo])
+
+    hub = nodes + COMMUNITY
+    ends = {
+        "source": [greeters, source, np.where(is_reply, target[echo], source[echo])],
+        "target": [
+            np.full(len(greeters), hub),
+            target,
+            np.where(is_reply, source[echo], target[echo]),
+        ],
     }
-    order = rng.permutation(events) if shuffled else np.argsort(columns["time"])
-    order = order[columns["time"][order] < START + DAYS * 86400]
-    names = pc.binary_join_element_wise(
-        "user_", pa.array(rng.permutation(nodes + COMMUNITY)).cast(pa.string()), ""
-    )
-    table = {end: names.take(columns[end][order]) for end in ("source", "target")}
-    options = pyarrow.csv.WriteOptions(quoting_style="none")
-    pyarrow.csv.write_csv(pa.table(table | {"time": columns["time"][order]}), path, options)
+    time = START + (np.concatenate([greeted, moment, echoed]) * DAYS * _DAY).astype(np.int64)
+    order = np.argsort(time, kind="stable")
+    numbers = pa.array(rng.permutation(hub + 1)).cast(pa.string())
+    names = pc.binary_join_element_wise("user_", numbers, "")
+    columns = {end: names.take(np.concatenate(parts)[order]) for end, parts in ends.items()}
+    return pa.table(columns | {"time": time[order]})
+
+
+def _moments(count: int, rng: np.random.Generator) -> np.ndarray:
+    """Shares of the log's length: busier by day, and a tenth in the hours after some news."""
+    days = rng.integers(DAYS, size=count) + rng.beta(3, 2, count)
+    after_news = rng.choice(DAYS * rng.random(_NEWS), count) + rng.exponential(0.3, count)
+    return np.where((rng.random(count) < 0.1) & (after_news < DAYS), after_news, days) / DAYS
+
+
+def write_csv(table: pa.Table, path: Path) -> Path:
+    pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_style="none"))
+    return path
 
 
 if __name__ == "__main__":
-    write_log(int(float(sys.argv[1])), Path(sys.argv[2]))
+    write_csv(generate_log(int(float(sys.argv[1]))), Path(sys.argv[2]))
