@@ -1,6 +1,7 @@
 """Node2Vec refitted at a few checkpoints, so that a query uses only earlier events."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -9,10 +10,12 @@ from spreadcast.features.settings import Node2VecSettings
 from spreadcast.graphs.schedule import Schedule
 from spreadcast.graphs.snapshots import snapshot
 from spreadcast.graphs.temporal import TemporalGraph
-from spreadcast.tables.parallel import in_parallel
+from spreadcast.tables.parallel import distribute, in_parallel, shards
+from spreadcast.tables.shelf import NO_SHELF, Shelf
 
 _TRAINING_CHECKPOINTS = 5
-_STEP_BUDGET = 2_000_000
+STEP_BUDGET = 2_000_000
+_HALF_PRECISION_NODES = 200_000  # beyond, the vectors would outweigh the history index
 _SHORTEST_WALK = 10
 
 
@@ -31,6 +34,7 @@ class Checkpoints:
         settings: Node2VecSettings,
         jobs: int | None,
         until: float = np.inf,
+        shelf: Shelf = NO_SHELF,
     ) -> "Checkpoints":
         """A few through the training part, then one at each cut and at the end, before `until`."""
         # The first ones crowd the start, where a log's nodes are most quickly out of date.
@@ -40,38 +44,66 @@ class Checkpoints:
         times = np.unique(
             [*(busy + shares * (end - busy)), end, schedule.validation_end, schedule.end]
         )
-        return cls(np.zeros(0), []).extended(graph, list(times[times < until]), settings, jobs)
+        empty = cls(np.zeros(0), [])
+        return empty.extended(graph, list(times[times < until]), settings, jobs, shelf)
 
     def extended(
-        self, graph: TemporalGraph, times: list[float], settings: Node2VecSettings, jobs: int | None
+        self,
+        graph: TemporalGraph,
+        times: list[float],
+        settings: Node2VecSettings,
+        jobs: int | None,
+        shelf: Shelf = NO_SHELF,
     ) -> "Checkpoints":
-        def fit_one(time: float) -> np.ndarray:
-            past = graph.before(time)
-            nodes = len(past.ids)
-            return embed(snapshot(past.source, past.target), nodes, _budgeted(settings, nodes))
+        """With more checkpoints. Those that the shelf holds are not fitted again."""
+        settings, every = Node2VecSettings.of(settings), np.append(self.times, times)
+        kept = {i: shelf.find(f"vectors-{i}") for i in range(len(self.times), len(every))}
 
-        vectors = list(self.vectors)
+        def fit_one(i: int) -> list[np.ndarray]:
+            return shelf.get(f"unaligned-{i}", lambda: [_fit(graph.before(every[i]), settings)])
+
         # The node2vec package draws from global generators, which threads would share.
-        for fitted in in_parallel(fit_one, times, 1 if settings.backend == "dgl" else jobs):
-            vectors.append(_rotated_onto(vectors[-1], fitted) if vectors else fitted)
-        return Checkpoints(np.append(self.times, times), vectors)
+        share_out = in_parallel if settings.backend == "dgl" else distribute
+        missing = [i for i, found in kept.items() if not found]
+        fits = share_out(fit_one, missing, 1 if settings.backend == "dgl" else jobs)
+        vectors = list(self.vectors)
+        for i, found in kept.items():
+            vectors += found or shelf.get(
+                f"vectors-{i}", partial(_aligned, vectors[-1:], *next(fits))
+            )
+            shelf.discard(f"unaligned-{i}")
+        return Checkpoints(every, vectors)
 
     def latest(self, time: float) -> np.ndarray:
         index = int(np.searchsorted(self.times, time, "right")) - 1
         return self.vectors[index] if index >= 0 else self.vectors[0][:0]
 
 
+def _fit(past: TemporalGraph, settings: Node2VecSettings) -> np.ndarray:
+    nodes = len(past.ids)
+    vectors = embed(snapshot(past.source, past.target), nodes, _budgeted(settings, nodes))
+    return vectors.astype(np.float16) if nodes > _HALF_PRECISION_NODES else vectors
+
+
 def _budgeted(settings: Node2VecSettings, nodes: int) -> Node2VecSettings:
     """On a large graph, fewer and then shorter walks; at least one from every node."""
-    steps = _STEP_BUDGET // max(nodes, 1)
+    steps = STEP_BUDGET // max(nodes, 1)
     walks = int(np.clip(steps // settings.length, 1, settings.walks))
     length = min(settings.length, max(_SHORTEST_WALK, steps))
-    return replace(Node2VecSettings.of(settings), walks=walks, length=length)
+    return replace(settings, walks=walks, length=length)
 
 
-def _rotated_onto(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
+def _aligned(previous: list[np.ndarray], later: np.ndarray) -> list[np.ndarray]:
     """Separate fits lie in unrelated spaces; orthogonal Procrustes turns one into the other's."""
-    if not len(earlier):
-        return later
-    left, _, right = np.linalg.svd(later[: len(earlier)].T @ earlier)
-    return later @ (left @ right)
+    if not previous or not len(earlier := previous[0]):
+        return [later]
+    common = later[: len(earlier)]
+    overlap = sum(
+        common[rows].astype(np.float32).T @ earlier[rows].astype(np.float32)
+        for rows in shards(len(earlier), _HALF_PRECISION_NODES)
+    )
+    left, _, right = np.linalg.svd(overlap)
+    turned = np.empty(later.shape, later.dtype)
+    for rows in shards(len(later), _HALF_PRECISION_NODES):
+        turned[rows] = later[rows].astype(np.float32) @ (left @ right)
+    return [turned]

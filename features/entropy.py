@@ -9,7 +9,8 @@ addition, weighs H(v, k) in the same way, so the nodes' values sum to D(t).
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,9 +20,11 @@ from spreadcast.graphs.schedule import Schedule
 from spreadcast.graphs.snapshots import Snapshot, snapshot
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.tables.errors import InputError
+from spreadcast.tables.parallel import distribute, shards
 
 _DAMPING, _PAGERANK_ROUNDS = 0.85, 100
 _NEGLIGIBLE_WEIGHT = 1e-9
+_SERIES_SHARDS = 64
 
 
 def renyi_entropy(weights: Sequence[float], alpha: float) -> float:
@@ -84,10 +87,25 @@ class EntropyHistory:
     """Entropy as of any time, over full windows that end at or before it."""
 
     def __init__(self, graph: TemporalGraph, schedule: Schedule, settings: EntropySettings) -> None:
-        self.graph, self.schedule, self.settings = graph, schedule, settings
-        self._windows: dict[tuple[int, int], tuple[np.ndarray, np.ndarray]] = {}
+        self.graph, self.schedule, self.settings = graph, schedule, EntropySettings.of(settings)
+        self.forget()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return EntropyHistory, (self.graph, self.schedule, self.settings)
+
+    def forget(self) -> None:
+        """Free what was remembered. Only origins on one grid of windows can share it."""
+        self._windows: dict[tuple[int, int], tuple[np.ndarray, np.ndarray, float]] = {}
+        self._last_asked: tuple[float, NodeEntropy] | None = None
 
     def as_of(self, nodes: np.ndarray, time: float) -> NodeEntropy:
+        asked = self._last_asked
+        if asked is None or asked[0] != time:
+            asked = self._last_asked = time, self._of_every_node(time)
+        latest, weighted, dtwre = asked[1]
+        return NodeEntropy(latest[nodes], weighted[nodes], dtwre)
+
+    def _of_every_node(self, time: float) -> NodeEntropy:
         decay, stride = self.settings.decay, self.schedule.stride
         reach = min(-np.log(_NEGLIGIBLE_WEIGHT) / decay, (time - self.schedule.start) / stride)
         ends = time - stride * np.arange(max(1, np.ceil(reach)))
@@ -95,20 +113,28 @@ class EntropyHistory:
         latest, weighted = np.zeros((2, len(self.graph.ids)))
         dtwre = 0.0
         for age in np.flatnonzero(highs > lows):
-            members, entropy = self._window(lows[age], highs[age])
+            if (window := self._windows.get(bounds := (lows[age], highs[age]))) is None:
+                members, entropy = self._window(bounds)
+                kept = entropy != 0  # most nodes have one neighbour, and so no entropy
+                window = self._windows[bounds] = members[kept], entropy[kept], entropy.sum()
+            members, entropy, total = window
             weight = np.exp(-decay * (age + 1))
             weighted[members] += weight * entropy
-            dtwre += weight * entropy.sum()
+            dtwre += weight * total
             if age == 0:
                 latest[members] = entropy
-        return NodeEntropy(latest[nodes], weighted[nodes], dtwre)
+        return NodeEntropy(latest, weighted, dtwre)
 
-    def series(self) -> pd.DataFrame:
+    def series(self, jobs: int | None = 1) -> pd.DataFrame:
         """Each window with events: its size, its global entropy, and DTWRE as of its start."""
         steps = self.schedule.steps(self.graph, self.schedule.start, self.schedule.end)
         bounds = np.searchsorted(self.graph.time, steps[["start", "end"]].to_numpy())
-        windows = [self._window(low, high) for low, high in bounds]
-        entropy = np.array([values.sum() for _, values in windows])
+
+        def totals(shard: slice) -> list[tuple[int, float]]:
+            return [(len(values), values.sum()) for _, values in map(self._window, bounds[shard])]
+
+        parts = distribute(totals, shards(len(bounds), 1 + len(bounds) // _SERIES_SHARDS), jobs)
+        nodes, entropy = map(np.array, zip(*chain.from_iterable(parts), strict=True))
         # Overlapping windows count only once they have ended.
         lag = int(np.ceil(self.schedule.window / self.schedule.stride))
         index, decay = steps.index.to_numpy(), self.settings.decay
@@ -118,11 +144,9 @@ class EntropyHistory:
         ended = np.searchsorted(index, index - lag, "right") - 1
         age = np.maximum(index - index[ended] - lag + 1, 0)
         dtwre = np.where(ended >= 0, running[ended] * np.exp(-decay * age), 0)
-        nodes = [len(members) for members, _ in windows]
         return steps.assign(nodes=nodes, entropy=entropy, dtwre=dtwre).reset_index(names="window")
 
-    def _window(self, low: int, high: int) -> tuple[np.ndarray, np.ndarray]:
-        if (low, high) not in self._windows:
-            graph = snapshot(self.graph.source[low:high], self.graph.target[low:high])
-            self._windows[low, high] = graph.nodes, local_entropy(graph, self.settings)
-        return self._windows[low, high]
+    def _window(self, bounds: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+        events = slice(*bounds)
+        graph = snapshot(self.graph.source[events], self.graph.target[events])
+        return graph.nodes, local_entropy(graph, self.settings)

@@ -6,10 +6,18 @@ Every value is log(1 + x) of something that is 0 where there is no history.
 import numpy as np
 from numba import njit
 
-from spreadcast.features.contacts import PATHS, build_contacts, path_features, scratch_for
-from spreadcast.features.streams import TIMING, Streams, build_streams, count_between, read_streams
-from spreadcast.graphs.pairs import PairIndex, pair_keys, positions, reverse_keys
+from spreadcast.features.contacts import PATHS, Contacts, build_contacts, path_features, scratch_for
+from spreadcast.features.streams import (
+    TIMING,
+    Streams,
+    build_streams,
+    count_between,
+    group,
+    read_streams,
+)
+from spreadcast.graphs.pairs import PairIndex, pair_keys, positions, reverse_keys, split_keys
 from spreadcast.tables.durations import DAY, WEEK
+from spreadcast.tables.shelf import NO_SHELF, Builder, Shelf
 
 # How an event is weighed: as 1; by how long its pair had been quiet, so that a burst counts about
 # once; only if it is the pair's first; by how promptly it answers the other direction.
@@ -44,28 +52,33 @@ LOG_FEATURES = ["log_trend", "log_season"]
 class History:
     """The index behind the history features. Time scales are multiples of the window."""
 
-    def __init__(self, pairs: PairIndex, window: float) -> None:
+    def __init__(
+        self, pairs: PairIndex, window: float, shelf: Shelf = NO_SHELF, jobs: int | None = 1
+    ) -> None:
         self.pairs, self.window = pairs, float(window)
         self.period = DAY if window < DAY else WEEK if window < WEEK else 2 * self.window
         nodes = len(pairs.graph.ids)
-        reverse = positions(pairs.keys, reverse_keys(pairs.keys))
-        weights, opens_spell, is_first = _weigh(pairs.of_event, reverse, pairs.time, self.window)
+        weights, opens_spell, is_first = shelf.get("weights", lambda: _weights(pairs, window))
 
         def streams(keys: np.ndarray, count: int, channels: list[tuple[str, float]]) -> Streams:
             kinds = [_WEIGHTS.index(weight) for weight, _ in channels]
             scales = [window * scale for _, scale in channels]
             return build_streams(keys, count, pairs.time, weights, kinds, scales)
 
-        self.sent = streams(pairs.source, nodes, _NODE_CHANNELS)
-        self.received = streams(pairs.target, nodes, _NODE_CHANNELS)
-        self.between = streams(pairs.of_event, len(pairs.keys), _PAIR_CHANNELS)
-        self.everything = streams(np.zeros(len(pairs.time), np.int32), 1, _LOG_CHANNELS)
-        if not pairs.graph.directed:
-            opens_spell[1::2] = False
-        self.recent, self.partners = (
-            build_contacts(pairs.source[kept], pairs.target[kept], pairs.time[kept], nodes)
-            for kept in (opens_spell, is_first)
-        )
+        def contacts(kept: np.ndarray) -> Contacts:
+            return build_contacts(pairs.source[kept], pairs.target[kept], pairs.time[kept], nodes)
+
+        builders: dict[str, Builder] = {
+            "sent": lambda: streams(pairs.source, nodes, _NODE_CHANNELS),
+            "received": lambda: streams(pairs.target, nodes, _NODE_CHANNELS),
+            "between": lambda: streams(pairs.of_event, len(pairs.keys), _PAIR_CHANNELS),
+            "everything": lambda: streams(np.zeros_like(pairs.source), 1, _LOG_CHANNELS),
+            "recent": lambda: contacts(opens_spell),
+            "partners": lambda: contacts(is_first),
+        }
+        built = shelf.get_all(builders, jobs)
+        self.sent, self.received, self.between, self.everything = map(Streams._make, built[:4])
+        self.recent, self.partners = map(Contacts._make, built[4:])
 
     def of_nodes(self, nodes: np.ndarray, moments: np.ndarray) -> np.ndarray:
         """NODE_FEATURES of each node as of its moment."""
@@ -111,6 +124,17 @@ def _log1p(values: np.ndarray) -> np.ndarray:
     # NumPy vectorises log, but not log1p.
     values += 1
     return np.log(values, out=values)
+
+
+def _weights(pairs: PairIndex, window: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    # Looked up in sorted order, the reversed pairs are found without leaping through memory.
+    order = group(split_keys(pairs.keys)[1], len(pairs.graph.ids))[1]
+    reverse = np.empty(len(order), np.int32)
+    reverse[order] = positions(pairs.keys, reverse_keys(pairs.keys[order]))
+    weights, opens_spell, is_first = _weigh(pairs.of_event, reverse, pairs.time, float(window))
+    if not pairs.graph.directed:
+        opens_spell[1::2] = False
+    return weights, opens_spell, is_first
 
 
 @njit(cache=True, nogil=True)

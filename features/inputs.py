@@ -1,5 +1,6 @@
 """Everything a link model reads about (source, target, as-of time), gathered into arrays."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from spreadcast.graphs.pairs import PairIndex, distinct
 from spreadcast.graphs.schedule import Schedule
 from spreadcast.graphs.snapshots import snapshot
 from spreadcast.graphs.temporal import TemporalGraph
+from spreadcast.tables.shelf import NO_SHELF, Shelf
 
 _NEIGHBOURS_FOR_NEW_NODE = 10
 
@@ -41,18 +43,19 @@ class Encoded(NamedTuple):
     neighbours: np.ndarray  # (states, sampled neighbours) states
 
 
-def concatenate(parts: list[Encoded]) -> Encoded:
-    shifts = np.cumsum([0, *(len(part.states) for part in parts[:-1])], dtype=np.int32)
-    return Encoded(
-        np.concatenate([part.pairs for part in parts]),
-        np.concatenate([part.ends + shift for part, shift in zip(parts, shifts, strict=True)]),
-        np.concatenate([part.states for part in parts]),
-        np.concatenate(
-            [
-                np.where(part.neighbours > 0, part.neighbours + shift, 0)
-                for part, shift in zip(parts, shifts, strict=True)
-            ]
-        ),
+def concatenate(parts: Iterable[Encoded]) -> Encoded:
+    """Each part is appended as it arrives, so that the examples are never held twice."""
+    buffers, shift = [bytearray() for _ in Encoded._fields], np.int32(0)
+    for part in parts:
+        neighbours = np.where(part.neighbours > 0, part.neighbours + shift, 0)
+        shifted = part._replace(ends=part.ends + shift, neighbours=neighbours)
+        for buffer, array in zip(buffers, shifted, strict=True):
+            buffer.extend(array.ravel().data)
+        shift += len(part.states)
+    pairs = len(buffers[1]) // part.ends.itemsize // 2
+    return Encoded._make(
+        np.frombuffer(buffer, array.dtype).reshape(rows, array.shape[1])
+        for buffer, array, rows in zip(buffers, shifted, (pairs, pairs, shift, shift), strict=True)
     )
 
 
@@ -71,8 +74,10 @@ class Features:
         schedule: Schedule,
         settings: EntropySettings,
         checkpoints: Checkpoints,
+        shelf: Shelf = NO_SHELF,
+        jobs: int | None = 1,
     ) -> "Features":
-        history = History(PairIndex(graph), schedule.window)
+        history = History(PairIndex(graph, shelf), schedule.window, shelf, jobs)
         return cls(history, EntropyHistory(graph, schedule, settings), checkpoints)
 
     @property

@@ -51,9 +51,11 @@ class Node2Vec(Estimator, Node2VecSettings):
 
 def embed(graph: Snapshot, node_count: int, settings: Node2VecSettings) -> np.ndarray:
     """A vector for each of the nodes 0 to `node_count`."""
+    fit = _fit_with_package if settings.backend == "dgl" else _fit
+    if len(graph.nodes) == node_count > 0:
+        return fit(graph, settings)
     vectors = np.zeros((node_count, settings.dimensions), np.float32)
     if len(graph.nodes):
-        fit = _fit_with_package if settings.backend == "dgl" else _fit
         vectors[graph.nodes] = fit(graph, settings)
     return vectors
 
@@ -62,7 +64,9 @@ def _fit(graph: Snapshot, settings: Node2VecSettings) -> np.ndarray:
     rng = np.random.default_rng(settings.seed)
     rows, size = len(graph.nodes), settings.dimensions
     vectors, contexts = _aligned_zeros(rows, size), _aligned_zeros(rows, size)
-    vectors[:] = (rng.random((rows, size), np.float32) - 0.5) / size
+    rng.random(dtype=np.float32, out=vectors)
+    vectors -= 0.5
+    vectors /= size
     # Walks visit a node in proportion to its degree, so no count of visits is needed.
     mass = np.cumsum(graph.degree**_NOISE_POWER)
     slots = 8 * rows
@@ -78,7 +82,8 @@ def _fit(graph: Snapshot, settings: Node2VecSettings) -> np.ndarray:
         walks = random_walks(graph, origins[part], settings.length, p, q, walk_state)
         train_on_walks(vectors, contexts, walks, noise, settings.context, rate, train_state)
     # With its context vector added, a node lies close to its neighbours as well as to its peers.
-    return vectors + contexts
+    vectors += contexts
+    return vectors
 
 
 def _aligned_zeros(rows: int, size: int) -> np.ndarray:

@@ -9,8 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from spreadcast.tables.shelf import read_only
+
 TIMING = ("count", "last", "previous", "first", "season")
 _SUM_GAIN = 10.0  # keeps small sums apart after log1p
+# Sums are most of the index. In a log this long they take 16 bits, in logs, good to 0.04%.
+COMPACT_EVENTS = 5_000_000
+_LEVELS_AN_OCTAVE, _OCTAVES = 1024, 32
 
 
 class Streams(NamedTuple):
@@ -45,10 +50,12 @@ def build_streams(
 ) -> Streams:
     """Channel c sums the column `kinds[c]` of the events' weights, over the time `scales[c]`."""
     start, events = group(keys.astype(np.int32), key_count)
-    sums = np.empty((len(time), len(kinds)), np.float32)
+    sums = np.empty(
+        (len(time), len(kinds)), np.uint16 if len(time) > COMPACT_EVENTS else np.float32
+    )
     streams = Streams(start, time[events], sums, 1 / np.array(scales))
     _accumulate(streams, events, weights, np.array(kinds))
-    return streams
+    return Streams._make(map(read_only, streams))
 
 
 @njit(cache=True, nogil=True)
@@ -63,7 +70,17 @@ def _accumulate(
             gap = time[row] - time[row - 1] if row > start[key] else 0.0
             for c in range(len(rates)):
                 running[c] = running[c] * _decay(gap * rates[c]) + weights[events[row], kinds[c]]
-                sums[row, c] = running[c]
+                sums[row, c] = _as_level(running[c]) if sums.itemsize == 2 else running[c]
+
+
+@njit(inline="always")
+def _as_level(total: float) -> float:
+    return np.rint(_LEVELS_AN_OCTAVE * (np.log2(max(total, 2.0**-_OCTAVES)) + _OCTAVES))
+
+
+@njit(inline="always")
+def _of_level(level: int) -> float:
+    return np.exp2(level / _LEVELS_AN_OCTAVE - _OCTAVES)
 
 
 @njit(inline="always")
@@ -116,7 +133,8 @@ def read_streams(
         last_times[i] = time[end - 1]
         age = moment - time[end - 1]
         for c in range(channels):
-            values[i, c] = _SUM_GAIN * sums[end - 1, c] * _decay(age * rates[c])
+            total = _of_level(sums[end - 1, c]) if sums.itemsize == 2 else sums[end - 1, c]
+            values[i, c] = _SUM_GAIN * total * _decay(age * rates[c])
         values[i, channels] = end - low
         values[i, channels + 1] = _closeness(age, window)
         earlier = first_not_before(time, low, end, time[end - 1])

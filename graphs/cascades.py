@@ -13,6 +13,7 @@ from spreadcast.tables.archive import Stored
 from spreadcast.tables.cascades import read_cascade_rows
 from spreadcast.tables.errors import InputError
 from spreadcast.tables.settings import ReadSettings
+from spreadcast.tables.times import parse_time
 
 _ROW_FIELDS = ("cascade", "user", "parent", "time", "stance", "topic")
 
@@ -82,6 +83,20 @@ class Cascades(Stored):
         )
         shared = own.isin(theirs)
         return self.rows(~shared[self.cascade]) if shared.any() else self
+
+    def moment(self, given: Any, default: float) -> float:
+        """A time that the user gave, read as the cascades' own times were."""
+        zone = self.reading["options"]["timezone"]
+        return default if given is None else parse_time(given, self.calendar, zone)
+
+    def to_frame(self) -> pd.DataFrame:
+        """`cascade`, `user`, `parent` and `time`, which is in seconds."""
+        columns = {
+            "cascade": self.names.take(self.cascade),
+            "user": self.users.take(self.user),
+            "parent": self.users.take(pa.array(self.parent, mask=self.parent < 0)),
+        }
+        return pa.table(columns | {"time": self.time}).to_pandas()
 
     def find(self, users: pa.Array) -> np.ndarray:
         """Each id's code here, or -1."""

@@ -10,8 +10,10 @@ import pandas as pd
 
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.tables.errors import InputError
-from spreadcast.tables.events import read_event_rows
+from spreadcast.tables.events import EventRows, read_event_rows
+from spreadcast.tables.parallel import on_a_worker
 from spreadcast.tables.settings import ReadSettings
+from spreadcast.tables.shelf import Shelf
 
 
 def read_events(data: Any, **options: Any) -> TemporalGraph:
@@ -30,7 +32,22 @@ def read_graph(data: Any, how: ReadSettings, keep_self_loops: bool = False) -> T
     if hasattr(data, "is_directed"):
         directed = data.is_directed() if how.directed is None else how.directed
         data, how = _edge_frame(data), replace(how, source="1", target="2", directed=directed)
-    rows = read_event_rows(data, how)
+    return _graph_of(read_event_rows(data, how), given, keep_self_loops)
+
+
+def read_on_cluster(path: Path, how: ReadSettings, shelf: Shelf) -> TemporalGraph:
+    """Workers read the shards, and one joins them. The result is mapped from the shelf."""
+    from spreadcast.tables.partitions import join_shards, read_shards
+
+    parts = read_shards(path, how, shelf)
+    return on_a_worker(
+        lambda: _graph_of(join_shards(parts) if parts else read_event_rows(path, how), how).shelved(
+            shelf
+        )
+    )()
+
+
+def _graph_of(rows: EventRows, how: ReadSettings, keep_self_loops: bool = False) -> TemporalGraph:
     ends, time, event_ids = rows.ends, rows.times.seconds, rows.event_ids
     dropped = dict(rows.dropped)
     loops = ends[0] == ends[1]
@@ -55,7 +72,7 @@ def read_graph(data: Any, how: ReadSettings, keep_self_loops: bool = False) -> T
             "time_unit": rows.times.unit,
             "dropped": dropped,
             # A later export may be too short to settle the order of day and month by itself.
-            "options": given.as_dict() | {"time_format": how.time_format or rows.times.order},
+            "options": how.as_dict() | {"time_format": how.time_format or rows.times.order},
         },
     )
 

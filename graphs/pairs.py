@@ -1,10 +1,9 @@
 """Pairs of nodes as single integers, and the index of all pairs that a log links."""
 
-from functools import cached_property
-
 import numpy as np
 
 from spreadcast.graphs.temporal import TemporalGraph
+from spreadcast.tables.shelf import NO_SHELF, Shelf, read_only
 
 
 def pair_keys(source: np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -36,17 +35,24 @@ def positions(sorted_keys: np.ndarray, keys: np.ndarray) -> np.ndarray:
 class PairIndex:
     """A log's events by ordered pair. An undirected event counts once in each direction."""
 
-    def __init__(self, graph: TemporalGraph) -> None:
+    def __init__(self, graph: TemporalGraph, shelf: Shelf = NO_SHELF) -> None:
         self.graph = graph
-        self.source, self.target, self.time = graph.source, graph.target, graph.time
+        events = [read_only(column) for column in (graph.source, graph.target, graph.time)]
         if not graph.directed:
-            self.source = np.column_stack([graph.source, graph.target]).ravel()
-            self.target = np.column_stack([graph.target, graph.source]).ravel()
-            self.time = np.repeat(graph.time, 2)
-        self.keys, self.of_event = np.unique(
-            pair_keys(self.source, self.target), return_inverse=True
+            events = shelf.get("both-ways", lambda: _both_ways(graph))
+        self.source, self.target, self.time = events
+        self.keys, self.of_event, self.first_time, *self._by_arrival = shelf.get(
+            "pairs", lambda: _distinct_pairs(*events)
         )
-        self.first_time = _first_times(self.of_event, self.time, len(self.keys))
+        count = len(graph.ids)
+        self._all_nodes, *self._first_in_role = shelf.get(
+            "roles",
+            lambda: [
+                np.arange(count, dtype=np.int32),
+                *(_first_times(nodes, events[2], count) for nodes in events[:2]),
+            ],
+        )
+        self._first_mixed_role = float(np.maximum(*self._first_in_role).min())
 
     def canonical(self, keys: np.ndarray) -> np.ndarray:
         """One key for the two spellings of an undirected pair."""
@@ -64,7 +70,7 @@ class PairIndex:
 
     def past(self, time: float) -> np.ndarray:
         """The pairs linked before `time`, in order of their first event."""
-        keys, times = self._pairs_by_arrival
+        keys, times = self._by_arrival
         return keys[: np.searchsorted(times, time)]
 
     def is_bipartite(self, time: float) -> bool:
@@ -86,23 +92,18 @@ class PairIndex:
         first_sent, first_received = self._first_in_role
         return (first_sent[source] < time) & (first_received[target] < time)
 
-    @cached_property
-    def _all_nodes(self) -> np.ndarray:
-        return np.arange(len(self.graph.ids), dtype=np.int32)
 
-    @cached_property
-    def _pairs_by_arrival(self) -> tuple[np.ndarray, np.ndarray]:
-        order = np.argsort(self.first_time, kind="stable")
-        return self.keys[order], self.first_time[order]
+def _both_ways(graph: TemporalGraph) -> list[np.ndarray]:
+    ends = [graph.source, graph.target]
+    return [*(np.column_stack(e).ravel() for e in (ends, ends[::-1])), np.repeat(graph.time, 2)]
 
-    @cached_property
-    def _first_in_role(self) -> list[np.ndarray]:
-        count = len(self.graph.ids)
-        return [_first_times(nodes, self.time, count) for nodes in (self.source, self.target)]
 
-    @cached_property
-    def _first_mixed_role(self) -> float:
-        return float(np.maximum(*self._first_in_role).min())
+def _distinct_pairs(source: np.ndarray, target: np.ndarray, time: np.ndarray) -> list[np.ndarray]:
+    """The sorted pairs, each event's, their first times; then pairs and times in order of those."""
+    keys, of_event = np.unique(pair_keys(source, target), return_inverse=True)
+    first_time = _first_times(of_event, time, len(keys))
+    order = np.argsort(first_time, kind="stable")
+    return [keys, of_event.astype(np.int32), first_time, keys[order], first_time[order]]
 
 
 def _first_times(keys: np.ndarray, time: np.ndarray, count: int) -> np.ndarray:

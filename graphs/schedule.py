@@ -10,6 +10,7 @@ from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.tables import limits
 from spreadcast.tables.durations import DAY, HOUR, MINUTE, format_duration
 from spreadcast.tables.errors import InputError, notices
+from spreadcast.tables.parallel import on_a_worker
 
 FEWEST_EVENTS = 50
 _CUTS = np.array([0.8, 0.9])
@@ -61,6 +62,7 @@ class Schedule:
         return steps[events > 0]
 
 
+@on_a_worker
 def make_schedule(graph: TemporalGraph, settings: WindowSettings) -> Schedule:
     """Split 80/10/10 by duration, or by event count where that leaves a part too thin."""
     origin = graph.reading.get("input", "The log")

@@ -23,8 +23,9 @@ class Snapshot(NamedTuple):
 def snapshot(source: np.ndarray, target: np.ndarray) -> Snapshot:
     keys = distinct(np.concatenate([pair_keys(source, target), pair_keys(target, source)]))
     rows, columns = split_keys(keys)
-    rows, columns = rows[rows != columns], columns[rows != columns]
-    start = np.flatnonzero(np.diff(rows, prepend=-1, append=-1))
+    if (loops := rows == columns).any():
+        rows, columns = rows[~loops], columns[~loops]
+    start = np.flatnonzero(np.diff(rows, prepend=np.int32(-1), append=np.int32(-1)))
     nodes = rows[start[:-1]]
     row_of = np.empty(nodes[-1] + 1 if len(nodes) else 0, np.int32)
     row_of[nodes] = np.arange(len(nodes))

@@ -12,11 +12,12 @@ import pyarrow.compute as pc
 from spreadcast.tables import limits
 from spreadcast.tables.ids import as_given
 from spreadcast.tables.parallel import in_parallel
+from spreadcast.tables.shelf import Shelf
 from spreadcast.tables.times import parse_time
 
 _STRAY_SHARE = 0.002
 _STRAY_GAP = 3  # in lengths of the rest of the log
-_MANY_EVENTS = 1_000_000
+MANY_EVENTS = 1_000_000  # from here, a log is worth threads and an index on disk
 _FINEST_SECONDS = 1e-6
 
 
@@ -54,7 +55,7 @@ class TemporalGraph:
             ends = ends + np.array([[0], [len(ids)]], np.int32)
             ids = pa.concat_arrays([ids, ids])
         limits.enforce(len(ids), limits.NODES, "The number of nodes", "Split the log.")
-        jobs = 1 if len(time) < _MANY_EVENTS else 2
+        jobs = 1 if len(time) < MANY_EVENTS else 2
         order = _canonical_order(ends, ids, time)
         source, target, time = in_parallel(lambda values: values.take(order), (*ends, time), jobs)
         never = 2 * len(time)
@@ -74,6 +75,20 @@ class TemporalGraph:
             event_ids=None if event_ids is None else event_ids.take(order),
             **traits,
         )
+
+    @classmethod
+    def of_columns(cls, columns: list[Any], traits: dict[str, Any]) -> Self:
+        event_ids = pa.chunked_array(columns[5]) if columns[5:] else None
+        source, target, time, ids, first_seen = columns[:5]
+        return cls(source, target, time, ids, first_seen, event_ids, **traits)
+
+    @property
+    def columns(self) -> list[Any]:
+        optional = [] if self.event_ids is None else [self.event_ids]
+        return [self.source, self.target, self.time, self.ids, self.first_seen, *optional]
+
+    def shelved(self, shelf: Shelf) -> Self:
+        return self.of_columns(shelf.keep("events", self.columns), self.traits)
 
     def __len__(self) -> int:
         return len(self.time)
@@ -146,8 +161,6 @@ class TemporalGraph:
 
     def renumbered(self, rows: np.ndarray, earlier: "TemporalGraph") -> np.ndarray:
         """Rows for the first nodes of an earlier state of this log, placed at their numbers now."""
-        if earlier is self:
-            return rows
         ids = earlier.ids[: len(rows)]
         nodes = self.find(ids, "source")
         if self.bipartite:

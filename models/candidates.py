@@ -1,5 +1,6 @@
 """The likeliest links without scoring every pair: gather candidates, then rank them."""
 
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,30 +9,33 @@ from spreadcast.features.contacts import recent_neighbours, scratch_for, two_ste
 from spreadcast.features.inputs import Features
 from spreadcast.graphs.pairs import distinct, pair_keys, reverse_keys, split_keys
 from spreadcast.models.scorer import LinkScorer
-from spreadcast.tables.parallel import shards
+from spreadcast.tables.parallel import distribute, shards
 
 _EXHAUSTIVE_PAIRS = 60_000
 _PROBED_NODES, _PROBES = 1500, 12
 _PARTNERS, _TWO_STEP, _POPULAR = 40, 50, 110  # a source's candidates of each kind, for a top ten
-_PAIRS_AT_ONCE = 1_000_000
+_PAIRS_AT_ONCE = 200_000
 
 Ranked = tuple[np.ndarray, np.ndarray]  # pairs and their logits
 
 
+@dataclass(frozen=True)
 class LinkSearch:
     """Searches the window after `origin`. `new_only` leaves out pairs linked before it."""
 
-    def __init__(
-        self,
-        scorer: LinkScorer,
-        features: Features,
-        origin: float,
-        new_only: bool,
-        jobs: int | None,
-    ) -> None:
-        self.scorer, self.features, self.origin = scorer, features, origin
-        self.new_only, self.jobs = new_only, jobs
-        self.sources, self.targets = features.pairs.pools(origin)
+    scorer: LinkScorer
+    features: Features
+    origin: float
+    new_only: bool
+    jobs: int | None
+
+    @cached_property
+    def sources(self) -> np.ndarray:
+        return self.features.pairs.pools(self.origin)[0]
+
+    @cached_property
+    def targets(self) -> np.ndarray:
+        return self.features.pairs.pools(self.origin)[1]
 
     def overall(self, k: int) -> Ranked:
         """Every candidate for the k likeliest links of the whole graph, best first."""
@@ -62,23 +66,24 @@ class LinkSearch:
         scale = max(1, k / 10)
         each = int(scale * (_PARTNERS + _TWO_STEP + _POPULAR))
         exhaustive |= len(self.targets) <= max(each, 4 * _EXHAUSTIVE_PAIRS // len(sources))
-        found = []
-        for part in shards(
-            len(sources), max(1, _PAIRS_AT_ONCE // (len(self.targets) if exhaustive else each))
-        ):
-            if exhaustive:
-                keys = _every_pair(sources[part], self.targets)
-            else:
-                popular = self._promising[1][: int(scale * _POPULAR * (1 + 2 * self.new_only))]
-                keys = np.append(
-                    self._nearby(sources[part], scale), _every_pair(sources[part], popular)
-                )
-            keys, logits = self._scored(keys)
+        popular = self.targets
+        if not exhaustive:
+            popular = self._promising[1][: int(scale * _POPULAR * (1 + 2 * self.new_only))]
+        size = max(1, _PAIRS_AT_ONCE // (len(self.targets) if exhaustive else each))
+        parts = [sources[part] for part in shards(len(sources), size)]
+        search = self if len(parts) == 1 else replace(self, jobs=1)
+
+        def best_of(part: np.ndarray) -> Ranked:
+            keys = _every_pair(part, popular)
+            keys, logits = search._scored(
+                keys if exhaustive else np.append(search._nearby(part, scale), keys)
+            )
             owner = split_keys(keys)[0]
             order = np.lexsort((-logits, owner))
             best = order[np.arange(len(keys)) - np.searchsorted(owner, owner) < k]
-            found.append((keys[best], logits[best]))
-        keys, logits = map(np.concatenate, zip(*found, strict=True))
+            return keys[best], logits[best]
+
+        keys, logits = map(np.concatenate, zip(*distribute(best_of, parts, self.jobs), strict=True))
         return keys, logits
 
     def _scored(self, keys: np.ndarray) -> Ranked:
@@ -91,6 +96,7 @@ class LinkSearch:
     def _nearby(self, sources: np.ndarray, scale: float) -> np.ndarray:
         """Latest partners, and where short walks end: two steps, or three in a bipartite log."""
         recent, window = self.features.history.recent, self.features.history.window
+        sources = sources.copy()  # a read-only array would have the kernels compiled again
         partners = recent_neighbours(recent, sources, self.origin, int(scale * _PARTNERS))
         count = int(scale * _TWO_STEP)
         far = two_step_neighbours(recent, sources, self.origin, window, count, scratch_for(recent))

@@ -9,9 +9,14 @@ import pandas as pd
 from spreadcast.graphs.cascades import Cascades, read_cascades
 from spreadcast.tables.archive import SavedEstimator
 from spreadcast.tables.errors import InputError, notices
-from spreadcast.tables.times import parse_time
 
 _BACKTEST_SHARE = 0.2
+
+
+def known_history(history: Cascades, live: Cascades | None, as_of: Any) -> Cascades:
+    """What a model may learn from: nothing from `as_of` on, nor the live cascades themselves."""
+    history = history.before(history.moment(as_of, np.inf))
+    return history.without(live) if live else history
 
 
 class CascadeEstimator(SavedEstimator):
@@ -27,6 +32,13 @@ class CascadeEstimator(SavedEstimator):
         is_past = history.time < history.began[first] if np.ptp(history.began) else ~is_later
         return self.refitted(history.rows(is_past), jobs)._score(history.rows(is_later), jobs)
 
+    def backtest_if_possible(self, jobs: int | None = None) -> pd.DataFrame | None:
+        self.check_fitted()
+        try:
+            return self.backtest(jobs)
+        except InputError:
+            return None
+
     def _as_of(self, live: Any, as_of: Any, jobs: int | None) -> tuple[Self, Cascades, float]:
         """A model that has seen nothing from `as_of` on, the live rows before it, and that time."""
         self.check_fitted()
@@ -34,11 +46,8 @@ class CascadeEstimator(SavedEstimator):
         live = read_cascades(live, stances=False, **options | {"only": None})
         if live.calendar != history.calendar:
             raise InputError("One of the history and the live cascades has dates, and one numbers.")
-        usable = history.without(live)
-        present = live.end
-        if as_of is not None:
-            present = parse_time(as_of, live.calendar, options["timezone"])
-            live, usable = live.before(present), usable.before(present)
+        usable, present = known_history(history, live, as_of), live.moment(as_of, live.end)
+        live = live.before(present)
         if not len(live):
             raise InputError(f"No live cascade has begun by --as-of {as_of}.")
         if usable is history:

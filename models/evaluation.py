@@ -25,7 +25,7 @@ from spreadcast.models.scorer import LinkScorer
 from spreadcast.models.settings import LinkSettings
 from spreadcast.models.top_checks import check_top_links
 from spreadcast.tables.errors import InputError, notices
-from spreadcast.tables.parallel import in_parallel
+from spreadcast.tables.parallel import distribute, in_parallel
 
 MODELS = ("spreadcast", "lift", "edgebank", "popularity")
 _ROLLING_FITS, _ROLLING_WARM_UP = 4, 0.25
@@ -63,7 +63,7 @@ def evaluate(
         parts["rolling"] = _walk_forward(features, settings, answer, jobs)
     answers = pd.concat([part.assign(split=name) for name, part in parts.items()])
     return Evaluation(
-        _overall(answers, settings.seed),
+        _overall(answers, settings.seed, jobs),
         _per_step(answers, features, settings.seed),
         *check_top_links(scorer, features, jobs),
     )
@@ -102,9 +102,9 @@ def answer_span(
         facts = {name: getattr(step, name) for name in Questions._fields[:5]}
         return pd.DataFrame(rows | facts)[drawn[:asked]]
 
-    steps = ask(features.pairs, features.schedule, start, end, seed, ranked)
+    steps = ask(features.pairs, features.schedule, (start, end), seed, ranked, jobs)
     columns = ["kind", *MODELS, *(f"{model}_rank" for model in MODELS), *Questions._fields[:5]]
-    frames = list(in_parallel(answer, steps, jobs))
+    frames = list(distribute(answer, steps, jobs))
     return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=columns)
 
 
@@ -139,10 +139,10 @@ def measure(rows: pd.DataFrame, model: str, seed: int) -> dict[str, Any]:
     }
 
 
-def _overall(answers: pd.DataFrame, seed: int) -> pd.DataFrame:
-    table = []
-    for (split, kind), rows in answers.groupby(["split", "negatives"], sort=False):
-        steps = rows.drop_duplicates("start")
+def _overall(answers: pd.DataFrame, seed: int, jobs: int | None) -> pd.DataFrame:
+    def score(group: tuple[tuple[str, str], pd.DataFrame]) -> list[dict[str, Any]]:
+        (split, kind), rows = group
+        steps, table = rows.drop_duplicates("start"), []
         left_out = 1 - steps.known_links.sum() / steps.links.sum()
         kept = {"all": True, "new": rows.edgebank == 0, "repeated": rows.edgebank == 1}
         for links, keep in kept.items():
@@ -153,7 +153,10 @@ def _overall(answers: pd.DataFrame, seed: int) -> pd.DataFrame:
                     {"model": model, **where, **measure(chosen, model, seed), "left_out": left_out}
                     for model in MODELS
                 ]
-    return pd.DataFrame(table)
+        return table
+
+    groups = answers.groupby(["split", "negatives"], sort=False)
+    return pd.DataFrame([row for table in in_parallel(score, groups, jobs) for row in table])
 
 
 def _per_step(answers: pd.DataFrame, features: Features, seed: int) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Training examples: the graph before an origin, and the links of the window after it."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from spreadcast.features.inputs import Encoded, Features, Recipe, concatenate
 from spreadcast.graphs.negatives import Proposal, stream
 from spreadcast.graphs.pairs import PairIndex, positions, split_keys
 from spreadcast.graphs.schedule import Schedule
-from spreadcast.tables.parallel import in_parallel
+from spreadcast.tables.parallel import distribute
 
 _ORIGINS_PER_WINDOW = 4
 _USUAL_ORIGINS, _MOST_ORIGINS = 128, 1500
@@ -62,9 +63,12 @@ def window_examples(
         linked = truth.linked_between(origin, min(origin + window, end))
         return linked[truth.possible(linked, origin)]
 
-    def at(task: tuple[float, np.ndarray, int]) -> Examples:
-        origin, linked, quota = task
-        rng = stream(sampling.seed, "examples", origin)
+    def count_links(origins: np.ndarray) -> np.ndarray:
+        return np.array(list(distribute(lambda origin: len(links_after(origin)), origins, jobs)))
+
+    def at(task: tuple[float, int]) -> Examples:
+        origin, quota = task
+        linked, rng = links_after(origin), stream(sampling.seed, "examples", origin)
         proposal = Proposal(truth, origin, window, sampling.hard)
         draws = max(round(quota * sampling.negative_ratio), 1)
         drawn = proposal.draw(draws, rng)
@@ -77,20 +81,24 @@ def window_examples(
 
     if not len(origins):
         return None
-    typical = float(np.mean([len(links_after(origin)) for origin in _thinned(origins, 16)]))
+    typical = float(count_links(_thinned(origins, 16)).mean())
     count = int(np.clip(sampling.positives / max(typical, 1), _USUAL_ORIGINS, _MOST_ORIGINS))
     chosen = _thinned(origins, count)
-    links = [links_after(origin) for origin in chosen]
-    quotas = _quotas(np.array([len(linked) for linked in links]), sampling.positives)
-    tasks = [task for task in zip(chosen, links, quotas, strict=True) if task[2]]
-    parts = list(in_parallel(at, tasks, jobs))
-    if not parts:
+    quotas = _quotas(count_links(chosen), sampling.positives)
+    tasks = [task for task in zip(chosen, quotas, strict=True) if task[1]]
+    if not tasks:
         return None
-    return Examples(
-        concatenate([part.encoded for part in parts]),
-        np.concatenate([part.label for part in parts]).astype(np.float32),
-        np.concatenate([part.offset for part in parts]).astype(np.float32),
-    )
+    labels, offsets = [], []
+
+    def encoded_parts() -> Iterator[Encoded]:
+        for part in distribute(at, tasks, jobs):
+            labels.append(part.label)
+            offsets.append(part.offset)
+            yield part.encoded
+
+    encoded = concatenate(encoded_parts())
+    features.entropy.forget()
+    return Examples(encoded, *(np.concatenate(p).astype(np.float32) for p in (labels, offsets)))
 
 
 def _thinned(origins: np.ndarray, count: int) -> np.ndarray:

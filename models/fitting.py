@@ -32,9 +32,9 @@ def recipe_of(settings: LinkSettings) -> Recipe:
 def fit_model(features: Features, settings: LinkSettings, jobs: int | None) -> LinkModel:
     schedule = features.schedule
     evaluated, curve = fit_scorer(features, settings, *schedule.part("validation"), jobs)
-    examples = _training_examples(features, settings, schedule.end, jobs)
+    epochs = int(curve.epoch[curve.kept].item())
     networks, _ = train_networks(
-        examples, None, settings, int(curve.epoch[curve.kept].item()), jobs
+        _training_examples(features, settings, schedule.end, jobs), None, settings, epochs, jobs
     )
     final = LinkScorer(networks, evaluated.recipe)
     latest = staggered_origins(features.pairs, schedule, *schedule.part("test"))
@@ -67,7 +67,7 @@ def fit_scorer(
 def _held_out(
     features: Features, settings: LinkSettings, origins: np.ndarray, end: float, jobs: int | None
 ) -> Examples | None:
-    sampling = _sampling(settings)._replace(positives=_VALIDATION_POSITIVES)
+    sampling = _sampling(settings, _VALIDATION_POSITIVES)
     return window_examples(
         features, features.pairs, origins, end, recipe_of(settings), sampling, jobs
     )
@@ -84,14 +84,14 @@ def _level(scorer: LinkScorer, latest: Examples | None) -> None:
     for _ in range(10):
         chance = expit(logits + shift)
         slope = (latest.label - chance).sum() - _LEVEL_PRIOR * shift
-        shift += float(np.clip(slope / (chance @ (1 - chance) + _LEVEL_PRIOR), -1, 1))
+        shift += float(np.clip(slope / ((chance * (1 - chance)).sum() + _LEVEL_PRIOR), -1, 1))
     for network in scorer.networks:
         network.head[-1].bias.data += shift
 
 
-def _sampling(settings: LinkSettings) -> Sampling:
+def _sampling(settings: LinkSettings, positives: int) -> Sampling:
     ratio = settings.effective("negative_ratio")
-    return Sampling(settings.examples, ratio, settings.model == "full", settings.seed)
+    return Sampling(positives, ratio, settings.model == "full", settings.seed)
 
 
 def _training_examples(
@@ -102,9 +102,8 @@ def _training_examples(
     if settings.augment:
         perturbed = augmented(truth, schedule, end, settings.seed)
         features = Features.build(perturbed, schedule, settings, features.checkpoints)
-    examples = window_examples(
-        features, truth, origins, end, recipe_of(settings), _sampling(settings), jobs
-    )
+    sampling = _sampling(settings, settings.example_budget(truth.graph.events_before(end)))
+    examples = window_examples(features, truth, origins, end, recipe_of(settings), sampling, jobs)
     if examples is None:
         raise InputError(
             "There is nothing to learn from: no training window links two nodes that were known "

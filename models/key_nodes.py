@@ -10,7 +10,7 @@ import pyarrow as pa
 from spreadcast.features.entropy import EntropyHistory, pagerank
 from spreadcast.features.history import History
 from spreadcast.features.reach import earliest_paths, reach_between
-from spreadcast.features.settings import EntropySettings
+from spreadcast.features.settings import FeatureSettings
 from spreadcast.graphs.negatives import stream
 from spreadcast.graphs.pairs import PairIndex, distinct
 from spreadcast.graphs.schedule import Schedule
@@ -19,6 +19,8 @@ from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.models.trees import Trees
 from spreadcast.tables.errors import InputError
 from spreadcast.tables.parallel import in_parallel
+from spreadcast.tables.sampling import evenly_spaced
+from spreadcast.tables.shelf import Shelf
 
 METHODS = ("reach", "entropy", "degree", "pagerank")
 TOP = 20
@@ -36,20 +38,15 @@ class Ranking:
 
 
 class _Ranker:
-    def __init__(self, graph: TemporalGraph, schedule: Schedule, settings: EntropySettings) -> None:
-        self.graph, self.window, self.pairs = graph, schedule.window, PairIndex(graph)
-        self.history, self.entropy = (
-            History(self.pairs, self.window),
-            EntropyHistory(graph, schedule, settings),
-        )
+    def __init__(self, history: History, entropy: EntropyHistory) -> None:
+        self.history, self.entropy = history, entropy
+        self.pairs, self.graph, self.window = history.pairs, entropy.graph, history.window
 
     def origins(self, start: float, end: float, most: int) -> np.ndarray:
         """Spread over the events rather than the clock, so that quiet times are passed over."""
         time = self.graph.time
         usable = time[(time > time[0]) & (time >= start) & (time <= end - self.window)]
-        return np.unique(
-            usable[np.linspace(0, len(usable) - 1, most if len(usable) else 0).astype(int)]
-        )
+        return np.unique(usable[evenly_spaced(len(usable), most)])
 
     def active(self, origin: float) -> np.ndarray:
         end = self.graph.events_before(origin)
@@ -64,6 +61,7 @@ class _Ranker:
 
     def features(self, nodes: np.ndarray, origin: float) -> np.ndarray:
         entropy = self.entropy.as_of(nodes, origin)
+        self.entropy.forget()  # these origins lie on no common grid
         past = np.log1p(self.reach(nodes, origin - self.window))
         history = self.history.of_nodes(nodes, np.full(len(nodes), origin))
         return np.column_stack([entropy.weighted, entropy.latest, past, history]).astype(np.float32)
@@ -97,19 +95,20 @@ class _Ranker:
 def rank_nodes(
     graph: TemporalGraph,
     schedule: Schedule,
-    settings: EntropySettings,
+    settings: FeatureSettings,
     origin: float,
     by: str | None,
-    seed: int,
     jobs: int | None,
+    shelf: Shelf,
 ) -> Ranking:
     """From the events before `origin`. Without `by`, the order is the backtest's winner."""
     if by not in (None, *METHODS):
         raise InputError(f"--by must be one of {', '.join(METHODS)}, not {by!r}.")
-    graph = graph.before(origin)
-    ranker = _Ranker(graph, schedule, settings) if len(graph) else None
-    final = ranker and ranker.fit(origin, seed, jobs)
-    if not (ranker and final):
+    history = History(PairIndex(graph, shelf), schedule.window, shelf, jobs)
+    graph, seed = graph.before(origin), settings.seed
+    ranker = _Ranker(history, EntropyHistory(graph, schedule, settings))
+    final = ranker.fit(origin, seed, jobs) if len(graph) else None
+    if not final:
         raise InputError(
             "There is too little before that time to rank nodes: two windows are needed."
         )

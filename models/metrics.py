@@ -26,7 +26,7 @@ def ranking_scores(label: np.ndarray, score: np.ndarray) -> tuple[float, float]:
     if not (positives.any() and negatives.any()):
         return np.nan, np.nan
     precision = positives.cumsum() / (positives + negatives).cumsum()
-    return _auc(positives, negatives), float(precision @ positives / positives.sum())
+    return _auc(positives, negatives), float((precision * positives).sum() / positives.sum())
 
 
 def auc_interval(

@@ -39,8 +39,9 @@ class Standardiser(nn.Module):
         # A feature that never varied in training has untrained weights, and is switched off.
         self.gain.copy_(torch.from_numpy((spread > 1e-6) / np.maximum(spread, 0.05)))
 
-    def forward(self, values: np.ndarray) -> Tensor:
-        centred = torch.from_numpy(values).to(self.mean.device) - self.mean
+    def forward(self, values: np.ndarray, in_place: bool) -> Tensor:
+        tensor = torch.from_numpy(values).to(self.mean.device)
+        centred = tensor.sub_(self.mean) if in_place else tensor - self.mean
         return centred.mul_(self.gain).clamp_(-_CLIP, _CLIP)
 
 
@@ -78,19 +79,19 @@ class LinkNetwork(nn.Module):
         network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
         return network
 
-    def prepare(self, encoded: Encoded) -> Batchable:
-        states = self.scale_states(encoded.states)
+    def prepare(self, encoded: Encoded, in_place: bool = False) -> Batchable:
+        states = self.scale_states(encoded.states, in_place)
         ends, neighbours = (
             torch.from_numpy(rows).to(states.device) for rows in (encoded.ends, encoded.neighbours)
         )
-        return Batchable(self.scale_pairs(encoded.pairs), ends.long(), states, neighbours.long())
+        return Batchable(self.scale_pairs(encoded.pairs, in_place), ends.long(), states, neighbours)
 
     def embed(self, data: Batchable, rows: Tensor, depth: int | None = None) -> Tensor:
         """The output of `depth` layers, by default all, for some states."""
         if self.project is not None:
             return self.project(data.states.index_select(0, rows)).relu()
         depth = depth or len(self.sage)
-        neighbours = data.neighbours.index_select(0, rows)
+        neighbours = data.neighbours.index_select(0, rows).long()
         if depth == 1:
             return self.sage[0](data.states, rows, neighbours).relu()
         wanted = torch.cat([rows.new_zeros(1), rows, neighbours.flatten()])

@@ -32,9 +32,8 @@ def fit_next_event(
     """Learn to tell `events` of one log from sampled pairs; stop early on events of another."""
     recipe, copies = recipe_of(settings), max(1, round(settings.effective("negative_ratio")))
     rng = stream(settings.seed, "next event")
-    examples = _examples(
-        training, events[-settings.examples :], samplers[0], copies, recipe, rng, jobs
-    )
+    latest = events[-settings.example_budget(len(events)) :]
+    examples = _examples(training, latest, samplers[0], copies, recipe, rng, jobs)
     checked = validation_events[:: -(-len(validation_events) // _VALIDATION_EVENTS)]
     held_out = _examples(validation, checked, samplers[1], copies, recipe, rng, jobs)
     networks, _ = train_networks(
@@ -89,6 +88,4 @@ def _examples(
         jobs,
     )
     label = label[np.concatenate([rows for _, rows in groups])]
-    return Examples(
-        concatenate(list(parts)), label, np.full(len(label), -np.log(copies), np.float32)
-    )
+    return Examples(concatenate(parts), label, np.full(len(label), -np.log(copies), np.float32))

@@ -8,6 +8,8 @@ import pandas as pd
 from spreadcast.graphs.negatives import draw_unlinked, random_pairs, stream
 from spreadcast.graphs.pairs import PairIndex, pair_keys, split_keys
 from spreadcast.graphs.schedule import Schedule
+from spreadcast.tables.parallel import distribute
+from spreadcast.tables.sampling import evenly_spaced
 
 RIVALS = 100
 _MOST_STEPS = 200
@@ -28,17 +30,21 @@ class Questions(NamedTuple):
 
 
 def ask(
-    pairs: PairIndex, schedule: Schedule, start: float, end: float, seed: int, ranked: bool = True
+    pairs: PairIndex,
+    schedule: Schedule,
+    span: tuple[float, float],
+    seed: int,
+    ranked: bool,
+    jobs: int | None,
 ) -> list[Questions]:
-    """Questions for the steps of [start, end) that link known nodes; of many steps, a sample."""
+    """Questions for the steps of a span that link known nodes; of many steps, a sample."""
+    start, end = span
     steps = schedule.steps(pairs.graph, start, end)
-    steps = steps.iloc[
-        np.unique(np.linspace(0, len(steps) - 1, min(len(steps), _MOST_STEPS)).astype(int))
-    ]
+    chosen = [step for _, step in steps.iloc[evenly_spaced(len(steps), _MOST_STEPS)].iterrows()]
     # Quotas follow the clock alone, so that later events cannot change an earlier step's sample.
     count = int(min(np.ceil((end - start) / schedule.stride), _MOST_STEPS))
     quotas = _POSITIVES // count, ranked * max(_RANKED // count, 10)
-    asked = (_ask_step(pairs, step, *quotas, seed) for _, step in steps.iterrows())
+    asked = distribute(lambda step: _ask_step(pairs, step, *quotas, seed), chosen, jobs)
     return [questions for questions in asked if len(questions.positives)]
 
 
@@ -46,7 +52,7 @@ def _ask_step(pairs: PairIndex, step: pd.Series, most: int, ranked: int, seed: i
     origin, rng = step.start, stream(seed, "questions", step.start)
     linked = pairs.linked_between(origin, step.end)
     known = linked[pairs.possible(linked, origin)]
-    positives = rng.permutation(known)[:most]
+    positives = rng.permutation(known)[:most].copy()
     sources, targets = pairs.pools(origin)
     past = pairs.past(origin)
     draws = {

@@ -8,7 +8,7 @@ from spreadcast.features.inputs import Encoded, Features, Recipe
 from spreadcast.graphs.pairs import split_keys
 from spreadcast.models.network import LinkNetwork
 from spreadcast.models.torch_setup import one_thread
-from spreadcast.tables.parallel import in_parallel, shards
+from spreadcast.tables.parallel import distribute, shards
 
 _SHARD_PAIRS = 16_384
 
@@ -41,7 +41,7 @@ class LinkScorer:
 
         logits = np.empty(len(keys), np.float32)
         parts = shards(len(keys), _SHARD_PAIRS)
-        for shard, values in zip(parts, in_parallel(score, parts, jobs), strict=True):
+        for shard, values in zip(parts, distribute(score, parts, jobs), strict=True):
             logits[order[shard]] = values
         return logits
 

@@ -8,6 +8,7 @@ from spreadcast.tables.errors import InputError
 from spreadcast.tables.settings import Settings, setting
 
 INPUTS = ("degree", "pagerank", "lne", "dtwre", "node2vec", "history")
+_EXAMPLES, _EXAMPLE_GROWTH = 40_000, 0.25
 _PRESETS = {
     "paper": {"inputs": "lne,dtwre,node2vec", "layers": 2, "negative_ratio": 0.75, "epochs": 100},
     "full": {"inputs": "lne,dtwre,node2vec,history", "layers": 1, "negative_ratio": 3, "epochs": 3},
@@ -29,7 +30,11 @@ class TrainSettings(Settings):
     negative_ratio: float | None = setting(
         None, "Negatives for each positive in training: 3 for full, 0.75 for paper.", above=0
     )
-    examples: int = setting(40_000, "Most positive examples to train on.", least=100)
+    examples: int | None = setting(
+        None,
+        "Most positive examples to train on: 40,000, and more past a million events.",
+        least=100,
+    )
     epochs: int | None = setting(None, "Most passes: 3 for full, 100 for paper.", least=1)
     augment: bool = setting(False, "Add 5% and drop 2% of nodes and edges in training windows.")
     device: str = setting("cpu", "Where torch trains: cpu, cuda, cuda:1, mps or auto.")
@@ -43,6 +48,9 @@ class TrainSettings(Settings):
         """A setting whose default depends on the model."""
         value = getattr(self, name)
         return _PRESETS[self.model][name] if value is None else value  # type: ignore[return-value]
+
+    def example_budget(self, events: int) -> int:
+        return self.examples or int(_EXAMPLES * max(1, events / 1e6) ** _EXAMPLE_GROWTH)
 
     @property
     def groups(self) -> tuple[str, ...]:

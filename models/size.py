@@ -74,7 +74,10 @@ class SizePredictor(CascadeEstimator, SizeSettings):
             ages = np.maximum(
                 np.minimum(ages, self._usual_age), live.time[live.start[1:] - 1] - live.began
             )
-        return model._forecast(live, np.minimum(ages, self._horizon))[0]
+        return model.at_age(live, ages)
+
+    def at_age(self, live: Cascades, ages: np.ndarray) -> pd.DataFrame:
+        return self._forecast(live, np.minimum(ages, self._horizon))[0]
 
     @property
     def _horizon(self) -> float:

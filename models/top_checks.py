@@ -1,5 +1,7 @@
 """Whether the top links of the test windows came true, and as often as their probabilities said."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy.special import expit
@@ -9,6 +11,8 @@ from spreadcast.graphs.pairs import positions
 from spreadcast.models import baselines
 from spreadcast.models.candidates import LinkSearch
 from spreadcast.models.scorer import LinkScorer
+from spreadcast.tables.parallel import distribute
+from spreadcast.tables.sampling import evenly_spaced
 
 DEPTHS = (10, 100, 1000)
 _MOST_STEPS = 4
@@ -26,30 +30,34 @@ def check_top_links(
     """
     steps = features.schedule.steps(features.graph, *features.schedule.part("test"))
     steps = steps[~steps.partial]
-    chosen = np.unique(np.linspace(0, len(steps) - 1, min(len(steps), _MOST_STEPS)).astype(int))
-    said: list[np.ndarray] = [np.zeros(0)]
-    top, came = [], said.copy()
-    for origin, end in steps[["start", "end"]].to_numpy()[chosen]:
-        keys, logits = LinkSearch(scorer, features, origin, False, jobs).overall(max(DEPTHS))
+    chosen = steps[["start", "end"]].to_numpy()[evenly_spaced(len(steps), _MOST_STEPS)]
+    inner_jobs = jobs if len(chosen) == 1 else 1
+
+    def check(step: np.ndarray) -> tuple[list[tuple[Any, ...]], np.ndarray, np.ndarray]:
+        origin, end = step
+        keys, logits = LinkSearch(scorer, features, origin, False, inner_jobs).overall(max(DEPTHS))
         happened = positions(features.pairs.linked_between(origin, end), keys) >= 0
         probability = expit(logits.astype(float))
-        said.append(probability)
-        came.append(happened)
-        top += [
+        rows = [
             ("spreadcast", k, len(keys[:k]), happened[:k].sum(), probability[:k].sum())
             for k in DEPTHS
         ]
         for baseline in (baselines.frequency, baselines.popularity):
             # Ties are broken by the pair, so that the model's order cannot help a baseline.
             order = np.lexsort((keys, -baseline(features, keys, origin)))
-            top += [
+            rows += [
                 (baseline.__name__, k, len(keys[:k]), happened[order[:k]].sum(), np.nan)
                 for k in DEPTHS
             ]
+        return rows, probability, happened
+
+    checked = list(distribute(check, chosen, jobs))
+    top = [row for rows, _, _ in checked for row in rows]
+    said, came = (np.concatenate([np.zeros(0), *(c[part] for c in checked)]) for part in (1, 2))
     table = (
         pd.DataFrame(top, columns=_TOP_COLUMNS).groupby(["model", "k"], sort=False).sum(min_count=1)
     )
     table["precision"] = table.happened / table.links
-    pairs = pd.DataFrame({"predicted": np.concatenate(said), "observed": np.concatenate(came)})
+    pairs = pd.DataFrame({"predicted": said, "observed": came})
     bins = pairs.groupby(np.digitize(pairs.predicted, _BIN_EDGES))
     return table.reset_index(), bins.mean().assign(pairs=bins.size()).reset_index(drop=True)

@@ -8,6 +8,7 @@ import torch
 
 from spreadcast.tables.errors import InputError
 
+_NUMBERS_FOR_A_GPU = 30_000  # an estimate: about what a CPU gets through while a kernel launches
 _lock = threading.Lock()
 _holders: list[int] = []  # for each open block, the thread count that it found
 
@@ -35,9 +36,11 @@ def seeded(seed: int) -> Iterator[None]:
         yield
 
 
-def choose_device(name: str) -> torch.device:
+def choose_device(name: str, numbers_per_operation: int) -> torch.device:
+    """`auto` keeps small work on the CPU, where it is done before a GPU call has started."""
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        pays = numbers_per_operation >= _NUMBERS_FOR_A_GPU and torch.cuda.is_available()
+        name = "cuda" if pays else "cpu"
     try:
         return torch.zeros(1, device=name).device
     except (RuntimeError, AssertionError, ImportError):

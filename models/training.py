@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from spreadcast.models.adam import Adam
 from spreadcast.models.examples import Examples
 from spreadcast.models.metrics import best_threshold, decision_scores, ranking_scores
-from spreadcast.models.network import Batchable, LinkNetwork
+from spreadcast.models.network import WIDTH, Batchable, LinkNetwork
 from spreadcast.models.settings import LinkSettings
 from spreadcast.models.torch_setup import choose_device, one_thread, seeded
 from spreadcast.tables.parallel import in_parallel
@@ -67,7 +67,10 @@ def train_networks(
     epochs: int,
     jobs: int | None,
 ) -> tuple[list[LinkNetwork], pd.DataFrame]:
-    """The networks of the epoch with the least validation loss, or else the last; and the curve."""
+    """The networks of the epoch with the least validation loss, or else the last; and the curve.
+
+    `examples` are standardised in place, and are of no use afterwards.
+    """
     with one_thread():
         members = _new_members(examples, settings)
         held_out = validation and members[0].network.prepare(validation.encoded)
@@ -94,7 +97,7 @@ def _has_stalled(losses: list[float], epochs: int) -> bool:
 
 
 def _new_members(examples: Examples, settings: LinkSettings) -> list[_Member]:
-    encoded, device = examples.encoded, choose_device(settings.device)
+    encoded, device = examples.encoded, choose_device(settings.device, _BATCH * sum(WIDTH))
     sizes = encoded.states.shape[1], encoded.pairs.shape[1], int(settings.effective("layers"))
     seeds = np.random.SeedSequence(settings.seed).generate_state(_MEMBERS).tolist()
     networks = []
@@ -105,7 +108,7 @@ def _new_members(examples: Examples, settings: LinkSettings) -> list[_Member]:
         network.scale_pairs.fit(encoded.pairs)
         nn.init.constant_(network.head[-1].bias, -float(examples.offset.mean()) - 1)
         networks.append(network.to(device))
-    data = networks[0].prepare(encoded)
+    data = networks[0].prepare(encoded, in_place=True)
     label, offset = (torch.from_numpy(a).to(device) for a in (examples.label, examples.offset))
     return [
         _Member(network, data, label, offset, seed)

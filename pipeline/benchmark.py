@@ -19,7 +19,7 @@ _MODEL_OPTIONS = (
 
 
 @command(
-    ("out",),
+    ("out", "cluster"),
     protocol_options=ProtocolSettings,
     reading=ReadSettings,
     changes=(LinkSettings, _MODEL_OPTIONS),

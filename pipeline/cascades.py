@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -18,7 +19,7 @@ from spreadcast.pipeline.command import (
     show_table,
     working_on,
 )
-from spreadcast.tables.errors import InputError, notices
+from spreadcast.tables.errors import notices
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,7 +70,9 @@ def size(
             save,
         )
         table = model.predict(now, as_of=as_of, jobs=jobs) if now else None
-        return _outcome(model, table, size_verdict, size_page, jobs)
+        return _outcome(
+            model, table, size_verdict, partial(size_page, calendar=model.history_.calendar), jobs
+        )
 
 
 @command(("out", "report"), changes=NextSettings, reading=TIMED_READING)
@@ -131,8 +134,8 @@ def _model(
     refit: bool = False,
 ) -> tuple[Model, "Cascades | None"]:
     """The model, loaded or fitted on what came before `as_of`; and the live cascades."""
+    from spreadcast.models.cascade_estimator import known_history
     from spreadcast.tables.archive import ENDING, is_saved_model
-    from spreadcast.tables.times import parse_time
     from spreadcast.tables.writer import check_destination
 
     if save:
@@ -145,9 +148,7 @@ def _model(
     if saved and wanted == saved and not refit and (now or as_of is None):
         model = saved
     else:
-        if as_of is not None:
-            past = past.before(parse_time(as_of, past.calendar, options["timezone"]))
-        past = past.without(now) if now else past
+        past = known_history(past, now, as_of)
         model = saved.refitted(past, **changes) if saved and not refit else fit(wanted, past)
     if save:
         model.save(save)
@@ -170,13 +171,10 @@ def _outcome(
             lambda: page(None, scores, model.as_dict()),
         )
 
-    def backtest() -> "pd.DataFrame | None":
-        try:
-            return model.backtest(jobs)
-        except InputError:
-            return None
-
     text = f"{show_table(table)}\n\nFor a backtest, leave out --live or add --report."
     return Outcome(
-        text, {"forecast": table}, table, lambda: page(table, backtest(), model.as_dict())
+        text,
+        {"forecast": table},
+        table,
+        lambda: page(table, model.backtest_if_possible(jobs), model.as_dict()),
     )

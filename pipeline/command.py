@@ -5,7 +5,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -30,10 +30,11 @@ Changes = dict[str, Any]  # the settings that the user gave
 TIMED_READING = (ReadSettings, "time time_format timezone encoding only")
 
 _OPPOSITES = {"directed": "/--undirected"}
-_OUTPUTS = {
+_SHARED_OPTIONS = {
     "json": (bool, False, "Print one JSON document."),
     "out": (Path | None, None, "Write the table: .csv, .tsv, .parquet, .json or .jsonl."),
     "report": (Path | None, None, "Draw the result in this HTML file."),
+    "cluster": (str | None, None, "Run on this Dask scheduler, such as tcp://host:8786."),
 }
 
 
@@ -46,18 +47,19 @@ class Outcome:
 
 
 def command(
-    outputs: tuple[str, ...] = (), **groups: type[Settings] | tuple[type[Settings], str]
+    shared: tuple[str, ...] = (), /, **groups: type[Settings] | tuple[type[Settings], str]
 ) -> Callable[[Callable[..., Outcome]], Callable[..., None]]:
     """Make a function a command.
 
     Each keyword names a parameter that receives, as a dict, the options that the user gave from
-    a settings class, or from some of its fields. `outputs` adds --out or --report to --json.
+    a settings class, or from some of its fields. `shared` names which of --out, --report
+    and --cluster it takes beside --json.
     """
 
     def decorate(function: Callable[..., Outcome]) -> Callable[..., None]:
         options = {name: list(_setting_options(group)) for name, group in groups.items()}
         own = [p for p in inspect.signature(function).parameters.values() if p.name not in groups]
-        shown = [_option(name, *_OUTPUTS[name]) for name in ("json", *outputs)]
+        shown = [_option(name, *_SHARED_OPTIONS[name]) for name in ("json", *shared)]
 
         def invoke(**given: Any) -> None:
             wanted = {option.name: given.pop(option.name) for option in shown}
@@ -71,7 +73,8 @@ def command(
                     for v in (value if isinstance(value, list) else [value])
                 ]
                 _check_outputs(wanted, [value for value in values if isinstance(value, Path)])
-                _show(function(**given), **wanted)
+                with _running_on(wanted.pop("cluster", None)):
+                    _show(function(**given), **wanted)
 
         parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in own]
         parameters += [*shown, *(option for group in options.values() for option in group)]
@@ -139,6 +142,14 @@ def _option(name: str, kind: Any, default: Any, text: str) -> inspect.Parameter:
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
     )
+
+
+def _running_on(address: str | None) -> AbstractContextManager[Any]:
+    if address is None:
+        return nullcontext()
+    from spreadcast.tables.cluster import Cluster
+
+    return Cluster(address)
 
 
 def _check_outputs(wanted: dict[str, Any], inputs: list[Path]) -> None:

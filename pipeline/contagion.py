@@ -21,7 +21,7 @@ Fit = Annotated[Path | None, typer.Option(metavar="CASCADES", help="Learn the ra
 _READING = (ReadSettings, "source target directed time_format timezone encoding")
 
 
-@command(("out", "report"), changes=ContagionSettings, reading=_READING)
+@command(("out", "report", "cluster"), changes=ContagionSettings, reading=_READING)
 def simulate(
     graph: Graph,
     *,
@@ -64,7 +64,12 @@ def simulate(
     )
 
 
-@command(("out", "report"), plan=InterventionSettings, changes=ContagionSettings, reading=_READING)
+@command(
+    ("out", "report", "cluster"),
+    plan=InterventionSettings,
+    changes=ContagionSettings,
+    reading=_READING,
+)
 def intervene(
     graph: Graph,
     *,

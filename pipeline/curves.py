@@ -26,7 +26,7 @@ Files = Annotated[
 ]
 
 
-@command(("out", "report"), changes=CurveSettings, reading=TIMED_READING)
+@command(("out", "report", "cluster"), changes=CurveSettings, reading=TIMED_READING)
 def curve(files: Files, *, jobs: Jobs = None, changes: Changes, reading: Changes) -> Outcome:
     """Fit a spreading model to counts over time, and forecast them.
 
@@ -70,7 +70,7 @@ def bursts(files: Files, *, changes: Changes, reading: Changes) -> Outcome:
     Example: spreadcast bursts searches.csv --out bursts.csv
     """
     from spreadcast.dynamics.bursts.measurement import burst_table, read_traces
-    from spreadcast.reports.curves import bursts_answer, bursts_page
+    from spreadcast.reports.bursts import bursts_answer, bursts_page
 
     settings = BurstSettings(**changes)
     traces, step = read_traces(list(map(str, files)), settings.id, ReadSettings(**reading))
@@ -98,7 +98,7 @@ def influence(
     Example: spreadcast influence searches.csv --items rumors.csv --live new.csv
     """
     from spreadcast.dynamics.bursts.influence import InfluencePredictor
-    from spreadcast.reports.curves import influence_page, influence_verdict
+    from spreadcast.reports.bursts import influence_page, influence_verdict
 
     with working_on("Learning from past rumors"):
         model = InfluencePredictor(**changes).fit(str(series), str(items), **reading)

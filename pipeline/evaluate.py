@@ -28,24 +28,26 @@ def evaluate_model(run: "Run", rolling: bool, jobs: int | None) -> Outcome:
 
     from spreadcast.models.evaluation import evaluate
     from spreadcast.pipeline.predictor import LinkPredictor
-    from spreadcast.pipeline.stored_events import load_graph
+    from spreadcast.pipeline.stored_events import load_traits
     from spreadcast.pipeline.stored_features import load_features
     from spreadcast.pipeline.stored_model import load_evaluation, load_model, store_evaluation
     from spreadcast.reports.links import step_table, verdict
 
     if not run.is_current("evaluate", rolling):
         with working_on("Evaluating"):
-            scorer, features = load_model(run)[0].evaluated, load_features(run, jobs)
+            scorer, features = load_model(run).evaluated, load_features(run, jobs)
             store_evaluation(run, evaluate(scorer, features, run.settings, rolling, jobs), rolling)
     result = load_evaluation(run)
     document = {name: result.score(name) for name in _HEADLINE} | vars(result)
-    text = f"{verdict(result)}\n\n{show_table(step_table(result, load_graph(run).calendar), 40)}"
+    text = (
+        f"{verdict(result)}\n\n{show_table(step_table(result, load_traits(run)['calendar']), 40)}"
+    )
     return Outcome(
         text, document, result.per_step, lambda: LinkPredictor.load(run.path).report(jobs)
     )
 
 
-@command(("out", "report"))
+@command(("out", "report", "cluster"))
 def evaluate(path: RunFolder, rolling: Rolling = False, jobs: Jobs = None) -> Outcome:
     """Score the model overall and per time step, beside simple baselines.
 

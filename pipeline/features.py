@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 
 def build_features(run: "Run", changes: Changes, jobs: int | None) -> Outcome:
-    from spreadcast.features.checkpoints import Checkpoints
     from spreadcast.features.entropy import EntropyHistory
     from spreadcast.graphs.schedule import make_schedule
     from spreadcast.pipeline import stored_events, stored_features
@@ -32,12 +31,11 @@ def build_features(run: "Run", changes: Changes, jobs: int | None) -> Outcome:
         settings = replace(settings, window=schedule.window, stride=schedule.stride)
         schedule = make_schedule(graph, settings)
         stored_events.store_ingest(run, graph, schedule, settings, force=False)
-    reused = stored_features.cached_checkpoints(run, settings) is not None
-    if not reused:
-        with working_on("Fitting Node2Vec"):
-            checkpoints = Checkpoints.fit(graph, schedule, settings, jobs)
-        stored_features.store_checkpoints(run, checkpoints, settings)
-    series = EntropyHistory(graph, schedule, settings).series()
+        graph = stored_events.load_graph(run)
+    reused = stored_features.has_checkpoints(run, settings)
+    with working_on("Fitting Node2Vec"):
+        stored_features.load_checkpoints(run, graph, settings, jobs)
+    series = EntropyHistory(graph, schedule, settings).series(jobs)
     stored_features.store_entropy(run, series, settings)
     text = (
         f"Entropy of {len(series):,} windows (alpha {settings.alpha:g}, decay {settings.decay:g}, "
@@ -52,7 +50,7 @@ def build_features(run: "Run", changes: Changes, jobs: int | None) -> Outcome:
     return Outcome(text, document, series)
 
 
-@command(("out",), changes=FeatureSettings)
+@command(("out", "cluster"), changes=FeatureSettings)
 def features(path: RunFolder, *, jobs: Jobs = None, changes: Changes) -> Outcome:
     """Compute entropy and Node2Vec features. Options left out keep the run's values.
 

@@ -1,5 +1,6 @@
 """Stage 1: read and check a log, and cut it into windows."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -32,18 +33,34 @@ def default_run(events: Path) -> Path:
 def ingest_events(
     events: Path, out: Path, reading: Changes, windows: WindowSettings, force: bool
 ) -> Outcome:
-    from spreadcast.graphs.intake import read_events
+    from spreadcast.graphs.intake import read_events, read_on_cluster
     from spreadcast.graphs.schedule import make_schedule
     from spreadcast.pipeline.run_directory import Run
+    from spreadcast.pipeline.stored_cascades import store_own_cascades
     from spreadcast.pipeline.stored_events import store_ingest
+    from spreadcast.tables.cluster import require_shared
+    from spreadcast.tables.parallel import current_cluster, on_a_worker
+    from spreadcast.tables.shelf import Shelf
 
     Run.check_creatable(out)
-    with working_on("Reading events"):
-        graph = read_events(str(events), **reading)
+    with working_on("Reading events"), ExitStack() as stack:
+        run = None
+        # On one machine, no folder is made for a file that turns out to be bad.
+        if current_cluster() and events.exists():
+            require_shared(events.absolute())
+            run = stack.enter_context(Run.edit(out, create=True))
+            require_shared(out.absolute())
+            shelf = stack.enter_context(Shelf.temporary(out))
+            graph = read_on_cluster(events.absolute(), ReadSettings(**reading), shelf)
+        else:
+            graph = read_events(str(events), **reading)
         schedule = make_schedule(graph, windows)
-        with Run.edit(out, create=True) as run:
-            store_ingest(run, graph, schedule, windows, force)
-    return describe(graph, schedule, out)
+        outcome = on_a_worker(describe)(graph, schedule, out)
+        run = run or stack.enter_context(Run.edit(out, create=True))
+        store_ingest(run, graph, schedule, windows, force)
+        if not current_cluster():
+            store_own_cascades(run, events, graph.reading)
+    return outcome
 
 
 def describe_reading(reading: dict[str, Any]) -> str:
@@ -89,7 +106,7 @@ def describe(graph: "TemporalGraph", schedule: "Schedule", out: Path) -> Outcome
     return Outcome(text, document)
 
 
-@command(reading=ReadSettings, windows=WindowSettings)
+@command(("cluster",), reading=ReadSettings, windows=WindowSettings)
 def ingest(
     events: Events, *, out: NewRun = None, force: Force = False, reading: Changes, windows: Changes
 ) -> Outcome:

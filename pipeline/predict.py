@@ -20,7 +20,7 @@ from spreadcast.tables.errors import InputError
 from spreadcast.tables.settings import ReadSettings
 
 
-@command(("out", "report"), reading=(ReadSettings, "source target encoding"))
+@command(("out", "report", "cluster"), reading=(ReadSettings, "source target encoding"))
 def predict(
     path: RunFolder,
     *,

@@ -1,6 +1,7 @@
 """LinkPredictor: the whole pipeline as one estimator."""
 
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,6 +11,7 @@ import pandas as pd
 from spreadcast.features.checkpoints import Checkpoints
 from spreadcast.features.entropy import EntropyHistory
 from spreadcast.features.inputs import Features
+from spreadcast.graphs.cascades import read_cascades
 from spreadcast.graphs.intake import read_events
 from spreadcast.graphs.merging import merge, read_update
 from spreadcast.graphs.schedule import Schedule, make_schedule
@@ -21,14 +23,15 @@ from spreadcast.models.settings import LinkSettings
 from spreadcast.pipeline import stored_events, stored_features, stored_model
 from spreadcast.pipeline.run_directory import Run
 from spreadcast.reports.links import links_page
-from spreadcast.reports.page import Page
+from spreadcast.reports.page import Page, Shown, joined
 from spreadcast.tables.errors import InputError, notices
 from spreadcast.tables.events import read_pairs
 from spreadcast.tables.settings import Estimator, ReadSettings
+from spreadcast.tables.shelf import NO_SHELF, Shelf
 from spreadcast.tables.times import format_time
 
 
-class LinkPredictor(Estimator, LinkSettings):
+class LinkPredictor(Shown, Estimator, LinkSettings):
     """Forecasts the links of the next window. The settings are the command line's options.
 
     After `fit`: `evaluation_` scores a model fitted on the training part alone, and predictions
@@ -40,6 +43,9 @@ class LinkPredictor(Estimator, LinkSettings):
     model_: LinkModel
     evaluation_: Evaluation | None
     _present: Features | None  # the indexes over `graph_`, built when first asked for
+    _entropy: pd.DataFrame | None
+    _shelf: Shelf
+    _vectors_name = "vectors"
 
     def fit(self, events: Any, *, rolling: bool = False, jobs: int | None = None) -> Self:
         """`events` is anything that `read_events` takes. `rolling` also walks through the log."""
@@ -80,29 +86,41 @@ class LinkPredictor(Estimator, LinkSettings):
     def update(self, events: Any, **reading: Any) -> Self:
         """Take in new events and new users, without retraining. Overlap is counted once."""
         self._check_fitted()
-        self.graph_, self._present = read_update(self.graph_, events, reading), None
+        self.graph_ = read_update(self.graph_, events, reading)
+        self._present, self._shelf = None, NO_SHELF
         return self
 
     @property
     def entropy_(self) -> pd.DataFrame:
         """Global entropy and DTWRE, window by window."""
         self._check_fitted()
-        return EntropyHistory(self._trained_on, self.schedule_, self).series()
+        if self._entropy is None:
+            self._entropy = EntropyHistory(self._trained_on, self.schedule_, self).series(None)
+        return self._entropy.copy()
 
-    def report(self, jobs: int | None = None) -> Page:
-        """The report, to `save` as HTML or to show in a notebook."""
+    def report(self, jobs: int | None = None, *, cascades: Any = None) -> Page:
+        """The report, to `save` as HTML. With `cascades`, it follows the busiest of them too."""
+        return self.report_with_links(jobs, cascades)[0]
+
+    def report_with_links(self, jobs: int | None, cascades: Any) -> tuple[Page, pd.DataFrame]:
         top = self.top_links(10, explain="history" in self.groups, jobs=jobs)
         if self.evaluation_ is None:
             raise InputError("This run has no scores yet. Run: spreadcast evaluate RUN")
-        return links_page(
-            self.graph_,
-            self.schedule_,
-            self,
-            self.model_.curve,
-            self.evaluation_,
-            self.entropy_,
-            top,
+        graph, schedule = self.graph_, self.schedule_
+        page = links_page(
+            graph, schedule, self, self.model_.curve, self.evaluation_, self.entropy_, top
         )
+        if cascades is None:
+            return page, top
+        from spreadcast.models.key_nodes import rank_nodes
+        from spreadcast.pipeline.briefing import cascade_pages
+
+        rank = partial(rank_nodes, graph, schedule, self, graph.present, None, jobs, self._shelf)
+        pages = [
+            *cascade_pages(read_cascades(cascades, stances=False), rank, self.seed, jobs),
+            page,
+        ]
+        return joined(f"Spread forecast: {graph.reading['input']}", pages), top
 
     def save(self, path: str | Path, force: bool = False) -> None:
         """Write a run directory, which the command line can use too."""
@@ -130,7 +148,10 @@ class LinkPredictor(Estimator, LinkSettings):
     @classmethod
     def from_run(cls, run: Run) -> Self:
         self = cls(**run.settings.as_dict())
-        self.model_, self._vectors = stored_model.load_model(run)
+        self.model_, self._vectors = stored_model.load_model(run), stored_model.load_vectors(run)
+        self._entropy = stored_features.cached_entropy(run)
+        self._shelf = stored_events.shelf_of(run, latest=True)
+        self._vectors_name = f"vectors-{run.folder('train').name}"
         self.graph_ = self._trained_on = stored_events.load_graph(run)
         if run.record("update"):
             self.graph_ = stored_events.load_graph(run, latest=True)
@@ -141,11 +162,11 @@ class LinkPredictor(Estimator, LinkSettings):
     def _train(self, graph: TemporalGraph, jobs: int | None) -> Features:
         schedule = make_schedule(graph, self)
         checkpoints = Checkpoints.fit(graph, schedule, self, jobs)
-        features = Features.build(graph, schedule, self, checkpoints)
+        features = Features.build(graph, schedule, self, checkpoints, jobs=jobs)
         self.model_ = fit_model(features, self, jobs)
         self.graph_ = self._trained_on = graph
         self.schedule_, self._vectors = schedule, checkpoints.vectors[-1]
-        self._present = features
+        self._present, self._entropy, self._shelf = features, None, NO_SHELF
         return features
 
     def _forecast(self, as_of: Any, jobs: int | None) -> LinkForecast:
@@ -159,9 +180,13 @@ class LinkPredictor(Estimator, LinkSettings):
             features = earlier._train(graph.before(origin), jobs)
             return LinkForecast(earlier.model_.final, features, origin, jobs)
         if self._present is None:
-            vectors = graph.renumbered(self._vectors, self._trained_on)
+            vectors, trained_on = self._vectors, self._trained_on
+            if graph is not trained_on:
+                (vectors,) = self._shelf.get(
+                    self._vectors_name, lambda: [graph.renumbered(vectors, trained_on)]
+                )
             checkpoints = Checkpoints(np.array([-np.inf]), [vectors])
-            self._present = Features.build(graph, schedule, self, checkpoints)
+            self._present = Features.build(graph, schedule, self, checkpoints, self._shelf, jobs)
         return LinkForecast(self.model_.final, self._present, origin, jobs)
 
     def _check_fitted(self) -> None:

@@ -20,7 +20,7 @@ from spreadcast.models.next_event import NegativeSampler, event_logits, fit_next
 from spreadcast.models.questions import RIVALS
 from spreadcast.models.settings import LinkSettings, ProtocolSettings
 from spreadcast.tables.errors import InputError
-from spreadcast.tables.parallel import shards
+from spreadcast.tables.parallel import current_cluster, distribute, shards
 from spreadcast.tables.settings import ReadSettings
 
 _QUANTILES, _HELD_OUT_NODES = (0.70, 0.85), 0.1
@@ -50,21 +50,24 @@ def benchmark(events: Any, *, jobs: int | None = None, **options: Any) -> pd.Dat
     )
     pairs, test = PairIndex(graph), np.arange(test_start, len(graph))
     negatives = EventNegatives(pairs, schedule.validation_end)
-    rows = []
-    for seed in range(settings.seed, settings.seed + protocol.seeds):
+    judge = _ranking if protocol.protocol == "ranking" else _dyglib
+    # On one machine a seed uses every core by itself.
+    inner_jobs = 1 if current_cluster() and protocol.seeds > 1 else jobs
+
+    def score(seed: int) -> list[dict[str, Any]]:
+        own = replace(settings, seed=seed)
         models = {
-            "spreadcast": _fitted(
-                graph, schedule, replace(settings, seed=seed), protocol, negatives, jobs
-            ),
+            "spreadcast": _fitted(graph, schedule, own, protocol, negatives, inner_jobs),
             "edgebank": _edgebank(pairs, test_start),
         }
-        for model, scores in models.items():
-            judge = _ranking if protocol.protocol == "ranking" else _dyglib
-            rows += [
-                {"seed": seed, "model": model, **row}
-                for row in judge(scores, negatives, test, seed)
-            ]
-    return pd.DataFrame(rows)
+        return [
+            {"seed": seed, "model": model, **row}
+            for model, scores in models.items()
+            for row in judge(scores, negatives, test, seed)
+        ]
+
+    seeds = range(settings.seed, settings.seed + protocol.seeds)
+    return pd.DataFrame([row for rows in distribute(score, seeds, 1) for row in rows])
 
 
 def _fitted(

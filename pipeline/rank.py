@@ -36,21 +36,12 @@ def rank(
     Example: spreadcast rank reposts --as-of 2024-03-01 --top 20
     """
     from spreadcast.pipeline import ranking
-    from spreadcast.reports.cascades import rank_page, rank_verdict
-    from spreadcast.reports.page import Page, Section
+    from spreadcast.reports.cascades import paths_page, rank_page, rank_verdict
 
     if paths is not None:
         table = ranking.paths(path, paths, since=since, as_of=as_of)
-        answer = f"{paths} reaches {len(table):,} nodes along time-respecting paths."
-        table = table[:top]
-        page = Page(
-            "Paths",
-            answer,
-            "A path shows who could have heard, not who did.",
-            [Section("Earliest arrivals", table=table)],
-            "Each step is strictly later than the one before.",
-        )
-        return Outcome(f"{answer}\n{show_table(table)}", {"paths": table}, table, lambda: page)
+        page, table = paths_page(paths, table, top), table[:top]
+        return Outcome(f"{page.answer}\n{show_table(table)}", {"paths": table}, table, lambda: page)
     with working_on("Ranking"):
         result = ranking.rank(path, by=by, as_of=as_of, jobs=jobs)
     table = result.table[:top]

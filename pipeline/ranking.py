@@ -5,21 +5,32 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spreadcast.models.key_nodes import Ranking, paths_from, rank_nodes
+from spreadcast.models import key_nodes
 from spreadcast.pipeline.stored_events import open_log
+from spreadcast.reports.cascades import rank_page
+from spreadcast.reports.page import Page, Shown
+
+
+class Ranking(Shown, key_nodes.Ranking):
+    __doc__ = key_nodes.Ranking.__doc__
+
+    def report(self) -> Page:
+        return rank_page(self.table, self.method, self.backtest)
 
 
 def rank(
     data: Any, *, by: str | None = None, as_of: Any = None, jobs: int | None = None, **settings: Any
 ) -> Ranking:
-    """Rank nodes for the window after `as_of`. `settings` are `window`, `alpha`, `decay` and
-    the like."""
+    """Rank nodes for the window after `as_of`. `settings` are LinkPredictor's, such as `window`."""
     log = open_log(data, settings, latest=True)
     origin = log.graph.moment(as_of, log.graph.present)
-    return rank_nodes(log.graph, log.schedule, log.settings, origin, by, log.settings.seed, jobs)
+    found = key_nodes.rank_nodes(log.graph, log.schedule, log.settings, origin, by, jobs, log.shelf)
+    return Ranking(**vars(found))
 
 
 def paths(data: Any, node: Any, *, since: Any = None, as_of: Any = None) -> pd.DataFrame:
     """Each node that `node` reaches: `via` whom, at what `time`, and after how many `hops`."""
     graph = open_log(data, {}, latest=True).graph
-    return paths_from(graph, node, graph.moment(since, -np.inf), graph.moment(as_of, np.inf))
+    return key_nodes.paths_from(
+        graph, node, graph.moment(since, -np.inf), graph.moment(as_of, np.inf)
+    )

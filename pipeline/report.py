@@ -1,37 +1,69 @@
 """Stage 5: one HTML page with the forecast and how far to trust it."""
 
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-from spreadcast.pipeline.command import Jobs, Outcome, RunFolder, command, run_script, working_on
+import typer
+
+from spreadcast.pipeline.command import (
+    Jobs,
+    Outcome,
+    RunFolder,
+    command,
+    run_script,
+    show_table,
+    working_on,
+)
 
 if TYPE_CHECKING:
     from spreadcast.pipeline.run_directory import Run
-    from spreadcast.reports.page import Page
+
+CascadeFile = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE",
+        help="Cascades for the report to follow. Events with a cascade column bring their own.",
+    ),
+]
 
 
-def write_report(run: "Run", jobs: int | None) -> "Page":
+def take_cascades(run: "Run", path: Path | None) -> None:
+    from spreadcast.graphs.cascades import read_cascades
+    from spreadcast.pipeline.stored_cascades import store_cascades
+    from spreadcast.pipeline.stored_events import load_traits
+
+    if path:
+        options = load_traits(run)["reading"]["options"]
+        shared = {name: options[name] for name in ("time_format", "timezone", "encoding")}
+        store_cascades(run, read_cascades(str(path), stances=False, **shared))
+
+
+def write_report(run: "Run", jobs: int | None) -> Outcome:
     run.require("evaluate")
-
     from spreadcast.pipeline.predictor import LinkPredictor
     from spreadcast.pipeline.run_directory import REPORT
+    from spreadcast.pipeline.stored_cascades import load_cascades
 
     with working_on("Drawing the report"):
-        page = LinkPredictor.from_run(run).report(jobs)
+        page, top = LinkPredictor.from_run(run).report_with_links(jobs, load_cascades(run))
         page.save(run.path / REPORT)
-    return page
+    links = top[["source", "target", "probability"]]
+    text = f"{page.answer}\n{show_table(links)}\n\nReport: {run.path / REPORT}"
+    return Outcome(text, {"top": links, "report": str(run.path / REPORT)})
 
 
-@command()
-def report(path: RunFolder, jobs: Jobs = None) -> Outcome:
+@command(("cluster",))
+def report(path: RunFolder, cascades: CascadeFile = None, jobs: Jobs = None) -> Outcome:
     """Write RUN/report.html, which opens offline.
 
     Example: spreadcast report reposts
     """
-    from spreadcast.pipeline.run_directory import REPORT, Run
+    from spreadcast.pipeline.run_directory import Run
 
     with Run.edit(path) as run:
-        write_report(run, jobs)
-    return Outcome(f"Report: {path / REPORT}", {"report": str(path / REPORT)})
+        run.require("evaluate")
+        take_cascades(run, cascades)
+        return write_report(run, jobs)
 
 
 if __name__ == "__main__":

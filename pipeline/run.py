@@ -9,11 +9,11 @@ import typer
 from spreadcast.features.settings import FeatureSettings
 from spreadcast.graphs.settings import WindowSettings
 from spreadcast.models.settings import LinkSettings, TrainSettings
-from spreadcast.pipeline.command import Changes, Jobs, Outcome, command, run_script, show_table
+from spreadcast.pipeline.command import Changes, Jobs, Outcome, command, run_script
 from spreadcast.pipeline.evaluate import Rolling, evaluate_model
 from spreadcast.pipeline.features import build_features
 from spreadcast.pipeline.ingest import EVENTS_HELP, Force, NewRun, default_run, ingest_events
-from spreadcast.pipeline.report import write_report
+from spreadcast.pipeline.report import CascadeFile, take_cascades, write_report
 from spreadcast.pipeline.train import train_model
 from spreadcast.tables.errors import InputError
 from spreadcast.tables.settings import ReadSettings
@@ -21,12 +21,13 @@ from spreadcast.tables.settings import ReadSettings
 _EVENTS_HELP = f"{EVENTS_HELP} A run directory is retrained on its events. Default: CollegeMsg."
 
 
-@command(reading=ReadSettings, changes=LinkSettings)
+@command(("cluster",), reading=ReadSettings, changes=LinkSettings)
 def run(
     events: Annotated[Path | None, typer.Argument(metavar="[EVENTS]", help=_EVENTS_HELP)] = None,
     *,
     out: NewRun = None,
     force: Force = False,
+    cascades: CascadeFile = None,
     rolling: Rolling = False,
     jobs: Jobs = None,
     reading: Changes,
@@ -39,7 +40,7 @@ def run(
     settings = LinkSettings(**changes)
 
     from spreadcast.graphs.intake import sample_path
-    from spreadcast.pipeline.run_directory import MANIFEST, REPORT, Run
+    from spreadcast.pipeline.run_directory import MANIFEST, Run
 
     events = events or sample_path()
     if (events / MANIFEST).exists():
@@ -51,16 +52,14 @@ def run(
         out = out or default_run(events)
         ingested = ingest_events(events, out, reading, WindowSettings.of(settings), force)
     with Run.edit(out) as opened:
+        take_cascades(opened, cascades)
         build_features(opened, FeatureSettings.of(settings).as_dict(), jobs)
         train_model(opened, TrainSettings.of(settings).as_dict(), jobs)
-        scored = evaluate_model(opened, rolling, jobs)
-        page = write_report(opened, jobs)
-    forecast = page.sections[0]
-    assert forecast.table is not None
-    top = forecast.table.iloc[:10, :3]
-    text = f"{ingested.text}\n\n{scored.text}\n\n{forecast.title}\n{show_table(top)}"
-    document = ingested.document | scored.document | {"top": top, "report": str(out / REPORT)}
-    return Outcome(f"{text}\n\nReport: {out / REPORT}", document)
+        outcomes = [ingested, evaluate_model(opened, rolling, jobs), write_report(opened, jobs)]
+    return Outcome(
+        "\n\n".join(outcome.text for outcome in outcomes),
+        {key: value for outcome in outcomes for key, value in outcome.document.items()},
+    )
 
 
 if __name__ == "__main__":

@@ -28,13 +28,14 @@ FORMAT = 1
 REPORT, TRIALS, _LOCK = "report.html", "trials", ".lock"
 BUILT_ON = {
     "ingest": None,
+    "cascades": None,
     "update": "ingest",
     "embeddings": "ingest",
     "features": "ingest",
     "train": "features",
     "evaluate": "train",
 }
-_STAGE_FOLDER = re.compile(rf"({'|'.join(BUILT_ON)})-[0-9a-f]{{12}}")
+_OUR_FOLDER = re.compile(rf"({'|'.join(BUILT_ON)})-[0-9a-f]{{12}}|{re.escape(UNFINISHED)}.*")
 
 Loaded = TypeVar("Loaded")
 
@@ -152,14 +153,19 @@ class Run:
 
     @contextmanager
     def writing(
-        self, stage: str, inputs: Any, settings: Settings | None = None, **facts: Any
+        self,
+        stage: str,
+        inputs: Any,
+        settings: Settings | None = None,
+        dropping: tuple[str, ...] = (),
+        **facts: Any,
     ) -> Iterator[Path]:
         """A new folder that becomes the stage's output once the block has finished."""
         folder = self.path / f"{stage}-{uuid.uuid4().hex[:12]}"
         try:
             folder.mkdir()
             yield folder
-            for file in folder.iterdir():
+            for file in filter(Path.is_file, folder.iterdir()):
                 flush_to_disk(file)
             earlier = BUILT_ON[stage]
             record = {
@@ -169,8 +175,8 @@ class Run:
                 **facts,
             }
             stages = self.manifest["stages"] | {stage: record}
-            if stage == "ingest":
-                stages.pop("update", None)
+            for replaced in dropping:
+                stages.pop(replaced, None)
             kept = self.manifest["settings"] | (settings.to_json() if settings else {})
             _write_manifest(self.path, {"settings": kept, "stages": stages})
         finally:
@@ -185,10 +191,10 @@ class Run:
         """Delete what an interrupted or replaced stage left behind."""
         in_use = {record["folder"] for record in self.manifest["stages"].values()}
         for entry in self.path.iterdir():
-            if _STAGE_FOLDER.fullmatch(entry.name) and entry.name not in in_use:
-                shutil.rmtree(entry, ignore_errors=True)
-            elif entry.name.startswith(UNFINISHED):
+            if entry.name.startswith(UNFINISHED) and not entry.is_dir():
                 entry.unlink(missing_ok=True)
+            elif entry.name not in in_use and _OUR_FOLDER.fullmatch(entry.name):
+                shutil.rmtree(entry, ignore_errors=True)
 
 
 def _write_manifest(path: Path, content: dict[str, Any]) -> None:

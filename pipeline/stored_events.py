@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,16 +16,20 @@ import pyarrow.parquet as pq
 from spreadcast.graphs.intake import read_events
 from spreadcast.graphs.schedule import Schedule, make_schedule
 from spreadcast.graphs.settings import WindowSettings
-from spreadcast.graphs.temporal import TemporalGraph
+from spreadcast.graphs.temporal import MANY_EVENTS, TemporalGraph
 from spreadcast.models.settings import LinkSettings
 from spreadcast.pipeline.run_directory import REPORT, Run
+from spreadcast.tables.cluster import require_shared
 from spreadcast.tables.errors import InputError
+from spreadcast.tables.parallel import current_cluster, on_a_worker
 from spreadcast.tables.settings import Settings
+from spreadcast.tables.shelf import NO_SHELF, Shelf
 from spreadcast.tables.writer import MANIFEST, to_json
 
-_MANY_EVENTS = 1_000_000  # from here, compression takes longer than it is worth
+INDEX = "index"
 
 
+@on_a_worker
 def content_hash(graph: TemporalGraph) -> str:
     """SHA-256 of the events and ids, the same however the file was spelled or ordered."""
     digest = hashlib.sha256(f"{graph.directed} {graph.bipartite} {graph.calendar}".encode())
@@ -52,38 +57,64 @@ def store_ingest(
     inputs = sha256, asdict(schedule)
     if run.record("update") or not run.is_current("ingest", inputs):
         kept = WindowSettings.of(settings)
+        is_other_log = held and held["sha256"] != sha256
+        dropping = ("update", "cascades") if is_other_log else ("update",)
         with run.writing(
-            "ingest", inputs, kept, sha256=sha256, schedule=asdict(schedule)
+            "ingest", inputs, kept, dropping, sha256=sha256, schedule=asdict(schedule)
         ) as folder:
-            _write_graph(graph, folder)
-        if held and held["sha256"] != sha256:
+            _write_graph(graph, folder.absolute())
+        if is_other_log:
             (run.path / REPORT).unlink(missing_ok=True)
 
 
 def store_update(run: Run, graph: TemporalGraph) -> None:
     sha256 = content_hash(graph)
     with run.writing("update", sha256, sha256=sha256) as folder:
-        _write_graph(graph, folder)
+        _write_graph(graph, folder.absolute())
 
 
 def load_schedule(run: Run) -> Schedule:
     return Schedule(**run.require("ingest")["schedule"])
 
 
-def load_graph(run: Run, latest: bool = False) -> TemporalGraph:
+def shelf_of(run: Run, latest: bool = False) -> Shelf:
+    """Where the indexes over a run's events are kept, if they are large or workers need them."""
+    folder = _events_folder(run, latest)
+    if current_cluster():
+        require_shared(folder)
+        return Shelf(folder / INDEX)
+    with reading(folder):
+        is_large = pq.read_metadata(folder / "events.parquet").num_rows >= MANY_EVENTS
+    return Shelf(folder / INDEX) if is_large else NO_SHELF
+
+
+def load_traits(run: Run, latest: bool = False) -> dict[str, Any]:
+    with reading(folder := _events_folder(run, latest)):
+        return dict(json.loads((folder / "log.json").read_text("utf-8")))
+
+
+def load_graph(run: Run, latest: bool = False, shelf: Shelf | None = None) -> TemporalGraph:
     """The events that were ingested or, if `latest`, those and every update since."""
-    folder = run.folder("update" if latest and run.record("update") else "ingest")
+    read = partial(_read_columns, _events_folder(run, latest))
+    columns = (shelf or shelf_of(run, latest)).get("events", read)
+    return TemporalGraph.of_columns(columns, load_traits(run, latest))
+
+
+def _events_folder(run: Run, latest: bool) -> Path:
+    return run.folder("update" if latest and run.record("update") else "ingest").absolute()
+
+
+def _read_columns(folder: Path) -> list[Any]:
     with reading(folder):
         events, nodes = (
             pq.ParquetFile(folder / f"{name}.parquet").read() for name in ("events", "nodes")
         )
-        return TemporalGraph(
-            **{name: events[name].to_numpy().copy() for name in ("source", "target", "time")},
-            ids=nodes["id"].combine_chunks(),
-            first_seen=nodes["first_seen"].to_numpy(),
-            event_ids=events["event_id"] if "event_id" in events.column_names else None,
-            **json.loads((folder / "log.json").read_text("utf-8")),
-        )
+        return [
+            *(events[name].to_numpy() for name in ("source", "target", "time")),
+            nodes["id"].combine_chunks(),
+            nodes["first_seen"].to_numpy(),
+            *([events["event_id"]] if "event_id" in events.column_names else []),
+        ]
 
 
 @contextmanager
@@ -99,6 +130,7 @@ def reading(folder: Path) -> Iterator[None]:
         ) from None
 
 
+@on_a_worker
 def _write_graph(graph: TemporalGraph, folder: Path) -> None:
     events = {"source": graph.source, "target": graph.target, "time": graph.time}
     if graph.event_ids is not None:
@@ -109,7 +141,7 @@ def _write_graph(graph: TemporalGraph, folder: Path) -> None:
             pa.table(columns),
             folder / f"{name}.parquet",
             use_dictionary=False,
-            compression="none" if len(graph) > _MANY_EVENTS else "snappy",
+            compression="none" if len(graph) > MANY_EVENTS else "snappy",
             write_statistics=False,
         )
     (folder / "log.json").write_text(to_json(graph.traits, indent=2), "utf-8")
@@ -120,6 +152,7 @@ class Log(NamedTuple):
     schedule: Schedule
     settings: LinkSettings
     folder: Path | None
+    shelf: Shelf
 
 
 def open_log(data: Any, changes: dict[str, Any], latest: bool = False) -> Log:
@@ -129,9 +162,9 @@ def open_log(data: Any, changes: dict[str, Any], latest: bool = False) -> Log:
         graph, settings = load_graph(run, latest), replace(run.settings, **changes)
         same_windows = WindowSettings.of(settings) == WindowSettings.of(run.settings)
         schedule = load_schedule(run) if same_windows else make_schedule(graph, settings)
-        return Log(graph, schedule, settings, run.path)
+        return Log(graph, schedule, settings, run.path, shelf_of(run, latest))
 
     if isinstance(data, str | Path) and (Path(data) / MANIFEST).exists():
         return Run.read(Path(data), load)
     graph, settings = read_events(data), LinkSettings(**changes)
-    return Log(graph, make_schedule(graph, settings), settings, None)
+    return Log(graph, make_schedule(graph, settings), settings, None, NO_SHELF)

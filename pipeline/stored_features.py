@@ -1,32 +1,35 @@
 """A run's features on disk. They are a cache: whatever is missing is built again."""
 
-from contextlib import suppress
+from pathlib import Path
 
 import pandas as pd
-from safetensors.numpy import load_file, save_file
 
 from spreadcast.features.checkpoints import Checkpoints
 from spreadcast.features.inputs import Features
 from spreadcast.features.settings import FeatureSettings, Node2VecSettings
+from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.pipeline.run_directory import Run
-from spreadcast.pipeline.stored_events import load_graph, load_schedule, reading
-from spreadcast.tables.errors import InputError
-
-_VECTORS = "node2vec.safetensors"
+from spreadcast.pipeline.stored_events import load_graph, load_schedule, shelf_of
+from spreadcast.tables.shelf import Shelf
 
 
-def cached_checkpoints(run: Run, settings: Node2VecSettings) -> Checkpoints | None:
-    if run.is_current("embeddings", Node2VecSettings.of(settings).to_json()):
-        with suppress(InputError), reading(run.path):
-            stored = load_file(run.folder("embeddings") / _VECTORS)
-            return Checkpoints(stored["times"], [stored[str(i)] for i in range(len(stored) - 1)])
-    return None
+def has_checkpoints(run: Run, settings: Node2VecSettings) -> bool:
+    return run.is_current("embeddings", Node2VecSettings.of(settings).to_json())
 
 
-def store_checkpoints(run: Run, checkpoints: Checkpoints, settings: Node2VecSettings) -> None:
+def load_checkpoints(
+    run: Run, graph: TemporalGraph, settings: Node2VecSettings, jobs: int | None
+) -> Checkpoints:
+    """Fitted and stored first, if the run lacks them. The caller holds its lock."""
+
+    def fit(folder: Path) -> Checkpoints:
+        shelf = Shelf(folder.absolute())
+        return Checkpoints.fit(graph, load_schedule(run), settings, jobs, shelf=shelf)
+
+    if has_checkpoints(run, settings):
+        return fit(run.folder("embeddings"))
     with run.writing("embeddings", Node2VecSettings.of(settings).to_json()) as folder:
-        vectors = {str(i): matrix for i, matrix in enumerate(checkpoints.vectors)}
-        save_file({"times": checkpoints.times, **vectors}, folder / _VECTORS)
+        return fit(folder)
 
 
 def store_entropy(run: Run, series: pd.DataFrame, settings: FeatureSettings) -> None:
@@ -35,10 +38,15 @@ def store_entropy(run: Run, series: pd.DataFrame, settings: FeatureSettings) -> 
         series.to_parquet(folder / "entropy.parquet", index=False)
 
 
+def cached_entropy(run: Run) -> pd.DataFrame | None:
+    try:
+        return pd.read_parquet(run.folder("features") / "entropy.parquet")
+    except (OSError, ValueError):
+        return None
+
+
 def load_features(run: Run, jobs: int | None) -> Features:
     run.require("features")
-    graph, schedule, settings = load_graph(run), load_schedule(run), run.settings
-    checkpoints = cached_checkpoints(run, settings) or Checkpoints.fit(
-        graph, schedule, settings, jobs
-    )
-    return Features.build(graph, schedule, settings, checkpoints)
+    graph, settings = load_graph(run), run.settings
+    checkpoints = load_checkpoints(run, graph, settings, jobs)
+    return Features.build(graph, load_schedule(run), settings, checkpoints, shelf_of(run), jobs)

@@ -12,7 +12,8 @@ from spreadcast.models.network import LinkNetwork
 from spreadcast.models.scorer import LinkScorer
 from spreadcast.models.settings import LinkSettings, TrainSettings
 from spreadcast.pipeline.run_directory import Run
-from spreadcast.pipeline.stored_events import reading
+from spreadcast.pipeline.stored_events import INDEX, reading, shelf_of
+from spreadcast.tables.shelf import Shelf
 
 _FITS = ("evaluated", "final")
 
@@ -29,7 +30,7 @@ def store_model(run: Run, model: LinkModel, vectors: np.ndarray, settings: LinkS
         model.curve.to_parquet(folder / "curve.parquet", index=False)
 
 
-def load_model(run: Run) -> tuple[LinkModel, np.ndarray]:
+def load_model(run: Run) -> LinkModel:
     folder, recipe = run.folder("train"), recipe_of(run.settings)
     with reading(folder):
         scorers = []
@@ -39,8 +40,17 @@ def load_model(run: Run) -> tuple[LinkModel, np.ndarray]:
                 LinkNetwork.restore(load_file(file), recipe.layers) for file in sorted(files)
             ]
             scorers.append(LinkScorer(networks, recipe))
-        model = LinkModel(scorers[0], scorers[1], pd.read_parquet(folder / "curve.parquet"))
-        return model, load_file(folder / "node2vec.safetensors")["vectors"]
+        return LinkModel(scorers[0], scorers[1], pd.read_parquet(folder / "curve.parquet"))
+
+
+def load_vectors(run: Run) -> np.ndarray:
+    folder = run.folder("train").absolute()
+
+    def read() -> list[np.ndarray]:
+        with reading(folder):
+            return [load_file(folder / "node2vec.safetensors")["vectors"]]
+
+    return Shelf(shelf_of(run).folder and folder / INDEX).get("vectors", read)[0]
 
 
 def store_evaluation(run: Run, evaluation: Evaluation, rolling: bool) -> None:

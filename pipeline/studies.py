@@ -3,20 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.stats import t as student
 
-from spreadcast.graphs.schedule import Schedule
-from spreadcast.graphs.temporal import TemporalGraph
-from spreadcast.models.settings import LinkSettings
-from spreadcast.pipeline.run_directory import TRIALS
-from spreadcast.pipeline.stored_events import open_log
+from spreadcast.pipeline.stored_events import Log, open_log
 from spreadcast.pipeline.trials import run_trials
-from spreadcast.reports.page import Page
+from spreadcast.reports.page import Page, Shown
 from spreadcast.reports.studies import study_page
 from spreadcast.tables import limits
 from spreadcast.tables.durations import format_duration
@@ -42,7 +37,7 @@ _ABLATION: dict[str, dict[str, Any]] = {
 
 
 @dataclass(frozen=True)
-class Study:
+class Study(Shown):
     """`table` has a row for each setting, with means over seeds; `trials` has every fit.
 
     `difference` is the validation AUC minus the reference's, with a 90% interval paired by seed.
@@ -73,14 +68,15 @@ def sweep(data: Any, *, seeds: int = 3, jobs: int | None = None, **settings: Any
         dict(zip(grid, values, strict=True))
         for values in product(*map(dict.fromkeys, grid.values()))
     ]
-    return _study(*open_log(data, fixed), rows, rows, seeds, jobs, reference=None)
+    return _study(open_log(data, fixed), rows, rows, seeds, jobs, reference=None)
 
 
 def experiment(
     data: Any, name: str, *, seeds: int = 5, jobs: int | None = None, **settings: Any
 ) -> Study:
     """The paper's "table1" (features) or "table2" (window lengths), or our "ablation"."""
-    graph, schedule, base, folder = open_log(data, settings)
+    log = open_log(data, settings)
+    graph, schedule = log.graph, log.schedule
     variants: dict[str, dict[str, Any]]
     if name == "table1":
         variants = {
@@ -98,16 +94,11 @@ def experiment(
     else:
         raise InputError(f"The experiment must be table1, table2 or ablation, not {name!r}.")
     labels = [{"variant": label} for label in variants]
-    return _study(
-        graph, schedule, base, folder, labels, list(variants.values()), seeds, jobs, reference=0
-    )
+    return _study(log, labels, list(variants.values()), seeds, jobs, reference=0)
 
 
 def _study(
-    graph: TemporalGraph,
-    schedule: Schedule,
-    base: LinkSettings,
-    folder: Path | None,
+    log: Log,
     labels: Sequence[dict[str, Any]],
     changes: Sequence[dict[str, Any]],
     seeds: int,
@@ -117,11 +108,10 @@ def _study(
     """Differences are from the row `reference`, or from the best on validation."""
     if seeds < 1:
         raise InputError(f"--seeds must be at least 1, not {seeds}.")
+    base = log.settings
     cells = list(product(range(len(changes)), range(base.seed, base.seed + seeds)))
     settings = [replace(replace(base, **changes[row]), seed=seed) for row, seed in cells]
-    scores = pd.DataFrame(
-        run_trials(graph, schedule, settings, base.seed, folder and folder / TRIALS, jobs)
-    )
+    scores = pd.DataFrame(run_trials(log, settings, base.seed, jobs))
     names = pd.DataFrame([labels[row] | {"seed": seed} for row, seed in cells])
     means = scores.groupby(np.arange(len(cells)) // seeds).mean()
     best = int(means.validation_auc.argmax())

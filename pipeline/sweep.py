@@ -26,7 +26,7 @@ Seeds = Annotated[int, typer.Option(min=1, help="Fits of each setting.")]
 _FIXED = (LinkSettings, "model weights examples epochs seed device")
 
 
-@command(("out", "report"), fixed=_FIXED)
+@command(("out", "report", "cluster"), fixed=_FIXED)
 def sweep(
     path: RunFolder,
     *,
@@ -60,7 +60,7 @@ def sweep(
         return _outcome(studies.sweep(path, seeds=seeds, jobs=jobs, **grid, **fixed))
 
 
-@command(("out", "report"), fixed=_FIXED)
+@command(("out", "report", "cluster"), fixed=_FIXED)
 def experiment(
     path: RunFolder,
     name: Annotated[str, typer.Argument(help="table1 (features), table2 (windows) or ablation.")],

@@ -28,7 +28,7 @@ def train_model(run: "Run", changes: Changes, jobs: int | None) -> Outcome:
 
     settings = replace(run.settings, **changes)
     if run.is_current("train", TrainSettings.of(settings).to_json()):
-        model, _ = load_model(run)
+        model = load_model(run)
     else:
         with working_on("Training"):
             features = load_features(run, jobs)
@@ -41,8 +41,8 @@ def train_model(run: "Run", changes: Changes, jobs: int | None) -> Outcome:
     )
 
 
-@command(("out",), changes=TrainSettings, shared=(FeatureSettings, "seed backend"))
-def train(path: RunFolder, *, jobs: Jobs = None, changes: Changes, shared: Changes) -> Outcome:
+@command(("out", "cluster"), changes=TrainSettings, upstream=(FeatureSettings, "seed backend"))
+def train(path: RunFolder, *, jobs: Jobs = None, changes: Changes, upstream: Changes) -> Outcome:
     """Train GraphSAGE and the MLP. Options left out keep the run's values.
 
     Example: spreadcast train reposts --model paper
@@ -55,9 +55,9 @@ def train(path: RunFolder, *, jobs: Jobs = None, changes: Changes, shared: Chang
             raise InputError(
                 f"{path} has events newer than its features. Run: spreadcast features {path}"
             )
-        settings = replace(run.settings, **changes, **shared)
+        settings = replace(run.settings, **changes, **upstream)
         if FeatureSettings.of(settings) != FeatureSettings.of(run.settings):
-            build_features(run, shared, jobs)
+            build_features(run, upstream, jobs)
         return train_model(run, changes, jobs)
 
 

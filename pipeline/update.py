@@ -13,13 +13,17 @@ def update(path: RunFolder, events: Events, *, reading: Changes) -> Outcome:
     """
     from spreadcast.graphs.merging import read_update
     from spreadcast.pipeline.run_directory import Run
+    from spreadcast.pipeline.stored_cascades import store_own_cascades
     from spreadcast.pipeline.stored_events import load_graph, store_update
+    from spreadcast.tables.shelf import NO_SHELF
 
     with Run.edit(path) as run:
-        before = load_graph(run, latest=True)
+        before = load_graph(run, latest=True, shelf=NO_SHELF)
         graph = read_update(before, str(events), reading)
         if len(graph) > len(before):
             store_update(run, graph)
+        if run.has("cascades"):
+            store_own_cascades(run, events, graph.reading["update"], add=True)
     found, new_nodes = graph.reading["update"], len(graph.ids) - len(before.ids)
     text = (
         f"{describe_reading(found)}\nAdded {found['added']:,} events and {new_nodes:,} nodes; "

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from spreadcast.reports.charts import chart, label, line
+from spreadcast.reports.charts import by_name, line, ranked_bars
 from spreadcast.reports.page import Page, Section
+from spreadcast.tables.durations import format_duration
 
 _DRAWN = 25
 _NO_BACKTEST = "The history is too small for a backtest."
@@ -34,35 +35,35 @@ def next_verdict(backtest: pd.DataFrame | None) -> str:
 
 
 def size_page(
-    sizes: pd.DataFrame | None, backtest: pd.DataFrame | None, settings: dict[str, object]
+    sizes: pd.DataFrame | None,
+    backtest: pd.DataFrame | None,
+    settings: dict[str, object],
+    calendar: bool,
+    followed: str | None = None,
 ) -> Page:
+    """The answer is about the cascade `followed`, or else the one forecast to be largest."""
     answer, sections = "No live cascade was given; this is the backtest.", []
     if sizes is not None:
         sizes = sizes.sort_values("estimate", ascending=False)
-        first, drawn = sizes.iloc[0], sizes[:_DRAWN]
+        first = (sizes if followed is None else sizes[sizes.cascade == followed]).iloc[0]
         answer = (
-            f"Cascade {first.cascade[:80]} has {first.observed:,} posts, and should reach about "
-            f"{first.estimate:,} ({first.lower:,} to {first.upper:,}) at the age of "
-            f"{settings['horizon']}."
+            f"Cascade {first.cascade[:80]} has {first.observed:,} posts after "
+            f"{format_duration(first.age, calendar, 2)}, and should reach about {first.estimate:,} "
+            f"(90% range: {first.lower:,} to {first.upper:,}) at the age of {settings['horizon']}."
         )
-        names = [label(name) for name in drawn.cascade]
+        drawn = sizes[:_DRAWN]
         bars = {
             "array": (drawn.upper - drawn.estimate).to_numpy(),
             "arrayminus": (drawn.estimate - drawn.lower).to_numpy(),
             "thickness": 1,
         }
         traces = [
-            line(names, drawn.estimate, "forecast", 0, "markers") | {"error_y": bars},
-            line(names, drawn.observed, "so far", 1, "markers"),
+            line(drawn.estimate, drawn.estimate, "forecast", 0, "markers") | {"error_x": bars},
+            line(drawn.observed, drawn.observed, "so far", 1, "markers"),
         ]
-        sections = [
-            Section(
-                "Forecast size",
-                "Largest first, with 90% intervals.",
-                chart(traces, "cascade", "posts", category=True),
-                sizes,
-            )
-        ]
+        table = sizes.assign(age=[format_duration(age, calendar, 2) for age in sizes.age])
+        figure = by_name(traces, drawn.cascade, "posts")
+        sections = [Section("Forecast size", "Largest first, with 90% intervals.", figure, table)]
     method = (
         "A linear model and boosted trees learn the remaining growth from finished cascades: their "
         "timing, tree shape, entropy and participants. The interval is conformal."
@@ -71,7 +72,7 @@ def size_page(
         "Cascade size",
         answer,
         size_verdict(backtest),
-        [*sections, *_backtest(backtest)],
+        [*sections, *_backtest(backtest, "size")],
         method,
         settings,
     )
@@ -88,7 +89,10 @@ def next_page(
             f"({first.probability:.1%}). The chance that it is someone never seen is "
             f"{first.unseen:.0%}."
         )
-        sections = [Section("Likeliest next users", table=users)]
+        drawn = users[users.cascade == first.cascade][:_DRAWN]
+        figure = ranked_bars(drawn.user, drawn.probability, "chance of being next", percent=True)
+        text = f"Drawn for cascade {first.cascade[:80]}."
+        sections = [Section("Likeliest next users", text, figure, users)]
     method = (
         "Boosted trees rank users by whom they followed in earlier cascades, by their activity "
         "and by friendships."
@@ -97,7 +101,7 @@ def next_page(
         "Next users",
         answer,
         next_verdict(backtest),
-        [*sections, *_backtest(backtest)],
+        [*sections, *_backtest(backtest, "next users")],
         method,
         settings,
     )
@@ -118,10 +122,13 @@ def rank_page(table: pd.DataFrame, method: str, backtest: pd.DataFrame) -> Page:
     first = ", ".join(str(node)[:40] for node in table.node[:3])
     how = (
         "Reach counts the nodes at the end of time-respecting paths within one window; boosted "
-        "trees "
-        "predict it from history and entropy. Entropy is a node's own time-weighted LNE."
+        "trees predict it from history and entropy. Entropy is a node's own time-weighted LNE."
     )
-    sections = [Section("Key nodes", table=table[:50]), *_backtest(backtest)]
+    figure = ranked_bars(table.node[:_DRAWN], table.score[:_DRAWN], method)
+    sections = [
+        Section("Key nodes", chart=figure, table=table[:50]),
+        *_backtest(backtest, "ranking"),
+    ]
     return Page(
         "Key nodes",
         f"The nodes that matter most now are {first}.",
@@ -131,5 +138,15 @@ def rank_page(table: pd.DataFrame, method: str, backtest: pd.DataFrame) -> Page:
     )
 
 
-def _backtest(backtest: pd.DataFrame | None) -> list[Section]:
-    return [] if backtest is None else [Section("Backtest", table=backtest)]
+def paths_page(node: str, table: pd.DataFrame, shown: int | None) -> Page:
+    return Page(
+        "Paths",
+        f"{node} reaches {len(table):,} nodes along time-respecting paths.",
+        "A path shows who could have heard, not who did.",
+        [Section("Earliest arrivals", table=table[:shown])],
+        "Each step is strictly later than the one before.",
+    )
+
+
+def _backtest(backtest: pd.DataFrame | None, subject: str) -> list[Section]:
+    return [] if backtest is None else [Section(f"Backtest of the {subject}", table=backtest)]

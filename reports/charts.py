@@ -12,12 +12,13 @@ Chart = dict[str, Any]
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
 _DASHES = ("solid", "dash", "dot", "dashdot")
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x")
-_MOST_POINTS = 2000
+_MOST_POINTS, _FEWEST_POINTS, _LONGEST_TICK = 2000, 60, 22
 
 
-def label(text: Any) -> str:
+def label(text: Any, longest: int = 80) -> str:
     """Plotly reads some HTML in labels, so a user's text is escaped."""
-    return html.escape(str(text)[:80], quote=False)
+    text = str(text)
+    return html.escape(text[:longest] + "…" * (len(text) > longest), quote=False)
 
 
 def on_axis(seconds: Any, calendar: bool) -> np.ndarray:
@@ -73,12 +74,49 @@ def chart(traces: list[Chart], x: str, y: str, log: str = "", category: bool = F
     return {"data": traces, "layout": layout}
 
 
-def _thinned(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def lightened(figure: Chart, most: int) -> Chart:
+    """With at most `most` points in a trace, and no more digits than can be seen."""
+
+    def lighten(trace: Chart) -> Chart:
+        x, y = np.asarray(trace["x"]), np.asarray(trace["y"])
+        if y.dtype.kind != "f" or trace.keys() & {"text", "error_y", "error_x"}:
+            return trace
+        x, y = _thinned(x, y, max(most, _FEWEST_POINTS))
+        return trace | {"x": x, "y": [float(f"{value:.6g}") for value in y]}
+
+    return figure | {"data": list(map(lighten, figure["data"]))}
+
+
+def ranked_bars(names: Any, values: Any, title: str, percent: bool = False) -> Chart:
+    """A bar for each name, the first on top."""
+    bars = {"type": "bar", "orientation": "h", "marker": {"color": COLOURS[0]}}
+    figure = by_name([bars | {"x": np.asarray(values, float)}], names, title)
+    figure["layout"]["xaxis"] |= {"tickformat": ".1~%"} if percent else {}
+    return figure
+
+
+def by_name(traces: list[Chart], names: Any, title: str) -> Chart:
+    """Traces with an x for each name. Names stay readable in a narrow window, as rows."""
+    rows, labels = list(range(len(names))), [label(name, _LONGEST_TICK) for name in names]
+    hover = {"y": rows, "hovertext": [label(name) for name in names], "hoverinfo": "x+text"}
+    figure = chart([trace | hover for trace in traces], title, "")
+    figure["layout"]["yaxis"] |= {
+        "tickvals": rows,
+        "ticktext": labels,
+        "range": [len(rows) - 0.5, -0.5],
+        "showgrid": False,
+    }
+    figure["layout"]["xaxis"]["rangemode"] = "tozero"
+    figure["layout"]["height"] = 110 + 24 * len(rows)
+    return figure
+
+
+def _thinned(
+    x: np.ndarray, y: np.ndarray, most: int = _MOST_POINTS
+) -> tuple[np.ndarray, np.ndarray]:
     """Of a long series, the lowest and highest point of each stretch, so that peaks survive."""
-    if len(x) <= _MOST_POINTS:
+    if len(x) <= most:
         return x, y
-    stretches = pd.Series(np.nan_to_num(y)).groupby(
-        np.arange(len(y)) * (_MOST_POINTS // 2) // len(y)
-    )
-    kept = np.union1d(stretches.idxmin(), stretches.idxmax())
+    stretches = pd.Series(np.nan_to_num(y)).groupby(np.arange(len(y)) * (most // 2) // len(y))
+    kept = np.unique([0, *stretches.idxmin(), *stretches.idxmax(), len(y) - 1])
     return x[kept], y[kept]

@@ -7,12 +7,13 @@ from spreadcast.graphs.schedule import Schedule
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.models.evaluation import Evaluation
 from spreadcast.models.settings import LinkSettings
-from spreadcast.reports.charts import band, chart, line, on_axis
+from spreadcast.reports.charts import Chart, band, chart, line, on_axis, ranked_bars
 from spreadcast.reports.network import network_section
 from spreadcast.reports.page import Page, Section
 from spreadcast.tables.durations import format_duration
 from spreadcast.tables.times import format_time
 
+_DRAWN = 20
 _METHOD = (
     "GraphSAGE and an MLP read each pair's features as they stood before a window, and predict "
     "that window's links. The log is split in time, 80/10/10. Scores describe a model that saw "
@@ -27,13 +28,25 @@ def verdict(result: Evaluation) -> str:
         return "The test part has no link between known nodes, so this forecast is untested."
     score = result.score
     return (
-        f"Test AUC {score():.3f} (90% interval {score('auc_lower'):.3f} to "
+        f"{_top_verdict(result)}Test AUC {score():.3f} (90% interval {score('auc_lower'):.3f} to "
         f"{score('auc_upper'):.3f}) "
         f"on {score('positives'):,.0f} links against random pairs; EdgeBank has "
         f"{score(model='edgebank'):.3f} and popularity {score(model='popularity'):.3f}.\n"
         "Against pairs from the past, a harder test, the AUC is "
         f"{score(negatives='historical'):.3f}. "
         f"{score('left_out'):.0%} of test links involve a newcomer and are not scored."
+    )
+
+
+def _top_verdict(result: Evaluation) -> str:
+    if result.top_links.empty:
+        return ""
+    ten = result.top_links[result.top_links.k == 10].set_index("model")
+    ours = ten.loc["spreadcast"]
+    return (
+        f"In the test windows, {ours.happened:.0f} of its {ours.links:.0f} top-ten links happened, "
+        f"where it expected {ours.expected:.0f}; of the most frequent pairs, "
+        f"{ten.happened['frequency']:.0f} did.\n"
     )
 
 
@@ -52,7 +65,7 @@ def predictions_page(links: pd.DataFrame, result: Evaluation | None) -> Page:
         "Link forecast",
         _answer(links, "the next window"),
         trust,
-        [Section("Links", table=links)],
+        [Section("Links", chart=_link_bars(links), table=links)],
         _METHOD,
     )
 
@@ -71,7 +84,7 @@ def links_page(
     when = f"the {window} after {format_time(graph.span[1], calendar)}"
     starts = on_axis(entropy.start, calendar)
     sections = [
-        Section(f"Likeliest links in {when}", table=top.drop(columns="cold_start")),
+        Section(f"Likeliest links in {when}", "", _link_bars(top), top.drop(columns="cold_start")),
         *_score_sections(result, calendar),
         *_top_sections(result),
         network_section(graph, settings, top),
@@ -125,12 +138,16 @@ def _answer(links: pd.DataFrame, when: str) -> str:
         return "There is no link to forecast."
     best = links.loc[links.probability.idxmax()]
     return (
-        f"The likeliest link in {when} is {str(best.source)[:80]} → {str(best.target)[:80]}, with "
-        "a "
-        f"chance of {min(100 * best.probability, 99):.2g}%. Of the {len(links):,} links listed, "
-        "expect "
-        f"about {links.probability.sum():,.2f} to happen."
+        f"The likeliest link in {when} is {str(best.source)[:80]} → {str(best.target)[:80]}, "
+        f"with a chance of {min(100 * best.probability, 99):.2g}%. Of the {len(links):,} links "
+        f"listed, expect about {links.probability.sum():,.1f} to happen."
     )
+
+
+def _link_bars(links: pd.DataFrame) -> Chart | None:
+    best = links.nlargest(_DRAWN, "probability")
+    names = [f"{u} → {v}" for u, v in zip(best.source, best.target, strict=True)]
+    return ranked_bars(names, best.probability, "chance", percent=True) if names else None
 
 
 def _score_sections(result: Evaluation, calendar: bool) -> list[Section]:

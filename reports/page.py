@@ -1,23 +1,28 @@
 """One look for every report: the answer, how far to trust it, the plots, then the method."""
 
 import html
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from spreadcast.reports.charts import Chart, lightened
+from spreadcast.tables.errors import InputError
 from spreadcast.tables.writer import plain, replacing
 
-_MOST_ROWS, _LONGEST_CELL = 300, 400
+# Plotly's own script takes 5 MB. These keep the whole page under 10.
+_MOST_ROWS, _MOST_CELLS, _MOST_POINTS = 300, 6000, 60_000
+_LONGEST_CELL, _LONGEST_TEXT, _CELL_CHARACTERS = 400, 2000, 400_000
+_ROWS_AT_A_GLANCE = 10
 
 
 @dataclass(frozen=True)
 class Section:
     title: str
     text: str = ""
-    chart: dict[str, Any] | None = None
+    chart: Chart | None = None
     table: pd.DataFrame | None = None
 
 
@@ -32,21 +37,30 @@ class Page:
 
     def html(self) -> str:
         """A whole document that needs no network."""
-        from jinja2 import Environment
         from plotly.offline import get_plotlyjs
 
-        environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-        environment.filters |= {"cell": _cell, "plain": plain}
-        environment.tests["numeric"] = pd.api.types.is_numeric_dtype
-        template = environment.from_string((files(__package__) / "page.html").read_text("utf-8"))
         has_charts = any(section.chart for section in self.sections)
-        return template.render(
-            page=self, most_rows=_MOST_ROWS, plotly=get_plotlyjs() if has_charts else ""
-        )
+        return self._render("page.html", plotly=get_plotlyjs() if has_charts else "")
 
     def save(self, path: str | Path) -> None:
         with replacing(Path(path)) as scratch:
             scratch.write_text(self.html(), "utf-8")
+
+    def plot(self, title: str = "") -> Any:
+        """The first chart, or the first with `title` in its heading, as a Plotly figure."""
+        from plotly.graph_objects import Figure
+
+        drawn = [section for section in self.sections if section.chart]
+        for section in drawn:
+            if title.casefold() in section.title.casefold():
+                return Figure(section.chart).update_layout(template="simple_white")
+        raise InputError(f"No chart is called {title!r}. There are: {[s.title for s in drawn]}.")
+
+    def glance(self) -> str:
+        """The answer and the head of the first table, as a piece of HTML."""
+        first = [section for section in self.sections if section.table is not None][:1]
+        sections = [replace(section, chart=None) for section in first]
+        return replace(self, sections=sections)._render("content.html", _ROWS_AT_A_GLANCE)
 
     def __repr__(self) -> str:
         return f"{self.title}\n{self.answer}\n{self.trust}"
@@ -55,11 +69,79 @@ class Page:
         style = "width:100%;height:800px;border:0"
         return f'<iframe style="{style}" srcdoc="{html.escape(self.html())}"></iframe>'
 
+    def _render(self, template: str, most_rows: int = _MOST_ROWS, **values: Any) -> str:
+        from jinja2 import Environment, FunctionLoader
 
-def _cell(value: Any) -> str:
+        tables = [section.table for section in self.sections if section.table is not None]
+        most_rows = min(most_rows, 1 + _MOST_CELLS // max(1, sum(t.shape[1] for t in tables)))
+        cells = sum(table[:most_rows].select_dtypes(exclude="number").size for table in tables)
+        longest = min(_LONGEST_CELL, _CELL_CHARACTERS // max(1, cells))
+        traces = sum(len(section.chart["data"]) for section in self.sections if section.chart)
+        environment = Environment(
+            loader=FunctionLoader(lambda name: (files(__package__) / name).read_text("utf-8")),
+            autoescape=True,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        environment.filters |= {
+            "cell": lambda value: _cell(value, longest),
+            "text": lambda value: _cell(value, _LONGEST_TEXT),
+            "drawn": lambda chart: plain(lightened(chart, _MOST_POINTS // max(1, traces))),
+        }
+        environment.tests["numeric"] = pd.api.types.is_numeric_dtype
+        return environment.get_template(template).render(page=self, most_rows=most_rows, **values)
+
+
+def joined(title: str, pages: list[Page]) -> Page:
+    """One page with all the answers first, and each page's own settings."""
+
+    def paragraphs(part: str) -> str:
+        return "\n".join(filter(None, (getattr(page, part) for page in pages)))
+
+    return Page(
+        title,
+        paragraphs("answer"),
+        paragraphs("trust"),
+        [section for page in pages for section in page.sections],
+        paragraphs("method"),
+        {name: value for page in pages for name, value in page.settings.items()},
+    )
+
+
+class Shown:
+    """Lets a result with a report plot itself, and show itself in a notebook."""
+
+    def report(self) -> Page:
+        raise NotImplementedError
+
+    def plot(self, title: str = "") -> Any:
+        """The report's first chart, or the one with `title` in its heading, as a Plotly figure."""
+        return self.report().plot(title)
+
+    def _brief_report(self) -> Page:
+        return self.report()
+
+    def _ipython_display_(self) -> None:
+        from IPython.display import HTML, Pretty, display
+
+        try:
+            page = self._brief_report()
+        except InputError:  # not fitted yet
+            display(Pretty(repr(self)))
+            return
+        display(HTML(page.glance()))
+        if any(section.chart for section in page.sections):
+            display(page.plot())
+
+
+def _cell(value: Any, longest: int) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if value is None or value is pd.NaT:
+        return ""
     if isinstance(value, float):
         return "" if pd.isna(value) else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+    if isinstance(value, pd.Timestamp):
+        return f"{value:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
     text = str(value)
-    return text if len(text) <= _LONGEST_CELL else text[:_LONGEST_CELL] + "…"
+    return text if len(text) <= longest else text[:longest] + "…"

@@ -33,7 +33,9 @@ def trends_verdict(model: TrendForecaster) -> str:
     )
 
 
-def trends_page(model: TrendForecaster, found: Findings, backtest: pd.DataFrame | None) -> Page:
+def trends_page(
+    model: TrendForecaster, found: Findings | None, backtest: pd.DataFrame | None
+) -> Page:
     cube, sections = model.cube_, []
     volume = np.nan_to_num(cube.values[-52:]).sum(axis=0)
     shown = slice(-max(4 * model.horizon, 3 * model.period_, 30), None)
@@ -65,7 +67,7 @@ def trends_page(model: TrendForecaster, found: Findings, backtest: pd.DataFrame 
         sections.append(Section("Backtest", table=backtest))
     sections += [
         Section("Parts of the forecast", table=model.parts_),
-        *_finding_sections(found, volume.sum(axis=0), cube.keywords),
+        *(_finding_sections(found, volume.sum(axis=0), cube.keywords) if found else []),
     ]
     method = (
         "FluxCube models keywords as competing species, with flows between groups of places and "

@@ -1,14 +1,15 @@
 """Tables of cascades: cascade, user and time, and optionally parent, stance and topic."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from spreadcast.tables.columns import find_column, one_of, plain_name, spellings
+from spreadcast.tables.columns import columns_named, find_column, one_of, plain_name, spellings
 from spreadcast.tables.errors import notices
-from spreadcast.tables.event_columns import USUAL_NAMES, time_column
+from spreadcast.tables.event_columns import USUAL_NAMES, pair_columns, time_column
 from spreadcast.tables.ids import read_ids
 from spreadcast.tables.reader import read_table
 from spreadcast.tables.rows import only, without_notes
@@ -17,6 +18,7 @@ from spreadcast.tables.stances import read_stances
 from spreadcast.tables.table import Table
 from spreadcast.tables.times import Times
 
+_HEAD_ROWS, _MOSTLY_DISTINCT = 100_000, 0.8
 NAMES = {
     "cascade": spellings("cascade thread root rumor rumour story item post"),
     "user": spellings("user node account author uid username"),
@@ -45,11 +47,14 @@ class CascadeRows:
 
 def read_cascade_rows(data: Any, how: ReadSettings, with_stances: bool = False) -> CascadeRows:
     """Without a cascade column, the whole table is one cascade."""
-    known = USUAL_NAMES["time"].union(*NAMES.values())
+    known = frozenset().union(*USUAL_NAMES.values(), *NAMES.values())
     table = only(without_notes(read_table(data, known, how.encoding)), how.only)
-    found = {role: find_column(table, role, names) for role, names in NAMES.items()}
-    if found["user"] is None:
-        raise table.error("no user column. The header must name cascade, user and time.")
+    found = {role: find_column(table, role, NAMES[role]) for role in ("stance", "topic")}
+    found["parent"], found["user"] = _parent_and_user(table, how)
+    found["cascade"] = cascade_column(table, found.values())
+    if found["cascade"] is None:
+        spare = [i for i in columns_named(table, NAMES["cascade"]) if i not in found.values()]
+        found["cascade"] = one_of(table, "cascade", spare, "Rename one to 'cascade'.")
     if found["cascade"] is None:
         found["cascade"] = _grouping_column(table, list(found.values()))
     missing = np.full(len(table), -1, np.int32)
@@ -75,6 +80,29 @@ def read_cascade_rows(data: Any, how: ReadSettings, with_stances: bool = False) 
     return CascadeRows(
         table.origin, cascade, names, user, parent, users, times, stance, topic, topics, table.noted
     )
+
+
+def cascade_column(table: Table, taken: Collection[int | None]) -> int | None:
+    """The one other column that is named like a cascade and whose values repeat."""
+    repeating = [
+        i
+        for i in columns_named(table, NAMES["cascade"])
+        if i not in taken
+        and not pa.types.is_nested((head := table.columns[i][:_HEAD_ROWS]).type)
+        and len(head.unique()) <= _MOSTLY_DISTINCT * len(head)
+    ]
+    exact = [i for i in repeating if plain_name(table.names[i]) in ("cascade", "cascadeid")]
+    return (exact or repeating)[0] if len(exact or repeating) == 1 else None
+
+
+def _parent_and_user(table: Table, how: ReadSettings) -> tuple[int | None, int]:
+    """An event log's source is the parent, and its target the user."""
+    user = None if how.source and how.target else find_column(table, "user", NAMES["user"])
+    if user is not None:
+        return find_column(table, "parent", NAMES["parent"]), user
+    if how.target or (table.has_header and columns_named(table, USUAL_NAMES["target"])):
+        return pair_columns(table, how)
+    raise table.error("no user column. The header must name cascade, user and time.")
 
 
 def _grouping_column(table: Table, taken: list[int | None]) -> int | None:

@@ -18,6 +18,7 @@ from spreadcast.tables.columns import (
     spellings,
 )
 from spreadcast.tables.dates import looks_like_clock, looks_like_date
+from spreadcast.tables.sampling import evenly_spaced
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import Table
 from spreadcast.tables.times import Times, epoch_unit, read_times
@@ -220,7 +221,7 @@ def _by_content(table: Table, cells: _Cells, chosen: dict[str, int]) -> dict[str
 
 def _sample(column: pa.ChunkedArray) -> pd.Series:
     """Filled cells from all over a column, as text."""
-    rows = np.unique(np.linspace(0, len(column) - 1, _SAMPLE_ROWS).astype(int))
+    rows = evenly_spaced(len(column), _SAMPLE_ROWS)
     starts = np.cumsum([0, *map(len, column.chunks)])
     parts = np.split(rows, np.searchsorted(rows, starts[1:-1]))
     # Taking from a chunked column would first join all of its chunks.

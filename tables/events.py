@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spreadcast.tables.cascades import cascade_column
 from spreadcast.tables.columns import columns_named, plain_name
 from spreadcast.tables.event_columns import (
     EVENT_ID_NAMES,
@@ -77,6 +78,8 @@ def read_event_rows(data: Any, how: ReadSettings) -> EventRows:
 
     directed, bipartite = _declared_kind(table, found, times)
     roles = {"source": found.source, "target": found.target, "time": found.time}
+    if (cascade := cascade_column(table, roles.values())) is not None:
+        roles["cascade"] = cascade
     return EventRows(
         origin=table.origin,
         ends=ends,

@@ -13,7 +13,7 @@ import zlib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -44,6 +44,13 @@ _DAMAGED = (
 )
 
 
+class Partition(NamedTuple):
+    """Some of the files in a folder of Parquet files."""
+
+    folder: Path
+    files: slice
+
+
 def read_table(data: Any, known_names: Collection[str], encoding: str, width: int = 2) -> Table:
     """Read a path, "-" or a DataFrame.
 
@@ -51,6 +58,7 @@ def read_table(data: Any, known_names: Collection[str], encoding: str, width: in
     """
     if isinstance(data, pd.DataFrame):
         return _from_frame("the DataFrame", data)
+    data, files = data if isinstance(data, Partition) else (data, slice(None))
     if not isinstance(data, str | os.PathLike):
         raise InputError(f"Expected a path or a DataFrame, not {type(data).__name__}.")
     path = Path(data).expanduser()
@@ -61,7 +69,7 @@ def read_table(data: Any, known_names: Collection[str], encoding: str, width: in
         if is_weibo_archive(path):
             return read_weibo(path)
         if path.is_dir() or path.suffix.lower() in (".parquet", ".pq"):
-            return _read_parquet(path)
+            return _read_parquet(path, files)
         if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
             return _read_workbook(path, known_names)
         text = _read_text(path, origin, encoding)
@@ -101,10 +109,12 @@ def _read_text(path: Path, origin: str, encoding: str) -> bytearray:
     return text
 
 
-def _read_parquet(path: Path) -> Table:
-    import pyarrow.parquet
+def _read_parquet(path: Path, files: slice) -> Table:
+    from pyarrow.dataset import FileSystemDataset, dataset
 
-    table = pyarrow.parquet.read_table(path)
+    whole = dataset(path, partitioning="hive")
+    fragments = list(whole.get_fragments())[files]
+    table = FileSystemDataset(fragments, whole.schema, whole.format).to_table()
     return _typed_table(str(path), table.column_names, table.columns)
 
 

@@ -16,6 +16,7 @@ from spreadcast.graphs.cascades import Cascades
 from spreadcast.graphs.static import Network
 from spreadcast.models.metrics import decision_scores, ranking_scores
 from spreadcast.tables.parallel import in_parallel
+from spreadcast.tables.sampling import evenly_spaced
 
 _LATER_SHARE, _FEWEST_IN_TOPIC, _MOST_TOPICS, _MOST_SCORED, _RUNS = 0.2, 10, 8, 150, 300
 
@@ -35,7 +36,7 @@ def backtest(
         past, future = Observed.lay(earlier, known), Observed.lay(later, known)
         if len(past.cascades) and len(future.cascades) and past.attempts.could.any():
             spreads = [learn(model, past, settings, jobs) for model in models]
-            scored = np.unique(np.linspace(0, len(future.cascades) - 1, _MOST_SCORED).astype(int))
+            scored = evenly_spaced(len(future.cascades), _MOST_SCORED)
             scorer = _Scorer(spreads, past, future, settings.seed)
             rows += [row for part in in_parallel(scorer.score, scored, jobs) for row in part]
     table = pd.DataFrame(rows, columns=["model", "auc", "reach_error", "true", "said"]).groupby(
@@ -118,7 +119,6 @@ class _Scorer:
                 1,
                 key_of(self.seed, 2, cascade),
                 _RUNS,
-                1,
             )
             reach = tally.by_round.mean(axis=(0, 1)).sum(axis=1).cumsum()
             rounds = (

@@ -10,7 +10,7 @@ from spreadcast.dynamics.contagion.draws import key_of
 from spreadcast.dynamics.contagion.intervention import Intervention, intervene
 from spreadcast.dynamics.contagion.scenario import Scenario, Tally
 from spreadcast.dynamics.contagion.settings import MODELS, ContagionSettings, InterventionSettings
-from spreadcast.dynamics.contagion.spread import Spread, simulate
+from spreadcast.dynamics.contagion.spread import Spread, simulate_in_shards
 from spreadcast.graphs.cascades import read_cascades
 from spreadcast.graphs.static import Network, read_network
 from spreadcast.tables import limits
@@ -79,7 +79,7 @@ class Contagion(SavedEstimator, ContagionSettings):
     def simulate(self, seeds: Any, *, jobs: int | None = None) -> Simulation:
         """`seeds` is a table, a list of ids, or a dict of id to stance. Positive by default."""
         spread, scenario, topics = self._prepare(seeds)
-        tally = simulate(
+        tally = simulate_in_shards(
             spread.rules(topics, self.rounds),
             scenario,
             len(topics),

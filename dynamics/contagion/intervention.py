@@ -11,11 +11,11 @@ from spreadcast.dynamics.contagion.draws import key_of
 from spreadcast.dynamics.contagion.reverse_reach import best_seeds
 from spreadcast.dynamics.contagion.scenario import Scenario
 from spreadcast.dynamics.contagion.settings import InterventionSettings
-from spreadcast.dynamics.contagion.spread import Spread, simulate
+from spreadcast.dynamics.contagion.spread import Spread, simulate, simulate_in_shards
 from spreadcast.dynamics.contagion.uape_kernel import UapeRules
 from spreadcast.models.intervals import NORMAL_QUANTILE
 from spreadcast.tables.errors import InputError
-from spreadcast.tables.parallel import in_parallel
+from spreadcast.tables.parallel import distribute, in_parallel
 from spreadcast.tables.stances import NEGATIVE, POSITIVE
 
 DELAYS = (1, 2, 3, 5)
@@ -51,7 +51,7 @@ class _Setup:
                 nodes, NEGATIVE if self.action == "correct" else POSITIVE, self.topics, delay
             )
         reached, positive = (
-            simulate(self.rules, acted, self.topics, key, runs, 1, shown=0).totals / runs
+            simulate(self.rules, acted, self.topics, key, runs, shown=0).totals / runs
         )
         return {"block": -reached, "correct": -positive, "seed": reached}[self.action]
 
@@ -103,7 +103,7 @@ def intervene(
             *(setup.value(picks[name], key, size, delay) for name, delay in plans),
         ]
 
-    values = np.array(list(in_parallel(batch, range(_BATCHES), jobs)))
+    values = np.array(list(distribute(batch, range(_BATCHES), jobs)))
     gains = values[:, 1:] - values[:, :1]
     effect, margin = (
         gains.mean(axis=0),
@@ -124,9 +124,9 @@ def _lazy_greedy(
     """Among the likeliest candidates, all tried with the same luck (Leskovec et al., 2007)."""
     network, runs = spread.network, _SEARCH_RUNS[1] // 4
     reached = (
-        simulate(setup.rules, setup.scenario, setup.topics, key, runs, jobs, shown=0).by_node.sum(
-            axis=(0, 2)
-        )
+        simulate_in_shards(
+            setup.rules, setup.scenario, setup.topics, key, runs, jobs, shown=0
+        ).by_node.sum(axis=(0, 2))
         / runs
     )
     onward: np.ndarray = np.ones(len(network.ids))
@@ -154,7 +154,7 @@ def _lazy_greedy(
     best = setup.value(chosen, key, runs)
     heap = [
         (best - v, 0, node)
-        for v, node in zip(in_parallel(value, candidates, jobs), candidates, strict=True)
+        for v, node in zip(distribute(value, candidates, jobs), candidates, strict=True)
     ]
     heapq.heapify(heap)
     while len(chosen) < budget:

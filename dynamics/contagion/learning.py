@@ -10,6 +10,7 @@ from spreadcast.dynamics.contagion.observed import CHECKPOINTS, Observed
 from spreadcast.dynamics.contagion.settings import ContagionSettings
 from spreadcast.dynamics.contagion.spread import Spread, simulate, uape_numbers
 from spreadcast.tables.parallel import in_parallel
+from spreadcast.tables.sampling import evenly_spaced
 from spreadcast.tables.stances import NEGATIVE, NEUTRAL, POSITIVE, STANCES
 
 _EM_ROUNDS = 25
@@ -141,7 +142,7 @@ def _stance_mixture(seen: Observed, personal: bool) -> tuple[np.ndarray, float, 
 def _uape(seen: Observed, settings: ContagionSettings, jobs: int | None) -> Spread:
     """Match simulations: the scale to the reach, the rounds to its curve, ρ to neutrals."""
     network, share = seen.network, 1 / seen.network.in_degree[seen.network.target]
-    sample = np.unique(np.linspace(0, len(seen.cascades) - 1, _MATCHED_CASCADES).astype(int))
+    sample = evenly_spaced(len(seen.cascades), _MATCHED_CASCADES)
     scenarios = [seen.scenario(cascade) for cascade in sample]
     wanted = np.mean([seen.reach_curve(cascade, seen.clock) for cascade in sample], axis=0)
     seeds, runs = np.mean([len(s.node) for s in scenarios]), -(-_MATCHED_RUNS // len(sample))
@@ -159,7 +160,7 @@ def _uape(seen: Observed, settings: ContagionSettings, jobs: int | None) -> Spre
         rules, total = spread.rules([""]), 0
         for i, scenario in enumerate(scenarios):
             total = total + simulate(
-                rules, scenario, 1, key_of(settings.seed, 1, i), runs, 1
+                rules, scenario, 1, key_of(settings.seed, 1, i), runs
             ).by_round.mean(axis=(0, 1))
             if np.sum(total) > most * len(scenarios):
                 break

@@ -10,7 +10,7 @@ from numba import njit
 from spreadcast.dynamics.contagion.cascade_kernel import CascadeRules
 from spreadcast.dynamics.contagion.draws import CERTAIN, draw, subkey
 from spreadcast.features.streams import group
-from spreadcast.tables.parallel import in_parallel
+from spreadcast.tables.parallel import distribute
 
 _SHARDS, _MOST_SAMPLES, _MOST_MEMBERS, _MOST_TRIES = 8, 250_000, 4_000_000, 150_000_000  # a shard's
 
@@ -38,7 +38,7 @@ def best_seeds(
         )
 
     members, sizes = map(
-        np.concatenate, zip(*in_parallel(sample, range(_SHARDS), jobs), strict=True)
+        np.concatenate, zip(*distribute(sample, range(_SHARDS), jobs), strict=True)
     )
     start = np.append(0, sizes.cumsum())
     node_start, places = group(members, nodes)

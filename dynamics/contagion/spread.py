@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
+from itertools import pairwise
 
 import numpy as np
-from joblib import effective_n_jobs
 
 from spreadcast.dynamics.contagion.cascade_kernel import CascadeRules, run_cascades
 from spreadcast.dynamics.contagion.draws import thresholds
@@ -14,7 +14,7 @@ from spreadcast.dynamics.contagion.uape_kernel import UapeRules, run_uape
 from spreadcast.graphs.static import Network
 from spreadcast.tables.archive import Stored
 from spreadcast.tables.errors import InputError
-from spreadcast.tables.parallel import in_parallel
+from spreadcast.tables.parallel import distribute, worker_count
 
 UAPE_ROUNDS = 20
 _RUNS_FOR_A_WORKER = 50
@@ -107,26 +107,32 @@ def simulate(
     topics: int,
     key: np.uint64,
     runs: int,
+    shown: int = RUNS_SHOWN,
+    first: int = 0,
+) -> Tally:
+    """The runs from `first` up to `runs`. Those below `shown` keep their counts by round."""
+    # One spare row takes the counts of the runs that are not shown.
+    tally = Tally.empty(topics, len(scenario.blocked_from), max(0, min(runs, shown) - first) + 1)
+    kernel = run_uape if isinstance(rules, UapeRules) else run_cascades
+    kernel(rules, scenario, key, first, runs, tally)
+    return tally._replace(by_round=tally.by_round[:-1])
+
+
+def simulate_in_shards(
+    rules: CascadeRules | UapeRules,
+    scenario: Scenario,
+    topics: int,
+    key: np.uint64,
+    runs: int,
     jobs: int | None,
     shown: int = RUNS_SHOWN,
 ) -> Tally:
     """Each run has its own luck, so the result is the same however they are shared out."""
-    kernel = run_uape if isinstance(rules, UapeRules) else run_cascades
-    workers = max(1, min(effective_n_jobs(jobs or -1), runs // _RUNS_FOR_A_WORKER))
-    edges = np.linspace(0, runs, workers + 1).astype(int)
+    workers = max(1, min(worker_count(jobs), runs // _RUNS_FOR_A_WORKER))
+    spans = pairwise(np.linspace(0, runs, workers + 1).astype(int).tolist())
 
-    def work(part: int) -> Tally:
-        first, last = edges[part : part + 2]
-        # One spare row takes the counts of the runs that are not shown.
-        tally = Tally.empty(
-            topics, len(scenario.blocked_from), max(0, min(last, shown) - first) + 1
-        )
-        kernel(rules, scenario, key, first, last, tally)
-        return tally
+    def work(span: tuple[int, int]) -> Tally:
+        return simulate(rules, scenario, topics, key, span[1], shown, span[0])
 
-    by_node, by_round, totals = zip(*in_parallel(work, range(workers), workers), strict=True)
-    return Tally(
-        reduce(np.add, by_node),
-        np.concatenate([rows[:-1] for rows in by_round]),
-        reduce(np.add, totals),
-    )
+    by_node, by_round, totals = zip(*distribute(work, spans, workers), strict=True)
+    return Tally(reduce(np.add, by_node), np.concatenate(by_round), reduce(np.add, totals))

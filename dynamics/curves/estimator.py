@@ -21,7 +21,7 @@ from spreadcast.dynamics.curves.solver import Fit, solve
 from spreadcast.tables import limits
 from spreadcast.tables.archive import SavedEstimator
 from spreadcast.tables.errors import InputError, notices
-from spreadcast.tables.parallel import in_parallel
+from spreadcast.tables.parallel import distribute
 from spreadcast.tables.series import ID_NAMES, Series, joined, read_series
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.steps import Step, as_column
@@ -67,7 +67,7 @@ class CurveFitter(SavedEstimator, CurveSettings):
         )
         tasks = list(self._curves(series, model, start))
         work = partial(_fit_one, CurveSettings.of(self), model, _fixed(self.fix))
-        results = list(in_parallel(work, tasks, jobs, processes=len(tasks) >= _PROCESSES_FROM))
+        results = list(distribute(work, tasks, jobs, processes=len(tasks) >= _PROCESSES_FROM))
         failures = [
             {**task.labels, "cause": str(r)}
             for task, r in zip(tasks, results, strict=True)

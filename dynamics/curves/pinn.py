@@ -131,7 +131,8 @@ def fit_pinn(problem: Problem, settings: CurveSettings) -> Fit:
         for start in screened_starts(problem, 50 * len(problem.free), settings.seed)[:_STARTS]:
             losses = _Losses(problem, settings, start)
             with seeded(settings.seed):
-                network = _Network(losses).to(choose_device(settings.device))
+                network = _Network(losses)
+            network.to(choose_device(settings.device, network.inputs[..., 0].numel() * _WIDTH))
             point, network_mse = _polish(network, losses, _train(network, losses, start))
             minimum = minimise(by_differences(problem.residuals), point[None], (point, point), 0, 1)
             if np.isfinite(cost := np.square(minimum.residuals).mean()):

@@ -7,6 +7,7 @@ import pandas as pd
 
 from spreadcast.dynamics.trends.cube import Cube
 from spreadcast.dynamics.trends.fluxcube import FluxCube
+from spreadcast.tables.sampling import evenly_spaced
 from spreadcast.tables.steps import as_column
 
 _FLOW_TIMES = 24
@@ -43,7 +44,7 @@ def findings(cube: Cube, fits: list[FluxCube]) -> Findings:
         "sure": (both * np.sign(mean)[:, None] > _SLIGHT).all(axis=(0, 1)),
     }
 
-    steps = np.unique(np.linspace(0, len(cube.time) - 1, _FLOW_TIMES).astype(int))
+    steps = evenly_spaced(len(cube.time), _FLOW_TIMES)
     strength = fit.flows(steps)
     at, receiver, sender, word = np.nonzero(strength)
     flows = {

@@ -138,7 +138,8 @@ class FluxCube:
         if groups is None:
             # Places are compared at equal means, since one spike can set a series' top.
             groups = group_places(Reaction(adjusted / (2 * adjusted.mean(axis=0) + 1e-12)), seed)
-        device, terms = choose_device(settings.device), reaction.solve(np.arange(len(groups)))
+        device = choose_device(settings.device, _STARTS * scale.size)
+        terms = reaction.solve(np.arange(len(groups)))
         with seeded(seed):
             network = _Network(groups, terms, season, steps, settings.ablation).to(device)
 

@@ -27,7 +27,7 @@ def observed(spread, count=500, rounds=8, topics=("",)):
             {root: (0, stance)},
         )
         for now in range(1, rounds + 1):
-            tally = simulate(spread.rules([topic], now), seed, 1, np.uint64(cascade), 1, 1)
+            tally = simulate(spread.rules([topic], now), seed, 1, np.uint64(cascade), 1)
             for node, stance in np.argwhere(tally.by_node[0]):
                 seen[node] = seen.get(node, (now,))[0], stance
         rows += [
@@ -117,7 +117,7 @@ def test_intervene_is_near_the_brute_force_best(model, action):
             else scenario.seeded(nodes, 2 * (action == "correct"), 1, 0)
         )
         return (
-            simulate(spread.rules(topics, 6), acted, 1, np.uint64(9), 4000, 1).totals[
+            simulate(spread.rules(topics, 6), acted, 1, np.uint64(9), 4000).totals[
                 int(action == "correct")
             ]
             / 4000

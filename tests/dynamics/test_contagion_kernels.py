@@ -157,7 +157,7 @@ def assert_same(rules, outcomes):
     for outcome in outcomes:
         for cell, stance in outcome.items():
             expected[*cell, stance] += 1
-    tally = simulate(rules, SCENARIO, 2, np.uint64(KEY), RUNS, 1)
+    tally = simulate(rules, SCENARIO, 2, np.uint64(KEY), RUNS)
     np.testing.assert_array_equal(tally.by_node, expected)
     np.testing.assert_array_equal(tally.by_round.sum(axis=(0, 2)), expected.sum(axis=1))
     assert expected.sum() > 12 * RUNS

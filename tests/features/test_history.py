@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from spreadcast import read_events
+from spreadcast.features import streams
 from spreadcast.features.contacts import recent_neighbours
 from spreadcast.features.history import NODE_FEATURES, PAIR_FEATURES, History
 from spreadcast.graphs.pairs import PairIndex
@@ -39,6 +40,16 @@ def test_features_match_plain_sums_over_earlier_events(make_log):
         assert {name: said[name] for name in expected} == pytest.approx(
             expected, rel=1e-4, abs=1e-5
         )
+
+
+def test_compact_sums_are_within_their_stated_error(make_log, monkeypatch):
+    graph = read_events(make_log())
+    asked = graph.source[100:], graph.time[100:]
+    exact = History(PairIndex(graph), WINDOW).of_nodes(*asked)
+    monkeypatch.setattr(streams, "COMPACT_EVENTS", 0)
+    compact = History(PairIndex(graph), WINDOW)
+    assert compact.sent.sums.itemsize == 2
+    assert np.abs(compact.of_nodes(*asked) - exact).max() < 4e-4  # they are logs
 
 
 def test_sampled_neighbours_are_the_latest_distinct_ones():

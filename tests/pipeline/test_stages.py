@@ -56,6 +56,7 @@ def test_a_moved_run_without_its_cache_gives_the_same(cli, log_file, tmp_path, q
         ".parquet",
         ".safetensors",
         ".html",
+        ".npy",
     }
 
 

@@ -1,0 +1,92 @@
+"""What a run's cascades add to its report: size, burst, next users and key nodes."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from spreadcast.dynamics.bursts.measurement import Trace
+from spreadcast.graphs.cascades import Cascades
+from spreadcast.models.key_nodes import Ranking
+from spreadcast.models.next_users import NextUserPredictor
+from spreadcast.models.size import SizePredictor
+from spreadcast.reports.bursts import outbreak_page
+from spreadcast.reports.cascades import next_page, rank_page, size_page
+from spreadcast.reports.page import Page
+from spreadcast.tables.durations import DAY, HOUR, MINUTE, format_duration
+from spreadcast.tables.errors import InputError
+from spreadcast.tables.parallel import in_parallel
+from spreadcast.tables.steps import Step
+
+_HORIZONS = DAY * np.array([1, 3, 7, 30, 365])
+_STEPS = np.array([MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY])
+_MOST_STEPS, _MOST_LIVE, _NEXT_USERS, _KEY_NODES = 60, 25, 10, 10
+
+
+def cascade_pages(
+    cascades: Cascades, rank: Callable[[], Ranking], seed: int, jobs: int | None
+) -> list[Page]:
+    """They follow the cascade with the most recent posts. A part that lacks data says so."""
+    age = cascades.end - cascades.time
+    unit = HOUR if cascades.calendar else max(np.ptp(cascades.time) / 1000, 1e-9)
+    heat = np.bincount(cascades.cascade, 1 / (1 + age / unit) ** 2)
+    hottest = int(heat.argmax())
+    followed = cascades.rows(cascades.cascade == hottest)
+    horizon = _horizon(cascades, cascades.end - cascades.began[hottest])
+    young = np.flatnonzero(cascades.end - cascades.began < horizon)
+    live = cascades.rows(np.isin(cascades.cascade, young[np.argsort(-heat[young])[:_MOST_LIVE]]))
+
+    def size() -> Page:
+        observed = cascades.end - followed.began[0]
+        model = SizePredictor(horizon=horizon, observe=observed, seed=seed)
+        # Unfinished cascades are no examples, so the live ones can stay in the history.
+        sizes = model.fit(cascades, jobs=1).at_age(live, cascades.end - live.began)
+        shown = {"horizon": format_duration(horizon, cascades.calendar)}
+        name = followed.names[0].as_py()
+        return size_page(sizes, model.backtest_if_possible(1), shown, cascades.calendar, name)
+
+    def next_users() -> Page:
+        model = NextUserPredictor(seed=seed).fit(cascades.without(followed), jobs=1)
+        users = model.predict(followed, _NEXT_USERS, jobs=1)
+        return next_page(users, model.backtest_if_possible(1), {})
+
+    def key_nodes() -> Page:
+        ranking = rank()
+        return rank_page(ranking.table[:_KEY_NODES], ranking.method, ranking.backtest)
+
+    parts: dict[str, Callable[[], Page]] = {
+        "Cascade size": size,
+        "Outbreak": partial(_outbreak, followed, cascades.end),
+        "Next users": next_users,
+        "Key nodes": key_nodes,
+    }
+
+    def attempt(title: str) -> Page:
+        try:
+            return parts[title]()
+        except InputError as error:
+            return Page(title, "", f"{title}: not available. {error}", [], "")
+
+    return list(in_parallel(attempt, parts, jobs))
+
+
+def _horizon(cascades: Cascades, age: float) -> float:
+    """An age well ahead of the followed cascade's."""
+    if cascades.calendar:
+        return float(next((h for h in _HORIZONS if h > 1.5 * age), 2 * age))
+    lengths = cascades.time[cascades.start[1:] - 1] - cascades.began
+    return float(max(np.median(lengths), 2 * age, 1e-9))
+
+
+def _outbreak(cascade: Cascades, present: float) -> Page:
+    """Posts in each whole step since the cascade began."""
+    began = cascade.began[0]
+    length = (present - began) / _MOST_STEPS
+    if cascade.calendar:
+        length = next((step for step in _STEPS if step >= length), length)
+    elif not (cascade.time % 1).any():
+        length = np.ceil(length)
+    edges = began + length * np.arange(int((present - began) / length) + 1)
+    counts = np.diff(np.searchsorted(cascade.time, edges)).astype(float)
+    trace = Trace((), cascade.names[0].as_py(), edges[:-1], counts)
+    return outbreak_page(trace, Step(float(length), cascade.calendar))

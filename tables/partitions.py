@@ -1,0 +1,74 @@
+"""A folder of Parquet files of events, read on a cluster in shards of whole files."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.dataset
+
+from spreadcast.tables.errors import InputError
+from spreadcast.tables.events import EventRows, read_event_rows
+from spreadcast.tables.parallel import distribute, shards
+from spreadcast.tables.reader import Partition
+from spreadcast.tables.settings import ReadSettings
+from spreadcast.tables.shelf import Shelf
+from spreadcast.tables.table import encode
+from spreadcast.tables.weibo import is_weibo_archive
+
+_MOST_SHARDS = 32  # each keeps a few files open
+
+
+def read_shards(path: Path, how: ReadSettings, shelf: Shelf) -> list[EventRows]:
+    """Each shard's rows, on the shelf. None where the input must be read as one table.
+
+    That is so too where shards are understood differently, or one is faulty: the whole table
+    then settles the reading, or names the row.
+    """
+    if not path.is_dir() or is_weibo_archive(path):
+        return []
+    try:
+        files = pyarrow.dataset.dataset(path, partitioning="hive").files
+    except (OSError, pa.ArrowException):
+        return []
+
+    def read(shard: slice) -> EventRows:
+        rows = read_event_rows(Partition(path, shard), how)
+        columns = [rows.ends, rows.ids, rows.times.seconds, rows.event_ids]
+        ends, ids, seconds, *event_ids = shelf.keep(
+            f"shard-{shard.start}", [column for column in columns if column is not None]
+        )
+        return replace(
+            rows,
+            ends=ends,
+            ids=ids,
+            times=replace(rows.times, seconds=seconds),
+            event_ids=pa.chunked_array(*event_ids) if event_ids else None,
+        )
+
+    if len(files) < 2:
+        return []
+    try:
+        parts = list(distribute(read, shards(len(files), -(-len(files) // _MOST_SHARDS)), None))
+    except InputError:
+        return []
+    return parts if all(_reading(part) == _reading(parts[0]) for part in parts) else []
+
+
+def join_shards(parts: list[EventRows]) -> EventRows:
+    codes, ids = encode(pa.chunked_array([part.ids for part in parts]))
+    own_codes = np.split(codes, np.cumsum([len(part.ids) for part in parts[:-1]]))
+    chunks = [c for part in parts if part.event_ids is not None for c in part.event_ids.chunks]
+    reasons = dict.fromkeys(reason for part in parts for reason in part.dropped)
+    return replace(
+        parts[0],
+        ends=np.hstack([own[part.ends] for own, part in zip(own_codes, parts, strict=True)]),
+        ids=ids,
+        times=replace(parts[0].times, seconds=np.concatenate([p.times.seconds for p in parts])),
+        event_ids=pa.chunked_array(chunks) if chunks else None,
+        dropped={reason: sum(part.dropped.get(reason, 0) for part in parts) for reason in reasons},
+    )
+
+
+def _reading(rows: EventRows) -> tuple[object, ...]:
+    return rows.columns, rows.times.unit, rows.directed, rows.bipartite, rows.event_ids is None
