@@ -3,8 +3,8 @@
 import subprocess
 import sys
 import time
-from pathlib import Path
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import psutil
 
@@ -13,22 +13,26 @@ SPREADCAST = [sys.executable, "-m", "spreadcast"]
 
 class Cost(NamedTuple):
     seconds: float
-    gigabytes: float
+    gigabytes: float  # resident, with child processes and the pages of mapped files
+    private_gigabytes: float  # without those pages, which the system can take back
     output: str
 
     def __str__(self) -> str:
-        return f"{self.seconds:.2f} s, {self.gigabytes:.2f} GB"
+        return f"{self.seconds:.3g} s, {self.gigabytes:.2g} GB"
 
 
-def cost(*command: str | Path | float) -> Cost:
-    began, peak = time.perf_counter(), 0
-    process = psutil.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True)
+def cost(*command: Any, **options: Any) -> Cost:
+    began, peak, private = time.perf_counter(), 0, 0
+    process = psutil.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True, **options)
     while True:
-        peak = max(peak, process.memory_info().rss)
+        with suppress(psutil.Error):
+            uses = [each.memory_info() for each in (process, *process.children())]
+            peak = max(peak, sum(use.rss for use in uses))
+            private = max(private, sum(use.rss - getattr(use, "shared", 0) for use in uses))
         try:
-            output, _ = process.communicate(timeout=0.02)
+            output, _ = process.communicate(timeout=0.1)
         except subprocess.TimeoutExpired:
             continue
         if process.returncode:
             sys.exit(f"{command} exited {process.returncode}")
-        return Cost(time.perf_counter() - began, peak / 1e9, output)
+        return Cost(time.perf_counter() - began, peak / 1e9, private / 1e9, output)

@@ -1,0 +1,45 @@
+"""What the budgets for examples and for walks cost in accuracy, on a generated log or a file.
+
+Usage: python benchmarks/budgets.py EVENTS_OR_FILE
+"""
+
+import sys
+import time
+from dataclasses import replace
+
+from synthetic import generate_log
+
+from spreadcast import read_events
+from spreadcast.features import checkpoints
+from spreadcast.features.inputs import Features
+from spreadcast.graphs.schedule import make_schedule
+from spreadcast.models.evaluation import answer_span, decide, measure
+from spreadcast.models.fitting import fit_scorer
+from spreadcast.models.settings import LinkSettings
+
+EXAMPLES_AND_WALKS = (0.25, 1), (1, 1), (4, 1), (1, 10)  # as multiples of the default budgets
+
+if __name__ == "__main__":
+    given = sys.argv[1]
+    graph = read_events(
+        generate_log(int(float(given))).to_pandas() if given[0].isdigit() else given
+    )
+    settings, steps, features = LinkSettings(), checkpoints.STEP_BUDGET, {}
+    schedule = make_schedule(graph, settings)
+    budget = settings.example_budget(graph.events_before(schedule.train_end))
+    for examples, walks in EXAMPLES_AND_WALKS:
+        if walks not in features:
+            began, checkpoints.STEP_BUDGET = time.perf_counter(), walks * steps
+            vectors = checkpoints.Checkpoints.fit(graph, schedule, settings, None, schedule.end)
+            walking = time.perf_counter() - began
+            features = {walks: Features.build(graph, schedule, settings, vectors, jobs=None)}
+        began, chosen = time.perf_counter(), replace(settings, examples=int(examples * budget))
+        scorer, _ = fit_scorer(features[walks], chosen, *schedule.part("validation"), None)
+        training = time.perf_counter() - began
+        test = answer_span(scorer, *schedule.part("test"), features[walks], 0, None)
+        scores = measure(decide(test, test).query("negatives == 'random'"), "spreadcast", 0)
+        print(
+            f"| {chosen.examples:,} | {walks * steps:,} | {walking + training:.0f} s | "
+            f"{scores['auc']:.4f} | {scores['mrr']:.4f} |",
+            flush=True,
+        )

@@ -1,0 +1,27 @@
+"""Generated logs from file to report: time, memory, disk and test AUC.
+
+Usage: python benchmarks/scale.py [EVENTS...]
+"""
+
+import json
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from timing import SPREADCAST, cost
+
+if __name__ == "__main__":
+    for events in sys.argv[1:] or ["1e5", "1e6", "1e7", "5e7"]:
+        with TemporaryDirectory() as folder:
+            log, run = Path(folder) / "log.csv", Path(folder) / "run"
+            cost(sys.executable, Path(__file__).with_name("synthetic.py"), events, log)
+            spent = cost(*SPREADCAST, "run", log, "--out", run, "--json")
+            top = cost(*SPREADCAST, "predict", run, "--top", 100)
+            said = json.loads(spent.output)
+            disk = sum(file.stat().st_size for file in run.rglob("*")) / 1e9
+        print(
+            f"| {said['events']:,} | {said['nodes']:,} | {spent.seconds:.0f} s | "
+            f"{spent.gigabytes:.1f} GB | {spent.private_gigabytes:.1f} GB | {disk:.2f} GB | "
+            f"{top.seconds:.1f} s | {said['auc']:.3f} |",
+            flush=True,
+        )
