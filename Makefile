@@ -8,7 +8,8 @@ LINK = --no-deps --no-build-isolation --editable . --config-settings editable_mo
 demo: install
 	.venv/bin/spreadcast run --out collegemsg
 
-test: lint test-unit test-paper
+test: install
+	$(MAKE) --jobs 2 --old-file install test-unit lint test-paper
 
 install: .venv/ready
 	.venv/bin/python $(PIP) $(LINK)
@@ -29,7 +30,7 @@ lint: install
 	.venv/bin/mypy -p spreadcast
 
 test-unit: install
-	.venv/bin/pytest --numprocesses 2 -m 'not paper'
+	.venv/bin/pytest --numprocesses 2 --dist loadgroup -m 'not paper'
 
 test-paper: .venv-paper/ready
 	DGLBACKEND=pytorch .venv-paper/bin/pytest -m paper tests/models/test_sage.py

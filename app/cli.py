@@ -7,7 +7,7 @@ import typer
 from spreadcast import __version__
 from spreadcast.pipeline.benchmark import benchmark
 from spreadcast.pipeline.cascades import next_users, size
-from spreadcast.pipeline.command import new_app
+from spreadcast.pipeline.command import launch, new_app
 from spreadcast.pipeline.contagion import intervene, simulate
 from spreadcast.pipeline.curves import bursts, curve, influence
 from spreadcast.pipeline.evaluate import evaluate
@@ -23,22 +23,11 @@ from spreadcast.pipeline.trends import trends
 from spreadcast.pipeline.update import update
 
 app = new_app(no_args_is_help=True)
-_LINKS = (run, ingest, features, train, evaluate, report, predict, update, rank)
-for function in (
-    *_LINKS,
-    sweep,
-    experiment,
-    benchmark,
-    size,
-    curve,
-    bursts,
-    influence,
-    simulate,
-    intervene,
-    trends,
-):
-    app.command(function.__name__)(function)
-app.command("next")(next_users)
+_LINKS = run, ingest, features, train, evaluate, report, predict, update
+_STUDIES = sweep, experiment, benchmark
+_SPREAD = rank, size, next_users, curve, bursts, influence, simulate, intervene, trends
+for function in (*_LINKS, *_STUDIES, *_SPREAD):
+    app.command(function.__name__.removesuffix("_users"))(function)
 
 
 def _print_version(wanted: bool) -> None:
@@ -60,4 +49,4 @@ def _options(
 
 
 def main() -> None:
-    app(prog_name="spreadcast")
+    launch(app, "spreadcast")

@@ -144,28 +144,13 @@ def _gather(
     return count
 
 
-def describe_candidates(
-    index: Adoptions,
-    users: np.ndarray,
-    times: np.ndarray,
-    firsts: np.ndarray,
-    ends: np.ndarray,
-    cutoffs: np.ndarray,
-    popular: np.ndarray,
-    span: float,
-    width: int,
-) -> tuple[np.ndarray, np.ndarray]:
-    """`width` candidates, padded with -1, and their FEATURES, for each prefix users[first:end].
-
-    Only history before the prefix's cutoff is read. `span` is the history's length of time.
-    """
+def scratch_for(index: Adoptions) -> np.ndarray:
     # NumPy's zeros cost nothing until they are touched, however many users there are.
-    evidence = np.zeros((len(index.user_start) - 1, _EVIDENCE), np.float32)
-    return _describe(index, users, times, firsts, ends, cutoffs, popular, span, width, evidence)
+    return np.zeros((len(index.user_start) - 1, _EVIDENCE), np.float32)
 
 
 @njit(cache=True, nogil=True)
-def _describe(
+def describe_candidates(
     index: Adoptions,
     users: np.ndarray,
     times: np.ndarray,
@@ -177,6 +162,10 @@ def _describe(
     width: int,
     evidence: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
+    """`width` candidates, padded with -1, and their FEATURES, for each prefix users[first:end].
+
+    Only history before the prefix's cutoff is read. `span` is the history's length of time.
+    """
     overlap, touched = np.zeros(len(index.start)), np.empty(len(evidence), np.int64)
     taken = np.zeros(len(evidence) + 1, np.bool_)
     chosen = np.full((len(firsts), width), -1, np.int64)

@@ -1,5 +1,6 @@
 """Node2Vec (Grover and Leskovec, 2016) on an undirected, unweighted graph."""
 
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -8,12 +9,12 @@ import pandas as pd
 from spreadcast.features.settings import Node2VecSettings
 from spreadcast.features.skipgram import train_on_walks
 from spreadcast.features.walks import random_walks
+from spreadcast.graphs.intake import read_events
 from spreadcast.graphs.snapshots import Snapshot, snapshot
-from spreadcast.graphs.temporal import TemporalGraph
+from spreadcast.tables.archive import SavedEstimator
 from spreadcast.tables.errors import InputError
 from spreadcast.tables.extras import import_extra
 from spreadcast.tables.parallel import shards
-from spreadcast.tables.settings import Estimator
 
 # The rate falls as the steps for each node rise; a small graph is otherwise learned by heart.
 _RATES, _RATE_TIMES_STEPS, _FINAL_RATE = (0.005, 0.025), 5.0, 0.0001
@@ -21,8 +22,8 @@ _SHARD_STEPS = 20_000
 _NOISE_POWER = 0.75
 
 
-class Node2Vec(Estimator, Node2VecSettings):
-    """Vectors for the nodes of a NetworkX graph or a TemporalGraph.
+class Node2Vec(SavedEstimator, Node2VecSettings):
+    """Vectors for the nodes of a NetworkX graph, or of anything that `read_events` takes.
 
     Direction and edge weights are ignored. A node without neighbours gets zeros.
 
@@ -34,19 +35,24 @@ class Node2Vec(Estimator, Node2VecSettings):
     embedding_: pd.DataFrame
 
     def fit(self, graph: Any) -> Self:
-        if isinstance(graph, TemporalGraph):
-            index = pd.Index(graph.names(np.arange(len(graph.ids))))
-            source, target = graph.source, graph.target
-        elif hasattr(graph, "is_directed"):
+        if hasattr(graph, "is_directed"):
             index = pd.Index(list(graph), tupleize_cols=False)
             number = {node: position for position, node in enumerate(graph)}
             ends = (number[node] for edge in graph.edges() for node in edge)
             source, target = np.fromiter(ends, np.int32).reshape(-1, 2).T
         else:
-            raise InputError("Node2Vec needs a NetworkX graph, or the result of read_events.")
+            log = read_events(graph)
+            index = pd.Index(log.names(np.arange(len(log.ids))))
+            source, target = log.source, log.target
         vectors = embed(snapshot(source, target), len(index), self)
         self.embedding_ = pd.DataFrame(vectors, index.rename("node"))
         return self
+
+    def save(self, path: str | Path) -> None:
+        self.check_fitted()
+        if self.embedding_.index.inferred_type not in ("integer", "string"):
+            raise InputError("Only nodes that are all texts or all integers can be saved.")
+        super().save(path)
 
 
 def embed(graph: Snapshot, node_count: int, settings: Node2VecSettings) -> np.ndarray:

@@ -15,6 +15,7 @@ from spreadcast.features.follow_ups import (
     describe_candidates,
     index_adoptions,
     popular_users,
+    scratch_for,
 )
 from spreadcast.graphs.cascades import Cascades, read_cascades
 from spreadcast.graphs.static import read_network
@@ -95,6 +96,7 @@ class NextUserPredictor(CascadeEstimator, NextSettings):
                 popular,
                 self._span,
                 CANDIDATES,
+                scratch_for(index),
             )
 
         parts = list(
@@ -189,6 +191,7 @@ class NextUserPredictor(CascadeEstimator, NextSettings):
                 self._popular,
                 self._span,
                 width,
+                scratch_for(self._index),
             )
             chance = self.ranker_.predict(values.reshape(-1, values.shape[2])).reshape(
                 chosen.shape

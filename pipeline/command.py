@@ -1,5 +1,7 @@
 """What every command shares: options made from settings, output, and exit codes."""
 
+import atexit
+import gc
 import inspect
 import logging
 import os
@@ -96,7 +98,15 @@ def run_script(function: Callable[..., None]) -> None:
     """Run one command as `python pipeline/<stage>.py`."""
     app = new_app()
     app.command()(function)
-    app()
+    launch(app)
+
+
+def launch(app: typer.Typer, name: str | None = None) -> None:
+    # Searching the libraries' million objects for cycles, while they load and again at the exit,
+    # would take a quarter of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    app(prog_name=name)
 
 
 @contextmanager

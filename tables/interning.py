@@ -34,7 +34,7 @@ def _intern(column: pa.ChunkedArray, codes: np.ndarray) -> pa.Array:
         data = np.frombuffer(part.buffers()[2] or b"", np.uint8)
         if 3 * (count + len(part)) > 2 * len(slots):
             slots = _regrown(slots, 1 << (3 * (count + len(part))).bit_length())
-            ends = np.resize(ends, len(slots))
+            ends = np.pad(ends, (0, len(slots) - len(ends)))
         if (needed := int(ends[count]) + int(offsets[-1] - offsets[0])) > len(store):
             store = np.concatenate([store, np.empty(2 * needed - len(store), np.uint8)])
         count = _number(offsets, data, slots, ends, store, count, codes[done : done + len(part)])

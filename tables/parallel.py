@@ -1,11 +1,12 @@
 """Parallel work. Callers cut it into fixed shards, so results never depend on the worker count."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
-from functools import wraps
+from functools import cache, wraps
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import Parallel, cpu_count, delayed
 
 if TYPE_CHECKING:
     from spreadcast.tables.cluster import Cluster
@@ -25,8 +26,20 @@ def in_parallel(
     items = list(items)
     if jobs == 1 or len(items) < 2:
         return map(work, items)
-    backend = "loky" if processes else "threading"
-    return Parallel(jobs or -1, backend, return_as="generator")(map(delayed(work), items))
+    if processes:
+        return Parallel(jobs or -1, "loky", return_as="generator")(map(delayed(work), items))
+    return _in_threads(work, items, jobs or _cores())
+
+
+def _in_threads(work: Callable[[Item], Result], items: list[Item], count: int) -> Iterator[Result]:
+    # joblib looks for results every 10 ms, which is longer than many of our jobs take.
+    with ThreadPoolExecutor(count) as pool:
+        yield from pool.map(work, items)
+
+
+@cache
+def _cores() -> int:
+    return int(cpu_count())
 
 
 def distribute(
@@ -59,7 +72,7 @@ def current_cluster() -> "Cluster | None":
 
 def worker_count(jobs: int | None) -> int:
     cluster = current_cluster()
-    return max(cluster.threads(), 2) if cluster else int(effective_n_jobs(jobs or -1))
+    return max(cluster.threads(), 2) if cluster else jobs or _cores()
 
 
 def shards(count: int, size: int) -> list[slice]:

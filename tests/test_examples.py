@@ -1,41 +1,118 @@
 """The examples in docstrings, the manual and the notebooks run."""
 
 import doctest
-import pkgutil
 import re
+import runpy
+import shlex
+import shutil
 from importlib import import_module
 from pathlib import Path
+from types import SimpleNamespace
 
 import nbformat
+import numpy as np
+import pandas as pd
 import pytest
 from nbclient import NotebookClient
 
 import spreadcast
 
 ROOT = Path(__file__).parents[1]
+GENERATED = SimpleNamespace(**runpy.run_path(ROOT / "notebooks" / "generated.py"))
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+# Added to the manual's commands, to keep them quick.
+QUICK = {
+    "run": "--examples 500 --epochs 1 --walks 1",
+    "sweep": "--seeds 1 --jobs 1",
+    "experiment": "--seeds 1 --jobs 1",
+}
+# Run after a notebook's own cells.
+CHECKS = {
+    "link_prediction": "score = model.evaluation_.score; "
+    "assert 0.995 > score() > score(model='popularity') > 0.95 > score(model='edgebank')",
+    "alpha_and_decay": "assert len(study.trials) == 12",
+    "rumor": (
+        "sizes = size.predict(live, as_of=now); assert sizes.upper[0] > len(rumor) > len(live)"
+    ),
+    "curves": "assert abs(fit.summary_.final_size[0] / 15_000 - 1) < 0.1",
+    "trends": "last = model.forecast_[-8:].groupby('keyword').estimate.sum(); "
+    "assert last.streaming > 2 * last.cable",
+}
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in ROOT.glob("notebooks/*.ipynb")))
+def test_notebook(name, tmp_path):
+    shutil.copy(ROOT / "notebooks" / "generated.py", tmp_path)
+    notebook = nbformat.read(ROOT / "notebooks" / f"{name}.ipynb", 4)
+    notebook.cells.append(nbformat.v4.new_code_cell(CHECKS[name]))
+    NotebookClient(notebook, timeout=600).execute(cwd=tmp_path)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert any("plotly" in kind for output in outputs for kind in output.get("data", ()))
+    assert not [output for output in outputs if output.output_type == "error"]
 
 
 def test_docstring_examples():
-    names = (found.name for found in pkgutil.walk_packages(spreadcast.__path__, "spreadcast."))
-    results = [doctest.testmod(import_module(name)) for name in names]
-    assert (
-        sum(result.failed for result in results) == 0 < sum(result.attempted for result in results)
-    )
+    layers = ("tables", "graphs", "features", "models", "dynamics", "reports", "pipeline")
+    sources = (path for layer in layers for path in (ROOT / layer).rglob("*.py"))
+    with_examples = [path for path in sources if ">>> " in path.read_text("utf-8")]
+    names = (".".join(path.relative_to(ROOT).with_suffix("").parts) for path in with_examples)
+    results = [doctest.testmod(import_module(f"spreadcast.{name}")) for name in names]
+    assert results and all(result.attempted and not result.failed for result in results)
 
 
-@pytest.mark.parametrize("page", ["curves", "contagion"])
-def test_manual_examples(page):
-    """The link example is left to the notebook, which makes the same calls."""
-    (example,) = re.findall(
-        r"```python\n(.*?)```", (ROOT / f"docs/{page}.md").read_text("utf-8"), re.S
-    )
-    *steps, last = example.splitlines()
+def examples(page):
+    """Blocks marked `sh` or `python`. Those marked `console` need more than a test has."""
+    return re.findall(r"```(sh|python)\n(.*?)```", page.read_text("utf-8"), re.S)
+
+
+@pytest.fixture(scope="module")
+def example_files(tmp_path_factory, make_log, make_cascades):
+    """Generated data, under the names that the manual uses."""
+    log = make_log(nodes=40, events=900, days=60).replace({"u0": "alice", "u1": "bob"})
+    posts, searches, steps = make_cascades(count=50), GENERATED.searches(30), np.arange(20)
+    is_live = posts.cascade == "c49"
+    edges = posts[posts.parent != ""].rename(columns={"parent": "source", "user": "target"})
+    totals = pd.DataFrame({"time": steps, "count": np.cumsum(300 // (2 + steps))})
+    flu = spreadcast.compartment_model("sir").simulate(steps, beta=0.002, alpha=0.4, pool=762, f0=1)
+    days = pd.date_range("1978-01-21", periods=20)
+    tables = {
+        "reposts": log[:800],
+        "today": log[750:],
+        "pairs": log[["source", "target"]][:5],
+        "cascades": posts[posts.time < posts.time[is_live].min() + 9000],
+        "history": posts[~is_live],
+        "live": posts[is_live][:4],
+        "graph": edges[["source", "target"]],
+        "friends": edges[["source", "target"]][:30],
+        "seeds": pd.DataFrame({"node": ["u1", "u2"]}),
+        "by_hour": totals,
+        "posts": pd.concat([totals.assign(post="a"), totals.assign(post="b")]),
+        "flu": pd.DataFrame({"date": days, "in_bed": flu.active.round()})[1:],
+        "volumes": GENERATED.outbreaks(),
+        "rumors": pd.DataFrame({"id": GENERATED.outbreaks().id.unique()}),
+        "new": pd.DataFrame({"id": ["rumor-3", "unheard of"]}),
+        "searches": searches,
+        "us": searches[searches.location == "north"],
+        "japan": searches[searches.location == "east"],
+    }
+    folder = tmp_path_factory.mktemp("manual")
+    for name, table in tables.items():
+        table.to_csv(folder / f"{name}.csv", index=False)
+    return folder
+
+
+@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.stem)
+def test_manual_examples(page, example_files, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(example_files, tmp_path / "work"))
     names = {}
-    exec("\n".join(steps), names)
-    assert len(eval(last, names)) > 0
-
-
-@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
-def test_notebook(path, tmp_path):
-    notebook = NotebookClient(nbformat.read(path, 4), timeout=600).execute(cwd=tmp_path)
-    assert any(cell.get("outputs") for cell in notebook.cells)
+    for language, text in examples(page):
+        if language == "python":
+            *steps, last = text.splitlines()
+            exec("\n".join(steps), names)
+            assert len(eval(last, names)) > 0
+            continue
+        for line in text.splitlines():
+            program, command, *words = shlex.split(line, comments=True)
+            assert program == "spreadcast"
+            assert cli(command, *words, *QUICK.get(command, "").split()).out

@@ -24,8 +24,13 @@ def test_the_wheel_runs(tmp_path, log_file, quick_options):
         environment = os.environ | {"PYTHONPATH": str(site)}
         return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
 
+    scripts = os.pathsep.join(str(site / name) for name in ("bin", "Scripts"))
     where = "import spreadcast.models.sage as module; print(module.__file__)"
     assert output(sys.executable, "-c", where).startswith(str(site))
-    assert "Test AUC" in output(site / "bin" / "spreadcast", "run", log_file, *quick_options)
-    assert "Test AUC" in output(sys.executable, "-m", "spreadcast", "run", log_file, *quick_options)
+    assert "Test AUC" in output(
+        shutil.which("spreadcast", path=scripts), "run", log_file, *quick_options
+    )
+    assert "3,000 events" in output(
+        sys.executable, "-m", "spreadcast", "ingest", log_file, "--window", "2d"
+    )
     assert (tmp_path / "log" / "report.html").exists()

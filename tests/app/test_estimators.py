@@ -1,4 +1,4 @@
-"""One contract for every estimator that can be saved."""
+"""One contract for every estimator."""
 
 import networkx as nx
 import numpy as np
@@ -9,6 +9,11 @@ from sklearn.base import clone
 import spreadcast
 
 WEEKS = pd.DataFrame({"time": range(40), "count": np.cumsum(30 / (2 + np.arange(40)))})
+ITEMS = pd.DataFrame({"id": [f"r{n}" for n in range(22)]})
+VOLUMES = pd.concat(
+    WEEKS.assign(id=name, count=(9 + n) * (1 + 30 * (WEEKS.time >= 9) / 1.5 ** (WEEKS.time - 9)))
+    for n, name in enumerate(ITEMS.id)
+)
 
 
 @pytest.fixture(
@@ -19,6 +24,8 @@ WEEKS = pd.DataFrame({"time": range(40), "count": np.cumsum(30 / (2 + np.arange(
         "CurveFitter",
         "Contagion",
         "TrendForecaster",
+        "InfluencePredictor",
+        "Node2Vec",
     ]
 )
 def case(request, make_log, make_cascades, quick):
@@ -40,16 +47,26 @@ def case(request, make_log, make_cascades, quick):
             lambda model: model.simulate([1]).nodes,
         ),
         "TrendForecaster": ({}, WEEKS, lambda model: model.forecast_),
+        "InfluencePredictor": ({}, VOLUMES, lambda model: model.predict(ITEMS)),
+        "Node2Vec": ({}, make_log(events=300), lambda model: model.embedding_),
     }[request.param]
     return getattr(spreadcast, request.param)(**settings, seed=3), data, ask
+
+
+def fit(estimator, data, jobs):
+    if isinstance(estimator, spreadcast.InfluencePredictor):
+        return estimator.fit(data, ITEMS)
+    if isinstance(estimator, spreadcast.Node2Vec):
+        return estimator.fit(data)
+    return estimator.fit(data, jobs=jobs)
 
 
 def test_clone_fit_save_and_load(case, tmp_path):
     estimator, data, ask = case
     untouched = data.copy()
-    answer = ask(estimator.fit(data, jobs=1))
+    answer = ask(fit(estimator, data, 1))
     pd.testing.assert_frame_equal(data, untouched)
-    pd.testing.assert_frame_equal(ask(clone(estimator).fit(data, jobs=2)), answer, check_exact=True)
+    pd.testing.assert_frame_equal(ask(fit(clone(estimator), data, 2)), answer, check_exact=True)
     estimator.save(tmp_path / "saved")
     pd.testing.assert_frame_equal(
         ask(type(estimator).load(tmp_path / "saved")), answer, check_exact=True

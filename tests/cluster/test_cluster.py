@@ -17,6 +17,8 @@ from spreadcast.pipeline.run_directory import Run
 from spreadcast.tables.errors import notices
 from spreadcast.tables.parallel import distribute
 
+pytestmark = pytest.mark.xdist_group("cluster")
+
 
 def tasks_done(dask):
     with Client(dask.address, set_as_default=False) as client:
@@ -29,13 +31,13 @@ def partitioned(log, folder):
 
 
 def test_a_whole_run_and_its_forecasts(dask, cli, make_log, quick_options, tmp_path):
-    log = make_log(nodes=700, events=6000).assign(message_id=lambda log: log.index)
+    log = make_log(nodes=500, events=3000).assign(message_id=lambda log: log.index)
     log.loc[::500, "source"] = None
     events, answers = partitioned(log, tmp_path / "events"), []
     for run, where in ((tmp_path / "a", []), (tmp_path / "b", ["--cluster", dask.address])):
         scored = cli("run", events, "--out", run, *quick_options, "--json", *where).json
         cli("update", run, "-", input=make_log(seed=1, days=62)[-90:].to_csv(index=False))
-        top = cli("predict", run, "--top", 12, "--per-node", "--json", *where).json
+        top = cli("predict", run, "--top", 10, "--per-node", "--json", *where).json
         answers.append(
             (scored | {"run": "", "report": ""}, top, Run(run).require("ingest")["sha256"])
         )

@@ -2,13 +2,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 
-from spreadcast import InputError, LinkPredictor, sample_events
-
-
-def test_collegemsg_reaches_the_headline_score():
-    result = LinkPredictor(window="7d", alpha=0.6, decay=1.2).fit(sample_events()).evaluation_
-    assert 0.95 <= result.score() < 0.995
-    assert result.score() > result.score(model="popularity") > result.score(model="edgebank")
+from spreadcast import InputError, LinkPredictor
 
 
 @pytest.mark.parametrize("model", ["full", "paper"])

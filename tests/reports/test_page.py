@@ -1,0 +1,51 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import spreadcast
+from spreadcast.pipeline.run_directory import Run
+from spreadcast.pipeline.stored_cascades import load_cascades
+from spreadcast.reports.charts import band, chart, lightened, line, on_axis
+from spreadcast.reports.page import Page, Section
+
+
+def test_a_page_stays_under_ten_megabytes():
+    x, y = on_axis(60.0 * np.arange(5000), True), np.random.default_rng(0).random(5000)
+    figure = chart([band(x, y, y + 1), line(x, y, "a")] * 12, "x", "y")
+    table = pd.DataFrame({f"column {n}": ['"' * 1000] * 400 for n in range(6)})
+    page = Page("t" * 10**6, "a" * 10**6, "", [Section("s" * 10**5, "", figure, table)] * 20, "")
+    assert len(page.html().encode()) < 10e6
+
+
+def test_thinning_keeps_the_peak_and_the_ends():
+    y = np.sin(np.arange(100_000) / 999)
+    y[31_415] = 7
+    (trace,) = lightened(chart([line(np.arange(len(y)), y, "a")], "x", "y"), 100)["data"]
+    assert len(trace["y"]) <= 102 and max(trace["y"]) == 7
+    assert (trace["x"][0], trace["x"][-1]) == (0, len(y) - 1)
+
+
+def test_a_result_plots_itself(fitted):
+    report = fitted.report()
+    assert list(report.plot().data[0].x) == list(fitted.top_links().probability)
+    assert "DTWRE" in [trace.name for trace in report.plot("dtwre").data]
+    with pytest.raises(spreadcast.InputError, match="Training"):
+        report.plot("no such chart")
+
+
+def test_a_run_keeps_its_cascades_through_an_update(cli, make_cascades, tmp_path, make_log):
+    posts, run = make_cascades(count=30).sort_values("time"), tmp_path / "run"
+    for name, table in {"a": posts[:400], "b": posts[300:], "other": make_log()}.items():
+        table.to_csv(tmp_path / f"{name}.csv", index=False)
+    cli("ingest", tmp_path / "a.csv", "--out", run)
+    cli("update", run, tmp_path / "b.csv")
+    whole = spreadcast.read_cascades(posts).to_frame()
+    pd.testing.assert_frame_equal(load_cascades(Run(run)).to_frame(), whole)
+    cli("ingest", tmp_path / "other.csv", "--out", run, "--force")
+    assert load_cascades(Run(run)) is None
+
+
+def test_too_few_cascades_leave_out_only_those_parts(fitted, make_cascades):
+    page = fitted.report(cascades=make_cascades(count=3))
+    assert "Cascade size: not available" in page.trust and "likeliest link" in page.answer
+    assert "Key nodes" in [section.title for section in page.sections]
