@@ -69,11 +69,15 @@ def local_entropy(graph: Snapshot, settings: EntropySettings) -> np.ndarray:
 
 
 def pagerank(graph: Snapshot) -> np.ndarray:
-    degree = graph.degree
-    rank = np.full(len(degree), 1 / max(len(degree), 1))
-    for _ in range(_PAGERANK_ROUNDS if len(degree) else 0):
-        received = np.add.reduceat((rank / degree)[graph.neighbours], graph.start[:-1])
-        rank = (1 - _DAMPING) / len(degree) + _DAMPING * received
+    from scipy.sparse import csr_array
+
+    count = len(graph.nodes)
+    steps = csr_array(
+        (1 / graph.degree[graph.neighbours], graph.neighbours, graph.start), (count,) * 2
+    )
+    rank = np.full(count, 1 / max(count, 1))
+    for _ in range(_PAGERANK_ROUNDS if count else 0):
+        rank = (1 - _DAMPING) / count + _DAMPING * (steps @ rank)
     return rank
 
 

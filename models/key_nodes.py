@@ -24,6 +24,7 @@ from spreadcast.tables.shelf import Shelf
 
 METHODS = ("reach", "entropy", "degree", "pagerank")
 TOP = 20
+_BUSY_WINDOW = 20_000  # events
 _TRAINING_ORIGINS, _BACKTEST_ORIGINS, _SAMPLED_NODES, _RECENT_EVENTS = 80, 10, 1500, 20_000
 
 
@@ -46,7 +47,12 @@ class _Ranker:
         """Spread over the events rather than the clock, so that quiet times are passed over."""
         time = self.graph.time
         usable = time[(time > time[0]) & (time >= start) & (time <= end - self.window)]
-        return np.unique(usable[evenly_spaced(len(usable), most)])
+        origins = usable[evenly_spaced(len(usable), most)]
+        if len(time) - self.graph.events_before(time[-1] - self.window) > _BUSY_WINDOW:
+            # On one grid, the origins share their windows' entropy, which is most of the work.
+            present = self.graph.present
+            origins = present - self.window * np.ceil((present - origins) / self.window)
+        return np.unique(origins[(origins > time[0]) & (origins >= start)])
 
     def active(self, origin: float) -> np.ndarray:
         end = self.graph.events_before(origin)
@@ -61,7 +67,6 @@ class _Ranker:
 
     def features(self, nodes: np.ndarray, origin: float) -> np.ndarray:
         entropy = self.entropy.as_of(nodes, origin)
-        self.entropy.forget()  # these origins lie on no common grid
         past = np.log1p(self.reach(nodes, origin - self.window))
         history = self.history.of_nodes(nodes, np.full(len(nodes), origin))
         return np.column_stack([entropy.weighted, entropy.latest, past, history]).astype(np.float32)
