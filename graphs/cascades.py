@@ -11,6 +11,7 @@ import pyarrow as pa
 from spreadcast.graphs.pairs import pair_keys, positions
 from spreadcast.tables.archive import Stored
 from spreadcast.tables.cascades import read_cascade_rows
+from spreadcast.tables.durations import HOUR
 from spreadcast.tables.errors import InputError
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.times import parse_time
@@ -53,6 +54,12 @@ class Cascades(Stored):
     def end(self) -> float:
         """Just after the last row."""
         return float(np.nextafter(self.time.max(initial=-np.inf), np.inf))
+
+    @cached_property
+    def heat(self) -> np.ndarray:
+        """How busy each cascade is at the end. Posts of the last hour count most."""
+        unit = HOUR if self.calendar else max(np.ptp(self.time) / 1000, 1e-9)
+        return np.bincount(self.cascade, 1 / (1 + (self.end - self.time) / unit) ** 2)
 
     @cached_property
     def is_first(self) -> np.ndarray:
@@ -110,7 +117,7 @@ class Cascades(Stored):
 def read_cascades(data: Any, *, stances: bool = True, **options: Any) -> Cascades:
     """Read a table, a DataFrame, the Weibo archive, a sequence file or DeepHawkes paths.
 
-    The options are `time`, `time_format`, `timezone`, `encoding` and `only`.
+    The options are those of `read_events`, where `source` is the parent and `target` the user.
     """
     if isinstance(data, Cascades):
         return data

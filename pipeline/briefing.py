@@ -5,31 +5,27 @@ from functools import partial
 
 import numpy as np
 
-from spreadcast.dynamics.bursts.measurement import Trace
+from spreadcast.dynamics.bursts.measurement import counted, counting_step
 from spreadcast.graphs.cascades import Cascades
 from spreadcast.models.key_nodes import Ranking
 from spreadcast.models.next_users import NextUserPredictor
 from spreadcast.models.size import SizePredictor
 from spreadcast.reports.bursts import outbreak_page
-from spreadcast.reports.cascades import next_page, rank_page, size_page
+from spreadcast.reports.cascades import next_page, rank_page, size_page, spreaders_page
 from spreadcast.reports.page import Page
-from spreadcast.tables.durations import DAY, HOUR, MINUTE, format_duration
+from spreadcast.tables.durations import DAY, format_duration
 from spreadcast.tables.errors import InputError
 from spreadcast.tables.parallel import in_parallel
-from spreadcast.tables.steps import Step
 
 _HORIZONS = DAY * np.array([1, 3, 7, 30, 365])
-_STEPS = np.array([MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY])
-_MOST_STEPS, _MOST_LIVE, _NEXT_USERS, _KEY_NODES = 60, 25, 10, 10
+_MOST_LIVE, _NEXT_USERS, _KEY_NODES = 25, 10, 10
 
 
 def cascade_pages(
-    cascades: Cascades, rank: Callable[[], Ranking], seed: int, jobs: int | None
+    cascades: Cascades, rank: Callable[[], Ranking], seed: int, zone: str, jobs: int | None
 ) -> list[Page]:
     """They follow the cascade with the most recent posts. A part that lacks data says so."""
-    age = cascades.end - cascades.time
-    unit = HOUR if cascades.calendar else max(np.ptp(cascades.time) / 1000, 1e-9)
-    heat = np.bincount(cascades.cascade, 1 / (1 + age / unit) ** 2)
+    heat = cascades.heat
     hottest = int(heat.argmax())
     followed = cascades.rows(cascades.cascade == hottest)
     horizon = _horizon(cascades, cascades.end - cascades.began[hottest])
@@ -56,7 +52,8 @@ def cascade_pages(
 
     parts: dict[str, Callable[[], Page]] = {
         "Cascade size": size,
-        "Outbreak": partial(_outbreak, followed, cascades.end),
+        "Outbreak": partial(_outbreak, followed, cascades.end, zone),
+        "Spreaders": partial(spreaders_page, followed),
         "Next users": next_users,
         "Key nodes": key_nodes,
     }
@@ -78,15 +75,6 @@ def _horizon(cascades: Cascades, age: float) -> float:
     return float(max(np.median(lengths), 2 * age, 1e-9))
 
 
-def _outbreak(cascade: Cascades, present: float) -> Page:
-    """Posts in each whole step since the cascade began."""
-    began = cascade.began[0]
-    length = (present - began) / _MOST_STEPS
-    if cascade.calendar:
-        length = next((step for step in _STEPS if step >= length), length)
-    elif not (cascade.time % 1).any():
-        length = np.ceil(length)
-    edges = began + length * np.arange(int((present - began) / length) + 1)
-    counts = np.diff(np.searchsorted(cascade.time, edges)).astype(float)
-    trace = Trace((), cascade.names[0].as_py(), edges[:-1], counts)
-    return outbreak_page(trace, Step(float(length), cascade.calendar))
+def _outbreak(cascade: Cascades, present: float, zone: str) -> Page:
+    step = counting_step(cascade.time, present - cascade.began[0], cascade.calendar)
+    return outbreak_page(counted((), cascade.time, step, present), step, zone)

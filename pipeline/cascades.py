@@ -10,7 +10,6 @@ import typer
 
 from spreadcast.models.cascade_settings import NextSettings, SizeSettings
 from spreadcast.pipeline.command import (
-    TIMED_READING,
     AsOf,
     Changes,
     Jobs,
@@ -20,6 +19,7 @@ from spreadcast.pipeline.command import (
     working_on,
 )
 from spreadcast.tables.errors import notices
+from spreadcast.tables.settings import ReadSettings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from spreadcast.models.cascade_estimator import CascadeEstimator
     from spreadcast.reports.page import Page
 
+_READING = (ReadSettings, "source target time cascade time_format timezone encoding only")
 History = Annotated[
     Path, typer.Argument(metavar="HISTORY", help="Earlier cascades, or a saved model.")
 ]
@@ -40,7 +41,7 @@ Save = Annotated[
 Model = TypeVar("Model", bound="CascadeEstimator")
 
 
-@command(("out", "report"), changes=SizeSettings, reading=TIMED_READING)
+@command(("out", "report"), changes=SizeSettings, reading=_READING)
 def size(
     history: History,
     *,
@@ -75,7 +76,7 @@ def size(
         )
 
 
-@command(("out", "report"), changes=NextSettings, reading=TIMED_READING)
+@command(("out", "report"), changes=NextSettings, reading=_READING)
 def next_users(
     history: History,
     *,
@@ -171,7 +172,8 @@ def _outcome(
             lambda: page(None, scores, model.as_dict()),
         )
 
-    text = f"{show_table(table)}\n\nFor a backtest, leave out --live or add --report."
+    answer = page(table, None, model.as_dict()).answer
+    text = f"{answer}\n{show_table(table)}\n\nFor a backtest, leave out --live or add --report."
     return Outcome(
         text,
         {"forecast": table},

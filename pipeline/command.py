@@ -54,8 +54,8 @@ def command(
     """Make a function a command.
 
     Each keyword names a parameter that receives, as a dict, the options that the user gave from
-    a settings class, or from some of its fields. `shared` names which of --out, --report
-    and --cluster it takes beside --json.
+    a settings class, or from some of its fields; after a last "...", the others work too, but are
+    left out of the help. `shared` names which of --out, --report and --cluster it takes.
     """
 
     def decorate(function: Callable[..., Outcome]) -> Callable[..., None]:
@@ -130,9 +130,10 @@ def show_table(table: "pd.DataFrame", most: int = 20) -> str:
 
 
 def _setting_options(group: Any) -> Iterator[inspect.Parameter]:
-    settings, only = group if isinstance(group, tuple) else (group, "")
+    settings, names = group if isinstance(group, tuple) else (group, "")
     for spec in fields(settings):
-        if only and spec.name not in only.split():
+        is_named = not names or spec.name in names.split()
+        if not (is_named or names.endswith("...")):
             continue
         kinds = {bool: bool, int: int, float: float}
         kind = next((k for k in kinds if spec.type in (k, k | None)), str)
@@ -141,14 +142,16 @@ def _setting_options(group: Any) -> Iterator[inspect.Parameter]:
             text += f" One of {', '.join(choices)}."
         if spec.default is not None and kind is not bool:
             text += f" [default: {spec.default}]"
-        yield _option(spec.name, kind | None, None, text)
+        yield _option(spec.name, kind | None, None, text, hidden=not is_named)
 
 
-def _option(name: str, kind: Any, default: Any, text: str) -> inspect.Parameter:
+def _option(
+    name: str, kind: Any, default: Any, text: str, hidden: bool = False
+) -> inspect.Parameter:
     flag = option_name(name)
     if kind == bool | None:
-        flag += _OPPOSITES.get(name, f"/--no-{name}")
-    annotation = Annotated[kind, typer.Option(flag, help=text, show_default=False)]
+        flag += _OPPOSITES.get(name, f"/--no-{flag[2:]}")
+    annotation = Annotated[kind, typer.Option(flag, help=text, show_default=False, hidden=hidden)]
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
     )

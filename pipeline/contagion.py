@@ -7,7 +7,7 @@ import typer
 
 from spreadcast.dynamics.contagion.settings import ContagionSettings, InterventionSettings
 from spreadcast.pipeline.command import Changes, Jobs, Outcome, command, show_table, working_on
-from spreadcast.tables.errors import InputError
+from spreadcast.tables.errors import InputError, notices
 from spreadcast.tables.settings import ReadSettings
 
 if TYPE_CHECKING:
@@ -85,23 +85,40 @@ def intervene(
     Example: spreadcast intervene follows.csv --seeds seeds.csv --budget 5 --action block
     """
     from spreadcast.reports.contagion import (
-        contagion_verdict,
         intervention_answer,
         intervention_page,
+        intervention_verdict,
     )
 
     with working_on("Choosing accounts"):
         model = _model(graph, fit, changes, reading, jobs)
-        result = model.intervene(seeds and str(seeds), jobs=jobs, **plan)
+        is_adding = plan.get("action") == "seed"
+        spreaders = str(seeds) if seeds else None if is_adding else _live_users(graph, model)
+        result = model.intervene(spreaders, jobs=jobs, **plan)
     shown = [
         intervention_answer(result),
         show_table(result.nodes, 50),
         show_table(result.effects),
-        contagion_verdict(model),
+        intervention_verdict(model),
     ]
     return Outcome(
         "\n\n".join(shown), vars(result), result.nodes, lambda: intervention_page(model, result)
     )
+
+
+def _live_users(graph: Path, model: "Contagion") -> list[str] | None:
+    """Those who have joined the cascade that a run's report follows."""
+    from spreadcast.pipeline.run_directory import MANIFEST, Run
+    from spreadcast.pipeline.stored_cascades import load_cascades
+
+    cascades = Run.read(graph, load_cascades) if (graph / MANIFEST).exists() else None
+    if cascades is None:
+        return None
+    live = cascades.rows(cascades.cascade == cascades.heat.argmax())
+    users = live.users.take(live.user).unique()
+    users = users.filter(model.network_.find(users) >= 0)
+    notices.warning(f"The seeds are the {len(users):,} users of cascade {live.names[0]}.")
+    return list(users.to_pylist())
 
 
 def _model(

@@ -117,7 +117,13 @@ class LinkPredictor(Shown, Estimator, LinkSettings):
 
         rank = partial(rank_nodes, graph, schedule, self, graph.present, None, jobs, self._shelf)
         pages = [
-            *cascade_pages(read_cascades(cascades, stances=False), rank, self.seed, jobs),
+            *cascade_pages(
+                read_cascades(cascades, stances=False),
+                rank,
+                self.seed,
+                graph.reading["options"]["timezone"],
+                jobs,
+            ),
             page,
         ]
         return joined(f"Spread forecast: {graph.reading['input']}", pages), top

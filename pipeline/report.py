@@ -48,12 +48,13 @@ def write_report(run: "Run", jobs: int | None) -> Outcome:
         page, top = LinkPredictor.from_run(run).report_with_links(jobs, load_cascades(run))
         page.save(run.path / REPORT)
     links = top[["source", "target", "probability"]]
-    text = f"{page.answer}\n{show_table(links)}\n\nReport: {run.path / REPORT}"
-    return Outcome(text, {"top": links, "report": str(run.path / REPORT)})
+    return Outcome(
+        f"{page.answer}\n{show_table(links)}", {"top": links, "report": str(run.path / REPORT)}
+    )
 
 
 @command(("cluster",))
-def report(path: RunFolder, cascades: CascadeFile = None, jobs: Jobs = None) -> Outcome:
+def report(path: RunFolder, cascades_from: CascadeFile = None, jobs: Jobs = None) -> Outcome:
     """Write RUN/report.html, which opens offline.
 
     Example: spreadcast report reposts
@@ -62,8 +63,9 @@ def report(path: RunFolder, cascades: CascadeFile = None, jobs: Jobs = None) -> 
 
     with Run.edit(path) as run:
         run.require("evaluate")
-        take_cascades(run, cascades)
-        return write_report(run, jobs)
+        take_cascades(run, cascades_from)
+        drawn = write_report(run, jobs)
+    return Outcome(f"Report: {drawn.document['report']}", drawn.document)
 
 
 if __name__ == "__main__":

@@ -21,19 +21,23 @@ from spreadcast.tables.settings import ReadSettings
 _EVENTS_HELP = f"{EVENTS_HELP} A run directory is retrained on its events. Default: CollegeMsg."
 
 
-@command(("cluster",), reading=ReadSettings, changes=LinkSettings)
+@command(
+    ("cluster",), reading=ReadSettings, changes=(LinkSettings, "window alpha decay model seed ...")
+)
 def run(
     events: Annotated[Path | None, typer.Argument(metavar="[EVENTS]", help=_EVENTS_HELP)] = None,
     *,
     out: NewRun = None,
     force: Force = False,
-    cascades: CascadeFile = None,
+    cascades_from: CascadeFile = None,
     rolling: Rolling = False,
     jobs: Jobs = None,
     reading: Changes,
     changes: Changes,
 ) -> Outcome:
     """Go from a log to scores, a forecast and a report. Finished stages are not repeated.
+
+    It also takes every option of `ingest`, `features` and `train`.
 
     Example: spreadcast run reposts.csv --window 7d
     """
@@ -52,13 +56,15 @@ def run(
         out = out or default_run(events)
         ingested = ingest_events(events, out, reading, WindowSettings.of(settings), force)
     with Run.edit(out) as opened:
-        take_cascades(opened, cascades)
+        take_cascades(opened, cascades_from)
         build_features(opened, FeatureSettings.of(settings).as_dict(), jobs)
         train_model(opened, TrainSettings.of(settings).as_dict(), jobs)
-        outcomes = [ingested, evaluate_model(opened, rolling, jobs), write_report(opened, jobs)]
+        scored, drawn = evaluate_model(opened, rolling, jobs), write_report(opened, jobs)
     return Outcome(
-        "\n\n".join(outcome.text for outcome in outcomes),
-        {key: value for outcome in outcomes for key, value in outcome.document.items()},
+        "\n\n".join(
+            [ingested.text, drawn.text, scored.text, f"Report: {drawn.document['report']}"]
+        ),
+        ingested.document | scored.document | drawn.document,
     )
 
 

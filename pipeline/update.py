@@ -5,7 +5,7 @@ from spreadcast.pipeline.ingest import Events, describe_reading
 from spreadcast.tables.settings import ReadSettings
 
 
-@command(reading=(ReadSettings, "source target time time_format timezone encoding"))
+@command(reading=(ReadSettings, "source target time cascade time_format timezone encoding"))
 def update(path: RunFolder, events: Events, *, reading: Changes) -> Outcome:
     """Take in new events and users. Predictions use them at once; overlap is counted once.
 

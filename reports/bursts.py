@@ -5,6 +5,7 @@ import pandas as pd
 
 from spreadcast.dynamics.bursts.decay import FEWEST_POINTS
 from spreadcast.dynamics.bursts.measurement import Burst, Trace, decay_curve, measure
+from spreadcast.models.intervals import NORMAL_QUANTILE
 from spreadcast.reports.charts import Chart, band, by_name, chart, line, on_axis
 from spreadcast.reports.page import Page, Section
 from spreadcast.tables.durations import format_duration
@@ -51,26 +52,37 @@ def bursts_page(table: pd.DataFrame, traces: list[Trace], step: Step, method: st
     )
 
 
-def outbreak_page(trace: Trace, step: Step) -> Page:
+def outbreak_page(trace: Trace, step: Step, zone: str) -> Page:
     """One cascade's posts by step: whether it is still rising, or how fast it fades."""
     if len(trace.time) < FEWEST_POINTS:
         raise InputError("The cascade is too young to tell its pace.")
-    top = int(trace.values.argmax())
-    latest = trace.values[-max(2, len(trace.values) // 8) :].mean()
+    steps = max(1, len(trace.values) // 4)
+    latest, before = trace.values[-steps:].sum(), trace.values[-2 * steps : -steps].sum()
+    # Two counts of chance events differ by about the root of their sum.
+    is_clear = abs(latest - before) > NORMAL_QUANTILE * np.sqrt(latest + before)
+    trend = "speeding up" if latest > before else "slowing"
+    trend = trend if is_clear else "not clearly rising or slowing" if latest else "quiet"
     answer = (
-        f"Its pace is about {latest:,.0f} posts in {step}, against a top of "
-        f"{trace.values[top]:,.0f} at {format_time(trace.time[top], step.calendar)}."
+        f"It is {trend}: {latest:,.0f} posts in the last "
+        f"{format_duration(steps * step.length, step.calendar)}, after {before:,.0f} in the one "
+        "before."
     )
+    top = format_time(trace.time[trace.values.argmax()], step.calendar, zone)
+    text = f"Its top so far was at {top}."
     fading = [burst for burst in measure(trace, step) if np.isfinite(burst.attenuation)]
     if fading:
         half_life = np.log(2) / -fading[-1].attenuation * step.length
-        answer += f" Its last burst halved every {format_duration(half_life, step.calendar, 2)}."
-    figure = _decay_chart(trace, step, fading, f"posts in {step}")
-    return Page("Outbreak", answer, "", [Section("The burst", answer, figure)], _METHOD)
+        text += f" Its last burst halved every {format_duration(half_life, step.calendar, 2)}."
+    figure = _decay_chart(trace, step, fading, f"posts in {step}", zone)
+    return Page(
+        "Outbreak", answer, "", [Section("The burst", text, figure)], _METHOD * bool(fading)
+    )
 
 
-def _decay_chart(trace: Trace, step: Step, bursts: list[Burst], unit: str) -> Chart:
-    x = on_axis(trace.time, step.calendar)
+def _decay_chart(
+    trace: Trace, step: Step, bursts: list[Burst], unit: str, zone: str = "UTC"
+) -> Chart:
+    x = on_axis(trace.time, step.calendar, zone)
     lines = [line(x, trace.values, "observed")]
     for i, burst in enumerate(bursts[:_DRAWN_BURSTS]):
         span, fitted = slice(burst.top, burst.end), decay_curve(trace, step, burst)
@@ -79,7 +91,7 @@ def _decay_chart(trace: Trace, step: Step, bursts: list[Burst], unit: str) -> Ch
             band(x[span], (fitted - margin).clip(min(0, trace.values.min())), fitted + margin, 1),
             line(x[span], fitted, "fitted decay", 1, "lines") | {"showlegend": not i},
         ]
-    return chart(lines, "time", unit)
+    return chart(lines, f"time ({zone})" if step.calendar else "time", unit)
 
 
 def influence_verdict(errors: pd.DataFrame, chosen: dict[str, str]) -> str:

@@ -3,11 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from spreadcast.graphs.cascades import Cascades
 from spreadcast.reports.charts import by_name, line, ranked_bars
 from spreadcast.reports.page import Page, Section
 from spreadcast.tables.durations import format_duration
+from spreadcast.tables.errors import InputError
 
-_DRAWN = 25
+_DRAWN, _SPREADERS = 25, 10
 _NO_BACKTEST = "The history is too small for a backtest."
 
 
@@ -85,9 +87,10 @@ def next_page(
     if users is not None and len(users):
         first = users.iloc[0]
         answer = (
-            f"The likeliest next user of cascade {first.cascade[:80]} is {first.user[:80]} "
-            f"({first.probability:.1%}). The chance that it is someone never seen is "
-            f"{first.unseen:.0%}."
+            f"The likeliest very next user of cascade {first.cascade[:80]} is {first.user[:80]}, "
+            f"with a chance of {100 * first.probability:.2g}%. The chance that it is someone "
+            "never seen is "
+            f"{100 * first.unseen:.2g}%."
         )
         drawn = users[users.cascade == first.cascade][:_DRAWN]
         figure = ranked_bars(drawn.user, drawn.probability, "chance of being next", percent=True)
@@ -110,10 +113,10 @@ def next_page(
 def rank_verdict(method: str, backtest: pd.DataFrame) -> str:
     shares = backtest.set_index("method").share_of_best_reach
     if np.isnan(shares[method]):
-        return f"Ranked by {method}. The log is too short for a backtest."
+        return f"Nodes are ranked by {method}. The log is too short for a backtest."
     others = ", ".join(f"{name} {share:.0%}" for name, share in shares.drop(method).items())
     return (
-        f"Ranked by {method}. In earlier windows, its top twenty went on to have "
+        f"Nodes are ranked by {method}. In earlier windows, its top twenty went on to have "
         f"{shares[method]:.0%} of the best possible reach ({others})."
     )
 
@@ -131,11 +134,23 @@ def rank_page(table: pd.DataFrame, method: str, backtest: pd.DataFrame) -> Page:
     ]
     return Page(
         "Key nodes",
-        f"The nodes that matter most now are {first}.",
+        f"In the log as a whole, the nodes that matter most now are {first}.",
         rank_verdict(method, backtest),
         sections,
         how,
     )
+
+
+def spreaders_page(cascade: Cascades) -> Page:
+    """Who has drawn one cascade's reposts so far."""
+    parents = cascade.to_frame().parent
+    reposts = parents.value_counts()[:_SPREADERS]
+    if reposts.empty:
+        raise InputError("The cascade names no parents.")
+    most = ", ".join(f"{user[:40]} ({count:,})" for user, count in reposts[:3].items())
+    answer = f"Of its {parents.count():,} reposts, the most were drawn by {most}."
+    figure = ranked_bars(reposts.index, reposts, "direct reposts")
+    return Page("Spreaders", answer, "", [Section("Who has spread it", chart=figure)], "")
 
 
 def paths_page(node: str, table: pd.DataFrame, shown: int | None) -> Page:

@@ -21,9 +21,12 @@ def label(text: Any, longest: int = 80) -> str:
     return html.escape(text[:longest] + "…" * (len(text) > longest), quote=False)
 
 
-def on_axis(seconds: Any, calendar: bool) -> np.ndarray:
+def on_axis(seconds: Any, calendar: bool, zone: str = "UTC") -> np.ndarray:
     values = np.asarray(seconds, float)
-    return values.astype("datetime64[s]").astype(str) if calendar else values
+    if not calendar:
+        return values
+    local = pd.DatetimeIndex(values.astype("datetime64[s]"), tz="UTC").tz_convert(zone)
+    return local.tz_localize(None).to_numpy().astype(str)
 
 
 def line(x: Any, y: Any, name: str, style: int = 0, mode: str | None = None) -> Chart:
@@ -91,7 +94,7 @@ def ranked_bars(names: Any, values: Any, title: str, percent: bool = False) -> C
     """A bar for each name, the first on top."""
     bars = {"type": "bar", "orientation": "h", "marker": {"color": COLOURS[0]}}
     figure = by_name([bars | {"x": np.asarray(values, float)}], names, title)
-    figure["layout"]["xaxis"] |= {"tickformat": ".1~%"} if percent else {}
+    figure["layout"]["xaxis"] |= {"tickformat": ".2~p"} if percent else {}
     return figure
 
 

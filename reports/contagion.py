@@ -19,9 +19,7 @@ _VERBS = {
 
 def contagion_verdict(model: Contagion) -> str:
     if model.backtest_ is None:
-        return (
-            "The rates were assumed, not fitted: this shows what they imply. Learn them with --fit."
-        )
+        return "The rates were assumed, not fitted: this shows only what they imply."
     auc = model.backtest_.set_index("model").auc
     if auc.isna().all():
         return "The rates were fitted, but there are too few cascades to test them."
@@ -98,6 +96,14 @@ def intervention_answer(plan: Intervention) -> str:
     )
 
 
+def intervention_verdict(model: Contagion) -> str:
+    return (
+        f"{contagion_verdict(model)}\nThe range covers the luck of the runs, not the doubt about "
+        "the "
+        "model. A round is one step from a sender to those who hear it, not a length of time."
+    )
+
+
 def intervention_page(model: Contagion, plan: Intervention) -> Page:
     ours = plan.effects[plan.effects.choice == "spreadcast"]
     figure = chart(
@@ -116,7 +122,7 @@ def intervention_page(model: Contagion, plan: Intervention) -> Page:
     return Page(
         "Intervention",
         intervention_answer(plan),
-        contagion_verdict(model),
+        intervention_verdict(model),
         sections,
         method,
         _settings(model),

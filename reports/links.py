@@ -44,9 +44,9 @@ def _top_verdict(result: Evaluation) -> str:
     ten = result.top_links[result.top_links.k == 10].set_index("model")
     ours = ten.loc["spreadcast"]
     return (
-        f"In the test windows, {ours.happened:.0f} of its {ours.links:.0f} top-ten links happened, "
-        f"where it expected {ours.expected:.0f}; of the most frequent pairs, "
-        f"{ten.happened['frequency']:.0f} did.\n"
+        f"In past windows that it had not seen, {ours.precision:.0%} of its ten likeliest links "
+        f"happened, where it expected {ours.expected / ours.links:.0%}. Of the ten most frequent "
+        f"pairs, {ten.precision['frequency']:.0%} did.\n"
     )
 
 
@@ -81,7 +81,10 @@ def links_page(
 ) -> Page:
     calendar = graph.calendar
     window = format_duration(schedule.window, calendar)
-    when = f"the {window} after {format_time(graph.span[1], calendar)}"
+    when = (
+        f"the {window} after "
+        f"{format_time(graph.span[1], calendar, graph.reading['options']['timezone'])}"
+    )
     starts = on_axis(entropy.start, calendar)
     sections = [
         Section(f"Likeliest links in {when}", "", _link_bars(top), top.drop(columns="cold_start")),

@@ -93,17 +93,17 @@ class Page:
 
 
 def joined(title: str, pages: list[Page]) -> Page:
-    """One page with all the answers first, and each page's own settings."""
-
-    def paragraphs(part: str) -> str:
-        return "\n".join(filter(None, (getattr(page, part) for page in pages)))
-
+    """All the answers first, with the first one's worth. The others' worth opens their parts."""
+    sections = list(pages[0].sections)
+    for page in pages[1:]:
+        first, *rest = page.sections or [Section(page.title)]
+        sections += [replace(first, text=f"{first.text} {page.trust}".strip()), *rest]
     return Page(
         title,
-        paragraphs("answer"),
-        paragraphs("trust"),
-        [section for page in pages for section in page.sections],
-        paragraphs("method"),
+        "\n".join(page.answer for page in pages if page.answer),
+        f"{pages[0].trust}\nEach part below says how far to trust it.",
+        sections,
+        "\n".join(page.method for page in pages if page.method),
         {name: value for page in pages for name, value in page.settings.items()},
     )
 

@@ -40,7 +40,18 @@ USUAL_NAMES = {
 _PAIRED_NAMES = [
     (source + suffix, target + suffix)
     for source, target in map(
-        str.split, ("u v", "u i", "i j", "user item", "parent user", "parent child")
+        str.split,
+        (
+            "u v",
+            "u i",
+            "i j",
+            "user item",
+            "parent user",
+            "parent child",
+            "retweeteduser user",
+            "repostedfrom user",
+            "retweetedscreenname screenname",
+        ),
     )
     for suffix in ("", "id")
 ] + [
@@ -128,9 +139,26 @@ def konect_kind(table: Table) -> str:
     return found[1] if found else ""
 
 
+def known_names(how: ReadSettings) -> frozenset[str]:
+    """The names by which an event table's header is found."""
+    chosen = (how.source, how.target, how.time)
+    return KNOWN_NAMES | {plain_name(str(name)) for name in chosen if name is not None}
+
+
+def ends_by_name(table: Table, settings: ReadSettings) -> dict[str, int]:
+    """Whichever of the source and the target is chosen, or has a usual name."""
+    return _ends_by_name(table, _chosen(table, settings, ("source", "target")))
+
+
+def paired_source(table: Table, target: int) -> int | None:
+    """The column whose name makes it the source for this target, as `reposted_from` for `user`."""
+    names = {source for source, other in _PAIRED_NAMES if other == plain_name(table.names[target])}
+    return next(iter(columns_named(table, names)), None)
+
+
 def pair_columns(table: Table, settings: ReadSettings) -> tuple[int, int]:
     """The source and target of a list of pairs."""
-    found = _ends_by_name(table, _chosen(table, settings, ("source", "target")))
+    found = ends_by_name(table, settings)
     if not found and (len(table.names) == 2 or (len(table.names) > 2 and not table.has_header)):
         return 0, 1
     _require(table, found, ("source", "target"))

@@ -12,10 +12,10 @@ from spreadcast.tables.columns import columns_named, plain_name
 from spreadcast.tables.event_columns import (
     EVENT_ID_NAMES,
     ITEM_ID_NAMES,
-    KNOWN_NAMES,
     EventColumns,
     event_columns,
     is_row_number,
+    known_names,
     konect_kind,
     pair_columns,
 )
@@ -46,7 +46,7 @@ class EventRows:
 
 
 def read_event_rows(data: Any, how: ReadSettings) -> EventRows:
-    table = read_table(data, _known_names(how), how.encoding, width=3)
+    table = read_table(data, known_names(how), how.encoding, width=3)
     table = without_notes(table)
     id_column, table = _event_id_column(table), only(table, how.only)
     found, times = event_columns(table, how)
@@ -78,7 +78,7 @@ def read_event_rows(data: Any, how: ReadSettings) -> EventRows:
 
     directed, bipartite = _declared_kind(table, found, times)
     roles = {"source": found.source, "target": found.target, "time": found.time}
-    if (cascade := cascade_column(table, roles.values())) is not None:
+    if (cascade := cascade_column(table, how, roles.values())) is not None:
         roles["cascade"] = cascade
     return EventRows(
         origin=table.origin,
@@ -96,18 +96,13 @@ def read_event_rows(data: Any, how: ReadSettings) -> EventRows:
 
 def read_pairs(data: Any, how: ReadSettings) -> tuple[pa.Array, pa.Array]:
     """The source and target ids of a list of pairs, in its order."""
-    table = read_table(data, _known_names(how), how.encoding)
+    table = read_table(data, known_names(how), how.encoding)
     ends, ids = read_ids(table, list(pair_columns(table, how)))
     missing = ends < 0
     if (half := missing[0] != missing[1]).any():
         raise table.error("a pair needs both a source and a target.", int(half.argmax()))
     source, target = ends[:, ~missing[0]]
     return ids.take(source), ids.take(target)
-
-
-def _known_names(how: ReadSettings) -> frozenset[str]:
-    chosen = (how.source, how.target, how.time)
-    return KNOWN_NAMES | {plain_name(str(name)) for name in chosen if name is not None}
 
 
 def _event_id_column(table: Table) -> int | None:

@@ -117,6 +117,9 @@ class ReadSettings(Settings):
     source: str | None = setting(None, "Column of the sender: a name, or a position from 1.")
     target: str | None = setting(None, "Column of the receiver: a name, or a position from 1.")
     time: str | None = setting(None, "Column of the time: a name, or a position from 1.")
+    cascade: str | None = setting(
+        None, "Column of the story that a row belongs to, if there is one."
+    )
     time_format: str | None = setting(
         None, "day-first, month-first, s, ms, us, ns, steps, excel, or a pattern such as %d.%m.%Y."
     )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -69,10 +70,11 @@ def parse_time(value: Any, calendar: bool, timezone: str = "UTC", option: str = 
     return float(time.seconds[0])
 
 
-def format_time(seconds: float, calendar: bool) -> str:
+def format_time(seconds: float, calendar: bool, zone: str = "UTC") -> str:
     if not calendar:
         return f"{seconds:.10g}"
-    return f"{datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds):%Y-%m-%d %H:%M} UTC"
+    moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds)
+    return f"{moment.astimezone(ZoneInfo(zone)):%Y-%m-%d %H:%M} {zone}"
 
 
 def _read(column: pa.ChunkedArray, name: str, how: ReadSettings, refuse: Refusal) -> Times:

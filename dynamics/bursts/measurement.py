@@ -9,11 +9,15 @@ import pandas as pd
 from spreadcast.dynamics.bursts.decay import FEWEST_POINTS, fit_decay, paper_iteration
 from spreadcast.dynamics.bursts.detection import find_outbreaks
 from spreadcast.dynamics.bursts.settings import BurstSettings
-from spreadcast.tables.errors import InputError
+from spreadcast.tables import limits
+from spreadcast.tables.durations import DAY, HOUR, MINUTE, WEEK
+from spreadcast.tables.errors import notices
 from spreadcast.tables.series import ID_NAMES, Series, joined, read_series
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.steps import Step, as_column
 
+_EVENT_STEPS = 60
+_ROUND_STEPS = MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 6 * HOUR, DAY, WEEK
 _COLUMNS = [
     "series",
     "onset",
@@ -57,10 +61,31 @@ def find_bursts(data: Any, **options: Any) -> pd.DataFrame:
 def read_traces(data: Any, id_column: str | None, how: ReadSettings) -> tuple[list[Trace], Step]:
     series = joined(read_series(data, how, {"id": id_column or ID_NAMES, "entity": {"entity"}}))
     if not series.values.shape[1]:
-        raise InputError(f"{series.places.iloc[0].rpartition(',')[0]} has no column of numbers.")
+        groups = [(key, series.time[rows]) for key, rows in series.groups()]
+        length = np.median([np.ptp(times) for _, times in groups])
+        step = counting_step(series.time, length, series.calendar)
+        notices.warning(f"The {len(series.time):,} rows are read as events, and counted by {step}.")
+        steps = sum(np.ptp(times) for _, times in groups) / step.length
+        limits.enforce(steps, limits.CELLS, "The number of steps", "Count the events first.")
+        return [counted(key, times, step, times[-1]) for key, times in groups], step
     traces = list(_traces(series))
     gaps = np.concatenate([np.zeros(1), *(np.diff(trace.time) for trace in traces[:200])])
     return traces, Step.of(gaps.cumsum(), series.calendar)
+
+
+def counting_step(times: np.ndarray, length: float, calendar: bool) -> Step:
+    """A round step that cuts a `length` of time into at most sixty."""
+    least = length / _EVENT_STEPS or 1.0
+    if calendar:
+        return Step(float(next((step for step in _ROUND_STEPS if step >= least), least)), True)
+    return Step(float(least if (times % 1).any() else np.ceil(least)), False)
+
+
+def counted(key: tuple[str, ...], times: np.ndarray, step: Step, end: float) -> Trace:
+    """Sorted events, counted in each whole step from the first of them to `end`."""
+    edges = times[0] + step.length * np.arange(int((end - times[0]) / step.length) + 1)
+    counts = np.diff(np.searchsorted(times, edges)).astype(float)
+    return Trace(key, "/".join(key) or "count", edges[:-1], counts)
 
 
 def _traces(series: Series) -> Iterator[Trace]:

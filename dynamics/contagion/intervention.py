@@ -91,7 +91,7 @@ def intervene(
         ("spreadcast", 0),
         ("top degree", 0),
         ("random", 0),
-        *(("spreadcast", delay) for delay in DELAYS),
+        *(("spreadcast", delay) for delay in DELAYS if delay < rules.rounds),
     ]
     random_picks = [rng.choice(others, budget, replace=False) for _ in range(_BATCHES)]
 

@@ -58,6 +58,15 @@ def test_a_top_on_the_last_day_says_why_it_has_no_fit():
     assert np.isnan(found["attenuation"]) and "too few points" in found["note"]
 
 
+def test_rows_of_events_are_counted():
+    counts = np.round(np.append(np.full(10, 20), decay(np.arange(30), -0.4, 6, 20))).astype(int)
+    hours = np.repeat(np.arange(40), counts)
+    (found,) = find_bursts(pd.DataFrame({"user": "a", "time": 1.7e9 + 3600 * hours})).to_dict(
+        "records"
+    )
+    assert (found["attenuation"], found["peak"]) == pytest.approx((-0.4, 6), rel=0.01)
+
+
 def rumors(count=80):
     """The peak follows the earlier volume. Rumors about vaccines fade slowly, on sport quickly."""
     rng, t, frames = np.random.default_rng(0), np.arange(40), []

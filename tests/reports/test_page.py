@@ -3,10 +3,13 @@ import pandas as pd
 import pytest
 
 import spreadcast
+from spreadcast.dynamics.bursts.measurement import Trace
 from spreadcast.pipeline.run_directory import Run
 from spreadcast.pipeline.stored_cascades import load_cascades
+from spreadcast.reports.bursts import outbreak_page
 from spreadcast.reports.charts import band, chart, lightened, line, on_axis
 from spreadcast.reports.page import Page, Section
+from spreadcast.tables.steps import Step
 
 
 def test_a_page_stays_under_ten_megabytes():
@@ -49,3 +52,34 @@ def test_too_few_cascades_leave_out_only_those_parts(fitted, make_cascades):
     page = fitted.report(cascades=make_cascades(count=3))
     assert "Cascade size: not available" in page.trust and "likeliest link" in page.answer
     assert "Key nodes" in [section.title for section in page.sections]
+
+
+@pytest.mark.parametrize(
+    ("header", "options"),
+    [
+        (["root_mid", "screen_name", "retweeted_screen_name", "created_at"], []),
+        (["故事", "甲", "乙", "time"], ["--cascade", "故事", "--target", "甲", "--source", "乙"]),
+    ],
+)
+def test_an_export_with_its_own_headers_leads_to_a_block_list(
+    cli, make_cascades, tmp_path, header, options
+):
+    posts, run = make_cascades(count=30), tmp_path / "run"
+    posts.set_axis(header, axis=1).to_csv(tmp_path / "export.csv", index=False)
+    cli("ingest", tmp_path / "export.csv", "--out", run, *options)
+    whole = spreadcast.read_cascades(posts).to_frame()
+    pd.testing.assert_frame_equal(load_cascades(Run(run)).to_frame(), whole)
+    said = cli("intervene", run, "--budget", 2, "--runs", 80, "--json")
+    assert "users of cascade c29" in said.err
+    assert not {row["node"] for row in said.json["nodes"]} & set(posts.user[posts.cascade == "c29"])
+
+
+@pytest.mark.parametrize(
+    ("counts", "said"),
+    [([5, 9, 20, 60], "speeding up"), ([5, 90, 40, 9], "slowing"), ([5, 9, 12, 9], "not clearly")],
+)
+def test_the_pace_is_called_only_when_it_is_clear(counts, said):
+    trace = Trace((), "a", 3600.0 * np.arange(4), np.array(counts, float))
+    page = outbreak_page(trace, Step(3600.0, True), "Asia/Shanghai")
+    assert page.answer.startswith(f"It is {said}")
+    assert page.sections[0].chart["data"][0]["x"][0] == "1970-01-01T08:00:00"
