@@ -1,5 +1,6 @@
 """Adding a new export to a log without doubling the events that both hold."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,17 +9,31 @@ import pyarrow as pa
 
 from spreadcast.graphs.intake import read_graph
 from spreadcast.graphs.temporal import TemporalGraph
-from spreadcast.tables.errors import InputError
+from spreadcast.tables.errors import InputError, NoRows, notices
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import encode
+from spreadcast.tables.times import format_time
 
 
 def read_update(graph: TemporalGraph, events: Any, options: dict[str, Any]) -> TemporalGraph:
     """The log with new events, which are read as its own were unless `options` say otherwise."""
     if not isinstance(events, TemporalGraph):
         kind = {"directed": graph.directed, "bipartite": graph.bipartite}
-        events = read_graph(events, ReadSettings(**graph.reading["options"] | options | kind))
-    return merge(graph, events)
+        try:
+            events = read_graph(events, ReadSettings(**graph.reading["options"] | options | kind))
+        except NoRows as error:
+            notices.warning(f"{error} There is nothing to add.")
+            update = graph.reading | {"dropped": {}, "added": 0, "already_known": 0}
+            update.pop("update", None)
+            return replace(graph, reading=graph.reading | {"update": update})
+    merged = merge(graph, events)
+    if events.time[-1] >= merged.present:
+        present = format_time(merged.span[1], merged.calendar)
+        notices.warning(
+            f"An event at {format_time(events.time[-1], merged.calendar)} lies far after the "
+            f"others. It is kept, but forecasts start from {present}."
+        )
+    return merged
 
 
 def merge(old: TemporalGraph, new: TemporalGraph) -> TemporalGraph:

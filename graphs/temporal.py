@@ -18,6 +18,8 @@ from spreadcast.tables.times import parse_time
 _STRAY_SHARE = 0.002
 _STRAY_GAP = 3  # in lengths of the rest of the log
 MANY_EVENTS = 1_000_000  # from here, a log is worth threads and an index on disk
+_MISTYPED, _SILENCE, _FEWEST_GAPS = 3, 10, 100  # last events; times the longest earlier gap
+_LATEST_EVENTS = 100_000
 _FINEST_SECONDS = 1e-6
 
 
@@ -123,7 +125,7 @@ class TemporalGraph:
     @cached_property
     def resolution(self) -> float:
         """The step of the log's clock: 86400 for whole days, 1 for step numbers."""
-        gaps = np.diff(self.time[-100_000:])
+        gaps = np.diff(self.time[-_LATEST_EVENTS:])
         if (gaps % 1).any() or not gaps.any() or gaps.max() > 2**53:
             return max(_FINEST_SECONDS, 4 * float(np.spacing(np.abs(self.time[-1]))))
         return float(np.gcd.reduce(gaps.astype(np.int64)))
@@ -137,7 +139,13 @@ class TemporalGraph:
         early = np.flatnonzero(np.diff(self.time[: low + 1]) > far)
         late = np.flatnonzero(np.diff(self.time[high:]) > far)
         first = early[-1] + 1 if len(early) else 0
-        last = high + late[0] if len(late) else -1
+        last = high + late[0] if len(late) else len(self) - 1
+        # A mistyped date, even a near one, must not move the present past a long silence.
+        gaps = np.diff(self.time[max(first, last - _LATEST_EVENTS) : last + 1])
+        if len(gaps) > _FEWEST_GAPS:
+            usual = max(gaps[:-_MISTYPED].max(), (self.time[high] - self.time[low]) / 1000)
+            silences = np.flatnonzero(gaps[-_MISTYPED:] > _SILENCE * usual)
+            last -= _MISTYPED - silences[0] if len(silences) and usual else 0
         return float(self.time[first]), float(self.time[last])
 
     @property

@@ -16,4 +16,4 @@ class SizeSettings(Seeded):
 
 @dataclass(frozen=True, kw_only=True)
 class NextSettings(Seeded):
-    examples: int = setting(15_000, "Most cascade prefixes to learn from.", least=50)
+    examples: int = setting(15_000, "Limit on the cascade prefixes to learn from.", least=50)

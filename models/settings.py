@@ -32,10 +32,10 @@ class TrainSettings(Settings):
     )
     examples: int | None = setting(
         None,
-        "Most positive examples to train on: 40,000, and more past a million events.",
+        "Limit on the links to train on: 40,000, and more past a million events.",
         least=100,
     )
-    epochs: int | None = setting(None, "Most passes: 3 for full, 100 for paper.", least=1)
+    epochs: int | None = setting(None, "Limit on the passes: 3 for full, 100 for paper.", least=1)
     augment: bool = setting(False, "Add 5% and drop 2% of nodes and edges in training windows.")
     device: str = setting("cpu", "Where torch trains: cpu, cuda, cuda:1, mps or auto.")
 

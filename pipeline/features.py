@@ -13,6 +13,7 @@ from spreadcast.pipeline.command import (
     run_script,
     working_on,
 )
+from spreadcast.pipeline.ingest import split_again
 from spreadcast.tables.errors import notices
 
 if TYPE_CHECKING:
@@ -21,17 +22,11 @@ if TYPE_CHECKING:
 
 def build_features(run: "Run", changes: Changes, jobs: int | None) -> Outcome:
     from spreadcast.features.entropy import EntropyHistory
-    from spreadcast.graphs.schedule import make_schedule
     from spreadcast.pipeline import stored_events, stored_features
 
     settings = replace(run.settings, **changes)
-    graph, schedule = stored_events.load_graph(run, latest=True), stored_events.load_schedule(run)
-    if run.record("update"):
-        notices.warning("The run's updates join its events, which are split again.")
-        settings = replace(settings, window=schedule.window, stride=schedule.stride)
-        schedule = make_schedule(graph, settings)
-        stored_events.store_ingest(run, graph, schedule, settings, force=False)
-        graph = stored_events.load_graph(run)
+    split_again(run, {})
+    graph, schedule = stored_events.load_graph(run), stored_events.load_schedule(run)
     reused = stored_features.has_checkpoints(run, settings)
     with working_on("Fitting Node2Vec"):
         stored_features.load_checkpoints(run, graph, settings, jobs)

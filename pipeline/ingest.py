@@ -8,11 +8,13 @@ import typer
 
 from spreadcast.graphs.settings import WindowSettings
 from spreadcast.pipeline.command import Changes, Outcome, command, run_script, working_on
+from spreadcast.tables.errors import notices
 from spreadcast.tables.settings import ReadSettings
 
 if TYPE_CHECKING:
     from spreadcast.graphs.schedule import Schedule
     from spreadcast.graphs.temporal import TemporalGraph
+    from spreadcast.pipeline.run_directory import Run
 
 EVENTS_HELP = "A table of source, target and time, or - for standard input."
 Events = Annotated[Path, typer.Argument(metavar="EVENTS", help=EVENTS_HELP)]
@@ -61,6 +63,31 @@ def ingest_events(
         if not current_cluster():
             store_own_cascades(run, events, graph.reading)
     return outcome
+
+
+def reingest(path: Path, windows: Changes) -> Outcome:
+    from spreadcast.pipeline.run_directory import Run
+    from spreadcast.pipeline.stored_events import load_graph, load_schedule
+    from spreadcast.tables.parallel import on_a_worker
+
+    with Run.edit(path) as run:
+        split_again(run, windows)
+        return on_a_worker(describe)(load_graph(run), load_schedule(run), path)
+
+
+def split_again(run: "Run", windows: Changes) -> None:
+    """Make a run's updates part of its events. Its windows stay, unless `windows` changes them."""
+    from spreadcast.graphs.schedule import make_schedule
+    from spreadcast.pipeline.stored_events import load_graph, load_schedule, store_ingest
+
+    if run.record("update"):
+        notices.warning("The run's updates join its events, which are split again.")
+    elif not windows:
+        return
+    graph, schedule = load_graph(run, latest=True), load_schedule(run)
+    kept = {} if "window" in windows else {"window": schedule.window, "stride": schedule.stride}
+    settings = WindowSettings(**kept | windows)
+    store_ingest(run, graph, make_schedule(graph, settings), settings, force=False)
 
 
 def describe_reading(reading: dict[str, Any]) -> str:

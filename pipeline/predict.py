@@ -50,7 +50,7 @@ def predict(
     Run(path).require("train")
 
     from spreadcast.pipeline.predictor import LinkPredictor
-    from spreadcast.reports.links import predictions_page
+    from spreadcast.reports.links import describe_window, predictions_page
 
     with working_on("Scoring"):
         model = LinkPredictor.load(path)
@@ -66,11 +66,13 @@ def predict(
                 explain=explain,
                 jobs=jobs,
             )
+    start, end = model.forecast_window(as_of)
+    when = describe_window(model.graph_, start, end - start)
     return Outcome(
-        show_table(table, min(max(top or 0, 20), 100)),
-        {"links": table},
+        f"Links in {when}\n{show_table(table, min(max(top or 0, 20), 100))}",
+        {"start": start, "end": end, "links": table},
         table,
-        lambda: predictions_page(table, model.evaluation_),
+        lambda: predictions_page(table, model.evaluation_, when),
     )
 
 

@@ -83,6 +83,12 @@ class LinkPredictor(Shown, Estimator, LinkSettings):
         node = None if node is None else str(node).strip()
         return self._forecast(as_of, jobs).top(k, node, per_node, new_only, explain)
 
+    def forecast_window(self, as_of: Any = None) -> tuple[float, float]:
+        """The start and end, in seconds, of the window that predictions are for."""
+        self._check_fitted()
+        start = self.graph_.moment(as_of, max(self.graph_.present, self.schedule_.end))
+        return start, start + self.schedule_.window
+
     def update(self, events: Any, **reading: Any) -> Self:
         """Take in new events and new users, without retraining. Overlap is counted once."""
         self._check_fitted()
@@ -176,9 +182,8 @@ class LinkPredictor(Shown, Estimator, LinkSettings):
         return features
 
     def _forecast(self, as_of: Any, jobs: int | None) -> LinkForecast:
-        self._check_fitted()
+        origin, _ = self.forecast_window(as_of)
         graph, schedule = self.graph_, self.schedule_
-        origin = graph.moment(as_of, max(graph.present, schedule.end))
         if origin <= self._trained_on.span[1]:
             # These weights have seen what came after the origin, so they cannot replay it.
             notices.warning(f"Fitting on the events before {format_time(origin, graph.calendar)}.")

@@ -1,6 +1,5 @@
 """The five stages in one command."""
 
-from dataclasses import fields
 from pathlib import Path
 from typing import Annotated
 
@@ -12,7 +11,14 @@ from spreadcast.models.settings import LinkSettings, TrainSettings
 from spreadcast.pipeline.command import Changes, Jobs, Outcome, command, run_script
 from spreadcast.pipeline.evaluate import Rolling, evaluate_model
 from spreadcast.pipeline.features import build_features
-from spreadcast.pipeline.ingest import EVENTS_HELP, Force, NewRun, default_run, ingest_events
+from spreadcast.pipeline.ingest import (
+    EVENTS_HELP,
+    Force,
+    NewRun,
+    default_run,
+    ingest_events,
+    reingest,
+)
 from spreadcast.pipeline.report import CascadeFile, take_cascades, write_report
 from spreadcast.pipeline.train import train_model
 from spreadcast.tables.errors import InputError
@@ -48,9 +54,10 @@ def run(
 
     events = events or sample_path()
     if (events / MANIFEST).exists():
-        if out or reading or changes.keys() & {spec.name for spec in fields(WindowSettings)}:
-            raise InputError(f"{events} is a run: it keeps its folder, its events and its window.")
-        out, ingested = events, Outcome(f"Continuing {events}.", {"run": str(events)})
+        if out or reading:
+            raise InputError(f"{events} is a run: it keeps its folder and its events.")
+        windows = {name: changes[name] for name in ("window", "stride") if name in changes}
+        out, ingested = events, reingest(events, windows)
         settings = LinkSettings(**Run(out).settings.as_dict() | changes)
     else:
         out = out or default_run(events)

@@ -51,8 +51,9 @@ class Run:
             self.manifest = json.loads((path / MANIFEST).read_text("utf-8"))
             newer = self.manifest["spreadcast_run_format"] > FORMAT
         except (FileNotFoundError, NotADirectoryError):
+            how = self._quoted if path.is_file() else f"EVENTS --out {self._quoted}"
             raise InputError(
-                f"{path} is not a run. Make one with: spreadcast ingest EVENTS --out {self._quoted}"
+                f"{path} is not a run. Make one with: spreadcast ingest {how}"
             ) from None
         except (ValueError, KeyError, TypeError):
             raise InputError(

@@ -12,7 +12,7 @@ from scipy.stats import t as student
 from spreadcast.pipeline.stored_events import Log, open_log
 from spreadcast.pipeline.trials import run_trials
 from spreadcast.reports.page import Page, Shown
-from spreadcast.reports.studies import study_page
+from spreadcast.reports.studies import study_page, summary_table
 from spreadcast.tables import limits
 from spreadcast.tables.durations import format_duration
 from spreadcast.tables.errors import InputError
@@ -38,7 +38,7 @@ _ABLATION: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True)
 class Study(Shown):
-    """`table` has a row for each setting, with means over seeds; `trials` has every fit.
+    """`table` has a row for each setting, with means over seeds and their `_sd`; `trials` has every fit.
 
     `difference` is the validation AUC minus the reference's, with a 90% interval paired by seed.
     """
@@ -48,8 +48,16 @@ class Study(Shown):
     best: dict[str, Any]
     verdict: str
 
+    @property
+    def summary(self) -> pd.DataFrame:
+        """For a paper: each mean ± its standard deviation over seeds, as text."""
+        return summary_table(self.table, list(self.best))
+
     def report(self) -> Page:
         return study_page(self.table, self.trials, list(self.best), self.verdict)
+
+    def __repr__(self) -> str:
+        return f"{self.summary.to_string(index=False)}\n{self.verdict}"
 
 
 def sweep(data: Any, *, seeds: int = 3, jobs: int | None = None, **settings: Any) -> Study:
@@ -113,7 +121,8 @@ def _study(
     settings = [replace(replace(base, **changes[row]), seed=seed) for row, seed in cells]
     scores = pd.DataFrame(run_trials(log, settings, base.seed, jobs))
     names = pd.DataFrame([labels[row] | {"seed": seed} for row, seed in cells])
-    means = scores.groupby(np.arange(len(cells)) // seeds).mean()
+    by_setting = scores.groupby(np.arange(len(cells)) // seeds)
+    means = by_setting.mean()
     best = int(means.validation_auc.argmax())
     reference = best if reference is None else reference
     table = pd.concat([pd.DataFrame(labels), means], axis=1)
@@ -123,6 +132,7 @@ def _study(
         margin = paired_margin(gaps)
         table[f"{prefix}difference"] = gaps.mean(axis=1)
         table[f"{prefix}lower"], table[f"{prefix}upper"] = gaps.mean(axis=1) + [-margin, margin]
+    table = table.join(by_setting.std().add_suffix("_sd")).assign(seeds=seeds)
     verdict = _verdict(scores.validation_auc.to_numpy().reshape(-1, seeds), labels, best)
     return Study(table, pd.concat([names, scores], axis=1), labels[best], verdict)
 
@@ -147,6 +157,6 @@ def _verdict(auc: np.ndarray, labels: Sequence[dict[str, Any]], best: int) -> st
     # The best was picked after the fact, so the margin allows for every comparison.
     worse = np.flatnonzero(gaps.mean(axis=1) > paired_margin(gaps, len(auc) - 1))
     if not len(worse):
-        return f"{head} There is no detectable difference among the settings."
+        return f"There is no detectable difference among the settings. {head}"
     rest = " No detectable difference from the others." * (len(worse) < len(auc) - 1)
     return f"{head} Detectably worse: {'; '.join(map(name, worse.tolist()))}.{rest}"

@@ -1,5 +1,6 @@
 """The commands that compare settings on a run."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,7 +10,6 @@ from spreadcast.pipeline.command import (
     Changes,
     Jobs,
     Outcome,
-    RunFolder,
     command,
     run_script,
     show_table,
@@ -22,13 +22,14 @@ if TYPE_CHECKING:
     from spreadcast.pipeline.studies import Study
 
 Values = Annotated[str | None, typer.Option(metavar="A,B,...", help="Values to try.")]
+RunOrEvents = Annotated[Path, typer.Argument(metavar="RUN", help="A run directory, or events.")]
 Seeds = Annotated[int, typer.Option(min=1, help="Fits of each setting.")]
 _FIXED = (LinkSettings, "model weights examples epochs seed device")
 
 
 @command(("out", "report", "cluster"), fixed=_FIXED)
 def sweep(
-    path: RunFolder,
+    path: RunOrEvents,
     *,
     alpha: Values = None,
     decay: Values = None,
@@ -50,10 +51,6 @@ def sweep(
                 f"{option_name(name)} must be numbers with commas between, not {text!r}."
             ) from None
 
-    from spreadcast.pipeline.run_directory import Run
-
-    Run(path).require("ingest")
-
     from spreadcast.pipeline import studies
 
     with working_on("Fitting each setting"):
@@ -62,7 +59,7 @@ def sweep(
 
 @command(("out", "report", "cluster"), fixed=_FIXED)
 def experiment(
-    path: RunFolder,
+    path: RunOrEvents,
     name: Annotated[str, typer.Argument(help="table1 (features), table2 (windows) or ablation.")],
     *,
     seeds: Seeds = 5,
@@ -73,9 +70,6 @@ def experiment(
 
     Example: spreadcast experiment reposts table1 --out table1.csv
     """
-    from spreadcast.pipeline.run_directory import Run
-
-    Run(path).require("ingest")
 
     from spreadcast.pipeline import studies
 
@@ -84,14 +78,10 @@ def experiment(
 
 
 def _outcome(study: "Study") -> Outcome:
-    columns = [*study.best, "validation_auc", "difference", "lower", "upper", "test_auc", "test_f1"]
-    document = {"best": study.best, "verdict": study.verdict, "table": study.table}
-    return Outcome(
-        f"{show_table(study.table[columns], 60)}\n\n{study.verdict}",
-        document,
-        study.table,
-        study.report,
-    )
+    from spreadcast.reports.studies import LEGEND
+
+    text = f"{show_table(study.summary, 60)}\n{LEGEND}\n\n{study.verdict}"
+    return Outcome(text, vars(study), study.table, study.report)
 
 
 if __name__ == "__main__":

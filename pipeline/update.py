@@ -20,11 +20,11 @@ def update(path: RunFolder, events: Events, *, reading: Changes) -> Outcome:
     with Run.edit(path) as run:
         before = load_graph(run, latest=True, shelf=NO_SHELF)
         graph = read_update(before, str(events), reading)
-        if len(graph) > len(before):
+        found, new_nodes = graph.reading["update"], len(graph.ids) - len(before.ids)
+        if found["added"]:
             store_update(run, graph)
-        if run.has("cascades"):
-            store_own_cascades(run, events, graph.reading["update"], add=True)
-    found, new_nodes = graph.reading["update"], len(graph.ids) - len(before.ids)
+        if run.has("cascades") and found["added"] + found["already_known"]:
+            store_own_cascades(run, events, found, add=True)
     text = (
         f"{describe_reading(found)}\nAdded {found['added']:,} events and {new_nodes:,} nodes; "
         f"{found['already_known']:,} events were already there. The run has {len(graph):,}."

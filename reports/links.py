@@ -59,11 +59,16 @@ def step_table(result: Evaluation, calendar: bool) -> pd.DataFrame:
     return steps.assign(start=starts)[columns]
 
 
-def predictions_page(links: pd.DataFrame, result: Evaluation | None) -> Page:
+def describe_window(graph: TemporalGraph, start: float, length: float) -> str:
+    moment = format_time(start, graph.calendar, graph.reading["options"]["timezone"])
+    return f"the {format_duration(length, graph.calendar)} from {moment}"
+
+
+def predictions_page(links: pd.DataFrame, result: Evaluation | None, when: str) -> Page:
     trust = verdict(result) if result else "This model has not been evaluated."
     return Page(
         "Link forecast",
-        _answer(links, "the next window"),
+        _answer(links, when),
         trust,
         [Section("Links", chart=_link_bars(links), table=links)],
         _METHOD,
@@ -81,10 +86,7 @@ def links_page(
 ) -> Page:
     calendar = graph.calendar
     window = format_duration(schedule.window, calendar)
-    when = (
-        f"the {window} after "
-        f"{format_time(graph.span[1], calendar, graph.reading['options']['timezone'])}"
-    )
+    when = describe_window(graph, max(graph.present, schedule.end), schedule.window)
     starts = on_axis(entropy.start, calendar)
     sections = [
         Section(f"Likeliest links in {when}", "", _link_bars(top), top.drop(columns="cold_start")),

@@ -10,6 +10,28 @@ _METHOD = (
     "links and as many random pairs. The choice uses validation only. Intervals are Student's, "
     "paired by seed: they cover the luck of training, not that of the period."
 )
+LEGEND = (
+    "Means ± standard deviations over seeds. The difference is in validation AUC, from the "
+    "reference setting, with a 90% interval paired by seed."
+)
+
+
+def summary_table(table: pd.DataFrame, varied: list[str]) -> pd.DataFrame:
+    def with_spread(name: str) -> list[str]:
+        rows = zip(table[name], table[f"{name}_sd"], strict=True)
+        return [f"{mean:.4f}" if pd.isna(sd) else f"{mean:.4f} ± {sd:.4f}" for mean, sd in rows]
+
+    differences = [
+        f"{gap:+.4f}" if pd.isna(low) else f"{gap:+.4f} ({low:+.4f} to {high:+.4f})"
+        for gap, low, high in zip(table.difference, table.lower, table.upper, strict=True)
+    ]
+    if len(same := table.index[table.difference == 0]) == 1:
+        differences[same[0]] = "reference"
+    return table[varied].assign(
+        validation_auc=with_spread("validation_auc"),
+        difference=differences,
+        **{name: with_spread(name) for name in ("test_auc", "test_ap", "test_f1")},
+    )
 
 
 def study_page(table: pd.DataFrame, trials: pd.DataFrame, varied: list[str], verdict: str) -> Page:
@@ -29,11 +51,7 @@ def study_page(table: pd.DataFrame, trials: pd.DataFrame, varied: list[str], ver
                 f"AUC by {name}", text + " Other settings are at their best." * bool(others), figure
             )
         )
-    scores = [
-        "validation_auc",
-        *(f"test_{m}" for m in ("auc", "precision", "recall", "f1", "accuracy")),
-    ]
-    sections.append(Section("Means over seeds", table=table[[*varied, *scores]]))
+    sections.append(Section("Scores", LEGEND, table=summary_table(table, varied)))
     trust = (
         f"{trials.seed.nunique()} seeds for each setting. The best has a test AUC of "
         f"{best.test_auc:.4f}."

@@ -7,3 +7,7 @@ notices = logging.getLogger("spreadcast")
 
 class InputError(ValueError):
     """Bad input or a bad option. The message names the place, the cause and the remedy."""
+
+
+class NoRows(InputError):
+    """A table with a header and nothing below it, which is how a quiet day is exported."""

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from spreadcast.tables import limits
 from spreadcast.tables.columns import plain_name
-from spreadcast.tables.errors import InputError
+from spreadcast.tables.errors import InputError, NoRows
 from spreadcast.tables.table import Table
 
 Record = tuple[int, list[str]]  # a line number and the cells that begin on it
@@ -55,7 +55,7 @@ def find_layout(origin: str, head: list[Record], known_names: Collection[str]) -
     if header is not None:
         first_line = next((line for line, _ in body if line > header[0]), 0)
         if not first_line:
-            raise InputError(f"{origin} is empty below its header.")
+            raise NoRows(f"{origin} is empty below its header.")
     width = _commonest(len(cells) for line, cells in body if line >= first_line)
     preamble = "\n".join(" ".join(cells) for line, cells in rows if line < first_line)
     names = None if header is None else header[1]

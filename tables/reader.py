@@ -25,7 +25,7 @@ from spreadcast.tables import limits
 from spreadcast.tables.cascade_lines import read_cascade_lines
 from spreadcast.tables.columns import plain_name
 from spreadcast.tables.delimited import lines_of, read_delimited
-from spreadcast.tables.errors import InputError
+from spreadcast.tables.errors import InputError, NoRows
 from spreadcast.tables.layout import HEAD_ROWS, Record, find_layout, table_of_records
 from spreadcast.tables.table import Table
 from spreadcast.tables.weibo import is_weibo_archive, read_weibo
@@ -137,7 +137,7 @@ def _typed_table(
     origin: str, names: list[str], columns: list[pa.ChunkedArray], has_header: bool = True
 ) -> Table:
     if not columns or not len(columns[0]):
-        raise InputError(f"{origin} is empty.")
+        raise (NoRows if columns else InputError)(f"{origin} is empty.")
     limits.enforce(len(columns[0]), limits.ROWS, f"{origin}: the row count", "Split it.")
     columns = [
         column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column

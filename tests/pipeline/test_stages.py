@@ -71,7 +71,9 @@ def test_the_nightly_loop(cli, make_log, tmp_path, quick_options):
     assert cli("predict", run, "--json").json != before
     assert "spreadcast features" in cli("train", run, code=2).err
     assert "--force" in cli("run", tmp_path / "old.csv", "--out", run, code=2).err
-    assert cli("run", run, "--json").json["per_step"][-1]["end"] > log.time.max()
+    retrained = cli("run", run, "--window", "3d", "--json").json
+    assert retrained["per_step"][-1]["end"] > log.time.max()
+    assert (retrained["events"], retrained["window"]) == (3000, 3 * 86400)
 
 
 def test_out_never_destroys(cli, log_file, run_folder, tmp_path, make_log):
@@ -122,3 +124,12 @@ def test_a_damaged_or_later_run_is_named(cli, run_folder):
     assert "damaged" in cli("predict", run_folder, code=2).err
     (run_folder / "run.json").write_text('{"spreadcast_run_format": 99}')
     assert "Upgrade" in cli("predict", run_folder, code=2).err
+
+
+def test_a_mistyped_date_or_a_quiet_night_changes_no_forecast(cli, run_folder):
+    before = cli("predict", run_folder, "--json").json
+    said = cli("update", run_folder, "-", input="source,target,time\nu1,u2,2024-05-28 10:00\n")
+    assert "far after the others" in said.err
+    assert cli("update", run_folder, "-", "--json", input="source,target,time\n").json["added"] == 0
+    after = cli("predict", run_folder, "--json").json
+    assert after == before and after["end"] - after["start"] == 2 * 86400

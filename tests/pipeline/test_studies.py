@@ -15,6 +15,8 @@ def test_a_sweep_resumes_and_does_not_depend_on_jobs(cli, run_folder, monkeypatc
         first["best"]["alpha"]
         == max(first["table"], key=lambda row: row["validation_auc"])["alpha"]
     )
+    own = [trial["test_auc"] for trial in first["trials"] if trial["alpha"] == 2]
+    assert first["table"][1]["test_auc_sd"] == pytest.approx(np.std(own, ddof=1))
     next((run_folder / "trials").iterdir()).unlink()
     fits, fit = [], trials.fit_scorer
     monkeypatch.setattr(trials, "fit_scorer", lambda *given: fits.append(1) or fit(*given))
