@@ -38,7 +38,7 @@ _ABLATION: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True)
 class Study(Shown):
-    """`table` has a row for each setting, with means over seeds and their `_sd`; `trials` has every fit.
+    """`table` has a row for each setting, with means and `_sd` over seeds; `trials` has every fit.
 
     `difference` is the validation AUC minus the reference's, with a 90% interval paired by seed.
     """

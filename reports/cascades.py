@@ -22,6 +22,8 @@ def size_verdict(backtest: pd.DataFrame | None) -> str:
         f"{ours.median_relative_error:.0%} (a log-linear model: "
         f"{plain.median_relative_error:.0%}), "
         f"and {ours.coverage:.0%} of the 90% intervals held."
+    ) + " The simpler model did better, so go by the range." * bool(
+        plain.median_relative_error < ours.median_relative_error
     )
 
 

@@ -108,6 +108,7 @@ def by_name(traces: list[Chart], names: Any, title: str) -> Chart:
         "ticktext": labels,
         "range": [len(rows) - 0.5, -0.5],
         "showgrid": False,
+        "ticklabelstandoff": 6,
     }
     figure["layout"]["xaxis"]["rangemode"] = "tozero"
     figure["layout"]["height"] = 110 + 24 * len(rows)

@@ -1,6 +1,7 @@
 """Groups of arrays that are built once, then kept in a folder and memory-mapped."""
 
 import shutil
+import threading
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -17,6 +18,8 @@ from spreadcast.tables.parallel import distribute, in_parallel, on_a_worker
 from spreadcast.tables.writer import UNFINISHED, flush_to_disk
 
 Builder = Callable[[], Iterable[Any]]  # of NumPy arrays and Arrow columns
+# NumPy reads its headers with `ast`, which can fail in two threads at once on Python 3.11.
+_parsing = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -116,5 +119,6 @@ def _map(file: Path) -> Any:
     if file.suffix == ".arrow":
         column = pa.ipc.open_file(pa.py_buffer(content)).read_all().column(0)
         return column.chunk(0) if column.num_chunks == 1 else column
-    layout = np.load(file, mmap_mode="r", allow_pickle=False)
+    with _parsing:
+        layout = np.load(file, mmap_mode="r", allow_pickle=False)
     return content[layout.offset :].view(layout.dtype).reshape(layout.shape)

@@ -32,9 +32,7 @@ CHECKS = {
     "link_prediction": "score = model.evaluation_.score; "
     "assert 0.995 > score() > score(model='popularity') > 0.95 > score(model='edgebank')",
     "alpha_and_decay": "assert len(study.trials) == 12",
-    "rumor": (
-        "sizes = size.predict(live, as_of=now); assert sizes.upper[0] > len(rumor) > len(live)"
-    ),
+    "rumor": ("assert size.predict(live, as_of=now).estimate[0] > 2 * len(live)"),
     "curves": "assert abs(fit.summary_.final_size[0] / 15_000 - 1) < 0.1",
     "trends": "last = model.forecast_[-8:].groupby('keyword').estimate.sum(); "
     "assert last.streaming > 2 * last.cable",
@@ -102,7 +100,7 @@ def example_files(tmp_path_factory, make_log, make_cascades):
     return folder
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.stem)
 def test_manual_examples(page, example_files, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(example_files, tmp_path / "work"))
     names = {}

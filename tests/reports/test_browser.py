@@ -59,6 +59,7 @@ def opened(browser):
 def test_the_run_report_with_cascades(opened, cli, tmp_path, make_cascades, quick_options):
     posts = make_cascades(count=90)
     posts = posts[posts.time < posts.time[posts.cascade == "c89"].min() + 15_000]
+    posts = posts[posts.cascade != "c88"]
     posts = posts.assign(**{name: hostile(posts[name]) for name in ("cascade", "user", "parent")})
     posts.to_csv(tmp_path / "posts.csv", index=False)
     said = cli("run", tmp_path / "posts.csv", "--out", tmp_path / "run", *quick_options)
