@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import call
 from typing import Any, Self
 
 import numpy as np
@@ -58,12 +59,16 @@ class TemporalGraph:
             ids = pa.concat_arrays([ids, ids])
         limits.enforce(len(ids), limits.NODES, "The number of nodes", "Split the log.")
         jobs = 1 if len(time) < MANY_EVENTS else 2
-        order = _canonical_order(ends, ids, time)
+        order = _canonical_order(ends, ids, time, jobs)
         source, target, time = in_parallel(lambda values: values.take(order), (*ends, time), jobs)
         never = 2 * len(time)
-        arrival = np.full(len(ids), never, np.uint32)
-        for side, nodes in enumerate((source, target)):
-            np.minimum.at(arrival, nodes, np.arange(side, never, 2, dtype=np.uint32))
+
+        def first_place(side: int) -> np.ndarray:
+            first = np.full(len(ids), never, np.uint32)
+            np.minimum.at(first, (source, target)[side], np.arange(side, never, 2, dtype=np.uint32))
+            return first
+
+        arrival = np.minimum(*in_parallel(first_place, (0, 1), jobs))
         by_arrival = np.argsort(arrival)[: np.count_nonzero(arrival < never)]
         number = np.empty(len(ids), np.int32)
         number[by_arrival] = np.arange(len(by_arrival))
@@ -191,16 +196,24 @@ class TemporalGraph:
         return pd.DataFrame({**ends, "time": self.time})
 
 
-def _canonical_order(ends: np.ndarray, ids: pa.Array, time: np.ndarray) -> np.ndarray:
+def _canonical_order(ends: np.ndarray, ids: pa.Array, time: np.ndarray, jobs: int) -> np.ndarray:
     """By time, then by a hash of the two ids, which no other event can influence."""
-    is_sorted = bool((time[1:] >= time[:-1]).all())
-    order = np.arange(len(time), dtype=np.int32) if is_sorted else np.argsort(time).astype(np.int32)
-    same = np.diff(time if is_sorted else time[order]) == 0
-    tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
-    if len(tied):
-        hashes = pd.util.hash_array(ids.to_numpy(zero_copy_only=False), categorize=False)
-        hashes, rows = hashes.astype(np.uint32), order[tied]
-        keys = np.cumsum(np.append(True, ~same)[tied], dtype=np.uint64) << np.uint64(32)
-        keys |= hashes[ends[0][rows]] * np.uint32(0x9E3779B1) + hashes[ends[1][rows]]
-        order[tied] = rows[np.argsort(keys)]
+
+    def by_time() -> Any:
+        is_sorted = bool((time[1:] >= time[:-1]).all())
+        order = (
+            np.arange(len(time), dtype=np.int32) if is_sorted else np.argsort(time).astype(np.int32)
+        )
+        ordered = time if is_sorted else time[order]
+        is_new = np.append(True, ordered[1:] != ordered[:-1])
+        tied = np.flatnonzero(~is_new | np.append(~is_new[1:], False))
+        return order, tied, np.cumsum(is_new[tied], dtype=np.uint64) << np.uint64(32)
+
+    def hash_ids() -> Any:
+        return pd.util.hash_array(ids.to_numpy(zero_copy_only=False), categorize=False)
+
+    (order, tied, keys), hashes = in_parallel(call, (by_time, hash_ids), jobs)
+    hashes, rows = hashes.astype(np.uint32), order[tied]
+    keys |= hashes[ends[0][rows]] * np.uint32(0x9E3779B1) + hashes[ends[1][rows]]
+    order[tied] = rows[np.argsort(keys)]
     return order

@@ -112,13 +112,13 @@ def rank_nodes(
     history = History(PairIndex(graph, shelf), schedule.window, shelf, jobs)
     graph, seed = graph.before(origin), settings.seed
     ranker = _Ranker(history, EntropyHistory(graph, schedule, settings))
-    final = ranker.fit(origin, seed, jobs) if len(graph) else None
-    if not final:
-        raise InputError(
-            "There is too little before that time to rank nodes: two windows are needed."
-        )
+    too_little = "There is too little before that time to rank nodes: two windows are needed."
+    if not len(graph):
+        raise InputError(too_little)
     cut = min(graph.time[len(graph) * 4 // 5], origin - 2 * schedule.window)
-    earlier = ranker.fit(cut, seed, jobs)
+    final, earlier = in_parallel(lambda end: ranker.fit(end, seed, jobs), (origin, cut), jobs)
+    if not final:
+        raise InputError(too_little)
 
     def captured(start: float) -> list[float]:
         nodes = np.arange(graph.nodes_before(start), dtype=np.int32)

@@ -1,5 +1,6 @@
 """Spelled dates, read by fixed patterns so that the machine's locale and zone play no part."""
 
+import re
 from collections.abc import Callable
 from zoneinfo import ZoneInfo
 
@@ -32,6 +33,10 @@ _PATTERNS = [
     r"^(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)"
     rf"(?:t?(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d)?)?{_ZONE}$",
 ]
+_DATE_HINT = re.compile(
+    rf"\d[-/.年] ?\d+[-/.月] ?\d|^\d{{4}}-\d\d$|(?i:{'|'.join(_MONTHS)}).*\d{{4}}"
+)
+_CLOCK_ALONE = re.compile(r"(?i)\d\d?:\d\d(:\d\d([.,]\d+)?)? *([ap]m)? *(z|[+-]\d\d:?\d\d)?")
 _WORDS = {month: str(number) for number, month in enumerate(_MONTHS, 1)}
 _WORDS |= {"+": "1", "-": "-1", "z": "0", "utc": "0", "gmt": "0", "am": "0", "pm": "12"}
 _PARTS = "year month day first other hour minute second half utc sign east east_minutes"
@@ -39,17 +44,14 @@ _PARTS = "year month day first other hour minute second half utc sign east east_
 Refusal = Callable[[str, int], Exception]  # a cause and a cell's index give the error
 
 
-def looks_like_date(sample: pd.Series) -> bool:
-    pattern = r"\d+[-/.年] ?\d+[-/.月] ?\d+|^\d{4}-\d\d$|(?i:" + "|".join(_MONTHS) + r").*\d{4}"
-    head = pa.array(sample[:50], pa.string())
-    if not len(head) or not sample[:50].str.contains(pattern).any():
+def looks_like_date(cells: list[str]) -> bool:
+    if not any(map(_DATE_HINT.search, cells)):
         return False
-    return bool(np.isfinite(_parts(head)["year"]).mean() > 0.5)
+    return bool(np.isfinite(_parts(pa.array(cells, pa.string()))["year"]).mean() > 0.5)
 
 
-def looks_like_clock(sample: pd.Series) -> bool:
-    pattern = r"(?i)\d\d?:\d\d(:\d\d([.,]\d+)?)? *([ap]m)? *(z|[+-]\d\d:?\d\d)?"
-    return bool(len(sample) and sample[:50].str.fullmatch(pattern).mean() > 0.5)
+def looks_like_clock(cells: list[str]) -> bool:
+    return 2 * sum(bool(_CLOCK_ALONE.fullmatch(cell)) for cell in cells) > len(cells)
 
 
 def read_dates(

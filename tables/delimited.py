@@ -28,7 +28,10 @@ def read_delimited(origin: str, text: bytearray, known_names: Collection[str], w
     """`text` is UTF-8 with plain line ends."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
     head = list(islice(lines_of(text), HEAD_ROWS))
-    separator = max(_SEPARATORS, key=lambda candidate: _regularity(head, candidate, width))
+    # All the separators that are absent would fare alike, so the first stands for them.
+    absent = [mark for mark in _SEPARATORS[:-1] if mark not in "".join(head)][1:]
+    candidates = [mark for mark in _SEPARATORS if mark not in absent]
+    separator = max(candidates, key=lambda candidate: _regularity(head, candidate, width))
     records = list(islice(_records(origin, lines_of(text), separator), HEAD_ROWS))
     layout = find_layout(origin, records, known_names)
     skipped = sum(len(line.encode()) for line in islice(lines_of(text), layout.first_line - 1))

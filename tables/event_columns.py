@@ -1,10 +1,11 @@
 """Which columns of an event table are the source, the target and the time."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -23,7 +24,7 @@ from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import Table
 from spreadcast.tables.times import Times, epoch_unit, read_times
 
-_SAMPLE_ROWS = 2000
+_SAMPLE_ROWS, _HEAD_CELLS = 2000, 50
 
 USUAL_NAMES = {
     "source": spellings("source src from sender origin caller 源 来源 发送者 发送方"),
@@ -104,9 +105,14 @@ class _Cells:
     """A sample of each column, and which columns hold dates or times of day."""
 
     def __init__(self, table: Table) -> None:
-        self.samples = [_sample(column) for column in table.columns[:64]]
-        self.clocks = [i for i, sample in enumerate(self.samples) if looks_like_clock(sample)]
-        self.dates = [i for i, sample in enumerate(self.samples) if looks_like_date(sample)]
+        self._columns = table.columns[:64]
+        heads = [[cell[:200] for cell in islice(_sample(c), _HEAD_CELLS)] for c in self._columns]
+        self.clocks = [i for i, head in enumerate(heads) if looks_like_clock(head)]
+        self.dates = [i for i, head in enumerate(heads) if looks_like_date(head)]
+
+    @cached_property
+    def samples(self) -> list[pd.Series]:
+        return [pd.Series(list(_sample(column)), dtype="string") for column in self._columns]
 
 
 def _time_by_name(
@@ -247,18 +253,10 @@ def _by_content(table: Table, cells: _Cells, chosen: dict[str, int]) -> dict[str
     return readings[0]
 
 
-def _sample(column: pa.ChunkedArray) -> pd.Series:
+def _sample(column: pa.ChunkedArray) -> Iterator[str]:
     """Filled cells from all over a column, as text."""
-    rows = evenly_spaced(len(column), _SAMPLE_ROWS)
-    starts = np.cumsum([0, *map(len, column.chunks)])
-    parts = np.split(rows, np.searchsorted(rows, starts[1:-1]))
-    # Taking from a chunked column would first join all of its chunks.
-    cells = (
-        chunk.take(part - start)
-        for chunk, part, start in zip(column.chunks, parts, starts, strict=False)
-    )
-    texts = (str(cell).strip() for part in cells for cell in part.drop_null().to_pylist())
-    return pd.Series([text for text in texts if text], dtype="string")
+    cells = (column[row].as_py() for row in evenly_spaced(len(column), _SAMPLE_ROWS).tolist())
+    return filter(None, (str(cell).strip() for cell in cells if cell is not None))
 
 
 def _overlap(first: pd.Series, second: pd.Series) -> float:

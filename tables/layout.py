@@ -18,6 +18,7 @@ Record = tuple[int, list[str]]  # a line number and the cells that begin on it
 
 HEAD_ROWS = 300
 COMMENT = r"^\s*[#%]+(\s|$)"
+_COMMENT = re.compile(COMMENT)
 _BATCH_ROWS = 65_536
 _NUMBER_OR_DATE = re.compile(r"[+-]?[\d.,]+([eE][+-]?\d+)?|.*(\d[-/.:年]\d+[-/.:月]\d|\d:\d\d).*")
 
@@ -80,7 +81,7 @@ def _is_header(cells: list[str], below: list[list[str]], known_names: Collection
 
 
 def is_comment(cells: list[str]) -> bool:
-    return re.match(COMMENT, cells[0]) is not None and not _has_value(cells[1:])
+    return _COMMENT.match(cells[0]) is not None and not _has_value(cells[1:])
 
 
 def _named_header(rows: list[Record], known_names: Collection[str]) -> Record | None:
@@ -92,14 +93,14 @@ def _named_header(rows: list[Record], known_names: Collection[str]) -> Record | 
             cells = [cell for cell in (first, *cells[1:]) if cell] if cells[1:] else first.split()
             if len(cells) != len(rows[-1][1]):
                 continue
+        if _has_value(cells[:3]):
+            continue
         names = [cell for cell in cells if plain_name(cell) in known_names]
         known = len(set(map(plain_name, names)))
         # Nodes can be called i and j, but then they come again in other rows.
         others = (row for _, row in rows if row != cells)
-        if (
-            known > most
-            and not _has_value(cells[:3])
-            and not any(name in row for row in others for name in names if len(name) == 1)
+        if known > most and not any(
+            name in row for row in others for name in names if len(name) == 1
         ):
             best, most = (line, cells), known
     return best

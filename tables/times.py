@@ -15,6 +15,7 @@ from spreadcast.tables.dates import Refusal, read_dates, wall_to_epoch
 from spreadcast.tables.durations import DAY
 from spreadcast.tables.errors import InputError
 from spreadcast.tables.numbers import mostly_numbers, parse_numbers
+from spreadcast.tables.parallel import in_parallel, shards
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import Table, encode, is_text, matches
 
@@ -25,6 +26,7 @@ _CALENDAR_SECONDS = (-6e10, 2.5e11)  # about the years that datetime can hold
 _SERIAL_DAYS = (36526, 55000)  # a spreadsheet's numbers for 2000 to 2050
 _SERIAL_OF_EPOCH = 25569
 _COMPACT_DATE = r"^(19[89]|20\d)\d(0[1-9]|1[0-2])((0[1-9]|[12]\d|3[01])([0-2]\d([0-5]\d){1,2})?)?$"
+_SHARD_ROWS = 500_000
 _ORDERS = ("day-first", "month-first")
 STEPS = "plain numbers"
 
@@ -92,7 +94,7 @@ def _read(column: pa.ChunkedArray, name: str, how: ReadSettings, refuse: Refusal
     spelled = (form and "%" in form) or (not form and matches(head, _COMPACT_DATE).mean() > 0.9)
     if not spelled:
         try:
-            numbers = column.cast(pa.float64(), safe=False).to_numpy()
+            numbers = _as_floats(column)
         except pa.ArrowInvalid:
             pass
         else:
@@ -106,6 +108,12 @@ def _read(column: pa.ChunkedArray, name: str, how: ReadSettings, refuse: Refusal
             except pa.ArrowInvalid:
                 pass
     return _from_text(column.cast(pa.string()), bool(spelled), name, how, refuse)
+
+
+def _as_floats(column: pa.ChunkedArray) -> np.ndarray:
+    parts = [column[rows] for rows in shards(len(column), _SHARD_ROWS)] or [column]
+    floats = in_parallel(lambda part: part.cast(pa.float64(), safe=False).to_numpy(), parts, 2)
+    return np.concatenate(list(floats))
 
 
 def _from_typed(column: pa.ChunkedArray, timezone: str) -> Times:
