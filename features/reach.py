@@ -17,35 +17,37 @@ def reach_between(pairs: PairIndex, start: float, end: float) -> tuple[np.ndarra
     nodes = distinct(np.append(pairs.source[events], pairs.target[events]))
     source, target = (np.searchsorted(nodes, ends[events]) for ends in (pairs.source, pairs.target))
     draws = np.random.default_rng(0).permutation(len(nodes)).astype(np.int32)
-    sketches = _sketches(source, target, pairs.time[events], draws)
+    sketches = np.full((len(nodes), _SKETCH), len(nodes), np.int32)
+    sketches[:, 0] = draws
+    _merge_sketches(source, target, pairs.time[events], sketches)
     exact = (sketches < len(nodes)).sum(axis=1)
     estimate = np.maximum((_SKETCH - 1) * (len(nodes) + 1.0) / (sketches[:, -1] + 1) - 1, _SKETCH)
     return nodes, np.where(exact < _SKETCH, exact, estimate) - 1
 
 
 @njit(cache=True, nogil=True)
-def _sketches(
-    source: np.ndarray, target: np.ndarray, time: np.ndarray, draws: np.ndarray
-) -> np.ndarray:
-    """The lowest draws among each node and those it reaches, from the last event back."""
-    empty = len(draws)
-    sketches = np.full((empty, _SKETCH), empty, np.int32)
-    sketches[:, 0] = draws
+def _merge_sketches(
+    source: np.ndarray, target: np.ndarray, time: np.ndarray, sketches: np.ndarray
+) -> None:
+    """Keep the lowest draws among each node and those it reaches, from the last event back."""
+    empty = len(sketches)
     # A node's sketch from before the current time, so that simultaneous events form no path.
     later, changed_at = sketches.copy(), np.full(empty, np.inf)
     merged = np.empty(_SKETCH, np.int32)
     for event in range(len(time) - 1, -1, -1):
         u, v = source[event], target[event]
         if changed_at[u] != time[event]:
-            later[u], changed_at[u] = sketches[u], time[event]
+            changed_at[u] = time[event]
+            for k in range(_SKETCH):
+                later[u, k] = sketches[u, k]
         own, other = sketches[u], later[v] if changed_at[v] == time[event] else sketches[v]
         i = j = 0
         for k in range(_SKETCH):
             merged[k] = min(own[i], other[j])
             i += own[i] == merged[k] and merged[k] < empty
             j += other[j] == merged[k] and merged[k] < empty
-        sketches[u] = merged
-    return sketches
+        for k in range(_SKETCH):
+            own[k] = merged[k]
 
 
 @njit(cache=True, nogil=True)

@@ -29,7 +29,8 @@ def random_walks(
     """A walk of rows from each origin row."""
     start, neighbours = graph.start, graph.neighbours
     walks = np.empty((len(origins), length), np.int32)
-    walks[:, 0] = origins
+    for i in range(len(origins)):  # assigning a whole column would triple the time to compile
+        walks[i, 0] = origins[i]
     ceiling = max(1.0, 1 / q)
     # A heavy return step is drawn apart, so that a small p does not slow the rejection.
     extra_return = max(0.0, 1 / p - ceiling)

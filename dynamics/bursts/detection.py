@@ -23,16 +23,29 @@ def _poisson_tail(count: float, mean: float) -> float:
 
 
 @njit(cache=True, nogil=True)
+def _sorted(values: np.ndarray) -> np.ndarray:
+    """By insertion. On so few values it is as quick as NumPy's sort, which is slow to compile."""
+    ordered = np.empty(len(values))
+    for place, value in enumerate(values):
+        while place and ordered[place - 1] > value:
+            ordered[place] = ordered[place - 1]
+            place -= 1
+        ordered[place] = value
+    return ordered
+
+
+@njit(cache=True, nogil=True)
 def _stands_out(
     t: np.ndarray, y: np.ndarray, peak: int, is_counts: bool
 ) -> tuple[bool, float, float]:
     """Whether a peak is an outbreak; the level around it; and the least rise that counts."""
     low, high = max(0, peak - _SURROUNDINGS), min(len(y), peak + _SURROUNDINGS + 1)
-    around = np.sort(y[low:high])
+    around = _sorted(y[low:high])
     level = around[int(0.4 * (len(around) - 1))]
     # The lower part of the values gives the noise, since outbreaks only add to the upper.
     noise = (around[int(0.55 * (len(around) - 1))] - around[int(0.05 * (len(around) - 1))]) / 1.77
-    noise = max(noise, np.median(np.abs(np.diff(y[low:high]))) / 0.954)
+    moves = _sorted(np.abs(y[low + 1 : high] - y[low : high - 1]))
+    noise = max(noise, (moves[(len(moves) - 1) // 2] + moves[len(moves) // 2]) / 2 / 0.954)
     if len(y) <= _SHORT_SERIES and len(y) - peak >= 5:
         a, b, c = fit_decay(t[peak:] - t[peak], y[peak:])
         scatter = np.sqrt(
