@@ -10,6 +10,16 @@ from tempfile import TemporaryDirectory
 
 from timing import SPREADCAST, cost
 
+
+def nightly_seconds(run: Path, last: float) -> float:
+    """An update, and the first forecast after it, which builds the index again."""
+    rows = (f"user_{n},user_{n + 1},{last + n:.0f}\n" for n in range(1, 1000))
+    (today := run.with_name("today.csv")).write_text("source,target,time\n" + "".join(rows))
+    return (
+        cost(*SPREADCAST, "update", run, today).seconds + cost(*SPREADCAST, "predict", run).seconds
+    )
+
+
 if __name__ == "__main__":
     for events in sys.argv[1:] or ["1e5", "1e6", "1e7", "5e7"]:
         with TemporaryDirectory() as folder:
@@ -19,9 +29,10 @@ if __name__ == "__main__":
             top = cost(*SPREADCAST, "predict", run, "--top", 100)
             said = json.loads(spent.output)
             disk = sum(file.stat().st_size for file in run.rglob("*")) / 1e9
+            nightly = f"{nightly_seconds(run, said['last']):.0f} s" if float(events) <= 1e7 else ""
         print(
             f"| {said['events']:,} | {said['nodes']:,} | {spent.seconds:.0f} s | "
             f"{spent.gigabytes:.1f} GB | {spent.private_gigabytes:.1f} GB | {disk:.2f} GB | "
-            f"{top.seconds:.1f} s | {said['auc']:.3f} |",
+            f"{top.seconds:.1f} s | {nightly} | {said['auc']:.3f} |",
             flush=True,
         )

@@ -58,7 +58,9 @@ class History:
         self.pairs, self.window = pairs, float(window)
         self.period = DAY if window < DAY else WEEK if window < WEEK else 2 * self.window
         nodes = len(pairs.graph.ids)
-        weights, opens_spell, is_first = shelf.get("weights", lambda: _weights(pairs, window))
+        weights, opens_spell, is_first = shelf.get(
+            f"weights-{self.window!r}", lambda: _weights(pairs, window)
+        )
 
         def streams(keys: np.ndarray, count: int, channels: list[tuple[str, float]]) -> Streams:
             kinds = [_WEIGHTS.index(weight) for weight, _ in channels]
@@ -76,7 +78,7 @@ class History:
             "recent": lambda: contacts(opens_spell),
             "partners": lambda: contacts(is_first),
         }
-        built = shelf.get_all(builders, jobs)
+        built = shelf.get_all({f"{n}-{self.window!r}": b for n, b in builders.items()}, jobs)
         self.sent, self.received, self.between, self.everything = map(Streams._make, built[:4])
         self.recent, self.partners = map(Contacts._make, built[4:])
 

@@ -8,8 +8,7 @@ from spreadcast.graphs.pairs import distinct, pair_keys, split_keys
 
 
 class Snapshot(NamedTuple):
-    """Row i is node `nodes[i]`. Its neighbours are the sorted rows
-    `neighbours[start[i]:start[i+1]]`."""
+    """Row i is node `nodes[i]`, and its neighbours the rows `neighbours[start[i]:start[i+1]]`."""
 
     nodes: np.ndarray
     start: np.ndarray

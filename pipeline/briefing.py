@@ -18,6 +18,7 @@ from spreadcast.tables.errors import InputError
 from spreadcast.tables.parallel import in_parallel
 
 _HORIZONS = DAY * np.array([1, 3, 7, 30, 365])
+_HISTORY_ROWS = 500_000
 _MOST_LIVE, _NEXT_USERS, _KEY_NODES = 25, 10, 10
 
 
@@ -25,6 +26,7 @@ def cascade_pages(
     cascades: Cascades, rank: Callable[[], Ranking], seed: int, zone: str, jobs: int | None
 ) -> list[Page]:
     """They follow the cascade with the most recent posts. A part that lacks data says so."""
+    cascades = _latest(cascades)
     heat = cascades.heat
     hottest = int(heat.argmax())
     followed = cascades.rows(cascades.cascade == hottest)
@@ -65,6 +67,12 @@ def cascade_pages(
             return Page(title, "", f"{title}: not available. {error}", [], "")
 
     return list(in_parallel(attempt, parts, jobs))
+
+
+def _latest(cascades: Cascades) -> Cascades:
+    """The busiest cascade, and enough of the latest ones to learn from."""
+    first = cascades.cascade[max(0, len(cascades.time) - _HISTORY_ROWS)]
+    return cascades.rows((cascades.cascade >= first) | (cascades.cascade == cascades.heat.argmax()))
 
 
 def _horizon(cascades: Cascades, age: float) -> float:

@@ -8,7 +8,7 @@ import pandas as pd
 from spreadcast.graphs.cascades import Cascades, read_cascades
 from spreadcast.pipeline.run_directory import Run
 from spreadcast.pipeline.stored_events import reading
-from spreadcast.tables.errors import notices
+from spreadcast.tables.errors import InputError, notices
 
 _FILE = "cascades.parquet"
 
@@ -20,7 +20,15 @@ def store_own_cascades(run: Run, events: Path, read: dict[str, Any], add: bool =
     if not events.exists():
         notices.warning("Standard input cannot be read twice, so its cascades are not kept.")
         return
-    store_cascades(run, read_cascades(str(events), stances=False, **read["options"]), add)
+    options = read["options"] | {
+        role: read["columns"][role] for role in ("source", "target", "cascade")
+    }
+    try:
+        cascades = read_cascades(str(events), stances=False, **options)
+    except InputError as error:
+        notices.warning(f"The report will not follow the cascades. {error}")
+        return
+    store_cascades(run, cascades, add)
 
 
 def store_cascades(run: Run, cascades: Cascades, add: bool = False) -> None:

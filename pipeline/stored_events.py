@@ -26,7 +26,7 @@ from spreadcast.tables.settings import Settings
 from spreadcast.tables.shelf import NO_SHELF, Shelf
 from spreadcast.tables.writer import MANIFEST, to_json
 
-INDEX = "index"
+INDEX = "index-1"  # a new number, whenever what is kept there changes, leaves old caches unread
 
 
 @on_a_worker

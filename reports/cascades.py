@@ -20,8 +20,7 @@ def size_verdict(backtest: pd.DataFrame | None) -> str:
     return (
         f"On the last {ours.cascades:,} cascades of the history, the typical forecast was off by "
         f"{ours.median_relative_error:.0%} (a log-linear model: "
-        f"{plain.median_relative_error:.0%}), "
-        f"and {ours.coverage:.0%} of the 90% intervals held."
+        f"{plain.median_relative_error:.0%}), and {ours.coverage:.0%} of the 90% intervals held."
     ) + " The simpler model did better, so go by the range." * bool(
         plain.median_relative_error < ours.median_relative_error
     )
@@ -91,8 +90,7 @@ def next_page(
         answer = (
             f"The likeliest very next user of cascade {first.cascade[:80]} is {first.user[:80]}, "
             f"with a chance of {100 * first.probability:.2g}%. The chance that it is someone "
-            "never seen is "
-            f"{100 * first.unseen:.2g}%."
+            f"never seen is {100 * first.unseen:.2g}%."
         )
         drawn = users[users.cascade == first.cascade][:_DRAWN]
         figure = ranked_bars(drawn.user, drawn.probability, "chance of being next", percent=True)

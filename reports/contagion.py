@@ -89,10 +89,9 @@ def intervention_answer(plan: Intervention) -> str:
     counted = "believe it" if plan.action == "correct" else "are reached"
     return (
         f"{doing} these {len(plan.nodes)} accounts now {does} {ours.effect:,.1f} nodes "
-        f"({ours.lower:,.1f} to "
-        f"{ours.upper:,.1f}), where {plan.without:,.1f} {counted} without it. The top-degree "
-        "accounts give "
-        f"{by_degree.effect:,.1f}, and random ones {by_chance.effect:,.1f}."
+        f"({ours.lower:,.1f} to {ours.upper:,.1f}), where {plan.without:,.1f} {counted} without "
+        f"it. The top-degree accounts give {by_degree.effect:,.1f}, and random ones "
+        f"{by_chance.effect:,.1f}."
     )
 
 

@@ -81,9 +81,8 @@ def curve_page(fit: CurveFitter) -> Page:
     sections += [Section("Not fitted", table=fit.failures_)] * bool(len(fit.failures_))
     method = (
         "Errors are those of the equations integrated with the fitted rates. A forecast's "
-        "interval joins "
-        "the uncertainty of the rates, the disagreement of the candidates and the errors of a "
-        "backtest."
+        "interval joins the uncertainty of the rates, the disagreement of the candidates and the "
+        "errors of a backtest."
     )
     settings = {name: getattr(value, "name", value) for name, value in fit.as_dict().items()}
     return Page(

@@ -1,5 +1,4 @@
-"""A picture of a network's core: its high-entropy nodes, their closest ties and the predicted
-links."""
+"""A picture of a network's core: its high-entropy nodes, their ties and the predicted links."""
 
 import networkx as nx
 import numpy as np

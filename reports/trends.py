@@ -71,9 +71,8 @@ def trends_page(
     ]
     method = (
         "FluxCube models keywords as competing species, with flows between groups of places and "
-        "a season. "
-        "The blend weighs it with level-and-season forecasts and with trees learned across all "
-        "series."
+        "a season. The blend weighs it with level-and-season forecasts and with trees learned "
+        "across all series."
     )
     return Page(
         "Trends",

@@ -1,9 +1,9 @@
 """Parallel work. Callers cut it into fixed shards, so results never depend on the worker count."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from functools import cache, wraps
+from multiprocessing.pool import ThreadPool
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
 from joblib import Parallel, cpu_count, delayed
@@ -33,8 +33,9 @@ def in_parallel(
 
 def _in_threads(work: Callable[[Item], Result], items: list[Item], count: int) -> Iterator[Result]:
     # joblib looks for results every 10 ms, which is longer than many of our jobs take.
-    with ThreadPoolExecutor(count) as pool:
-        yield from pool.map(work, items)
+    # concurrent.futures would make Ctrl-C wait for the running ones.
+    with ThreadPool(min(count, len(items))) as pool:
+        yield from pool.imap(work, items)
 
 
 @cache

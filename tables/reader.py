@@ -2,7 +2,6 @@
 
 import errno
 import io
-import json
 import lzma
 import os
 import re
@@ -10,7 +9,7 @@ import sys
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,12 +22,12 @@ from fsspec.utils import infer_compression
 
 from spreadcast.tables import limits
 from spreadcast.tables.cascade_lines import read_cascade_lines
-from spreadcast.tables.columns import plain_name
-from spreadcast.tables.delimited import lines_of, read_delimited
+from spreadcast.tables.delimited import read_delimited
 from spreadcast.tables.errors import InputError, NoRows
-from spreadcast.tables.layout import HEAD_ROWS, Record, find_layout, table_of_records
-from spreadcast.tables.table import Table
+from spreadcast.tables.json_rows import read_json
+from spreadcast.tables.table import Table, cell_text
 from spreadcast.tables.weibo import is_weibo_archive, read_weibo
+from spreadcast.tables.workbook import read_workbook
 
 STANDARD_INPUT = "-"
 _BLOCK_CHARACTERS = 1 << 20
@@ -71,12 +70,12 @@ def read_table(data: Any, known_names: Collection[str], encoding: str, width: in
         if path.is_dir() or path.suffix.lower() in (".parquet", ".pq"):
             return _read_parquet(path, files)
         if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
-            return _read_workbook(path, known_names)
+            return read_workbook(path, known_names)
         text = _read_text(path, origin, encoding)
     except _DAMAGED as error:
         raise InputError(f"{origin} cannot be read: {error}") from None
     if _JSON_START.match(text):
-        return _read_json(origin, text)
+        return read_json(origin, text)
     return read_cascade_lines(origin, text) or read_delimited(origin, text, known_names, width)
 
 
@@ -125,7 +124,7 @@ def _from_frame(origin: str, frame: pd.DataFrame) -> Table:
     columns = []
     for _, series in frame.items():
         if series.dtype == object:
-            series = series.map(_cell_text, na_action="ignore").astype("string")
+            series = series.map(cell_text, na_action="ignore").astype("string")
         columns.append(pa.chunked_array(pa.array(series, from_pandas=True)))
     if all(isinstance(name, int) for name in frame.columns):
         positions = [str(position + 1) for position in range(len(columns))]
@@ -144,77 +143,3 @@ def _typed_table(
         for column in columns
     ]
     return Table(origin, names, columns, range(1, len(columns[0]) + 1), has_header=has_header)
-
-
-def _read_workbook(path: Path, known_names: Collection[str]) -> Table:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    sheets: dict[str, list[Record]] = {}
-    try:
-        workbook = CalamineWorkbook.from_path(str(path))
-        for name in workbook.sheet_names:
-            rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
-            sheets[name] = [(n, [_sheet_text(c) for c in row]) for n, row in enumerate(rows, 1)]
-    except CalamineError as error:
-        raise InputError(f"{path} cannot be read: {error}") from None
-
-    def names_found(records: list[Record]) -> int:
-        rows = ({plain_name(cell) for cell in cells} for _, cells in records[:HEAD_ROWS])
-        return max((len(row & set(known_names)) + 1 for row in rows), default=0)
-
-    most = max(map(names_found, sheets.values()))
-    best = [name for name, records in sheets.items() if names_found(records) == most]
-    if len(best) > 1 and most:
-        raise InputError(
-            f"{path}: the sheets {', '.join(map(repr, best))} could each be the table. "
-            "Save the one you mean as a file of its own."
-        )
-    layout = find_layout(str(path), sheets[best[0]][:HEAD_ROWS], known_names)
-    return table_of_records(str(path), sheets[best[0]], layout, "row")
-
-
-def _sheet_text(value: Any) -> str:
-    # A sheet keeps 15 digits. Spelled this way, a longer number is refused as an id.
-    is_rounded = isinstance(value, float | int) and abs(value) >= 1e15
-    return f"{value:.15E}" if is_rounded else _cell_text(value)
-
-
-def _cell_text(value: Any) -> str:
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
-        return str(int(value))
-    return str(value)
-
-
-def _read_json(origin: str, text: bytearray) -> Table:
-    """One object a line, or one array of objects. Numbers stay text, so no digit is lost."""
-    parse = json.JSONDecoder(parse_int=str, parse_float=str).decode
-    is_array = text[:256].lstrip().startswith(b"[")
-    documents: Iterable[str] = [text.decode()] if is_array else lines_of(text)
-    cells: dict[str, list[str | None]] = {}
-    numbers: list[int] = []
-    for line, document in enumerate(documents, 1):
-        try:
-            parsed = [] if re.match(r"\s*($|#|//|```)", document) else parse(document)
-        except json.JSONDecodeError as error:
-            line += error.lineno - 1 if is_array else 0
-            raise InputError(
-                f"{origin}, line {line}: not JSON ({error.msg}). Write one object a line."
-            ) from None
-        for item in parsed if isinstance(parsed, list) else [parsed]:
-            for name, value in _leaves(item):
-                column = cells.setdefault(name, [])
-                column[len(numbers) :] = [None] * (len(numbers) - len(column)) + [value]
-            numbers.append(len(numbers) + 1 if is_array else line)
-    if not cells:
-        raise InputError(f"{origin} is empty.")
-    padded = (column + [None] * (len(numbers) - len(column)) for column in cells.values())
-    columns = [pa.chunked_array([pa.array(column, pa.string())]) for column in padded]
-    return Table(origin, list(cells), columns, numbers, "object" if is_array else "line")
-
-
-def _leaves(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            yield from _leaves(inner, f"{name}.{key}" if name else key)
-    elif isinstance(value, str):
-        yield name, value

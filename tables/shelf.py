@@ -65,6 +65,8 @@ class Shelf:
         try:
             files = sorted((self.folder / name).iterdir())
             return [_map(file) for file in files] if files else None
+        except FileNotFoundError:
+            return None
         except (OSError, ValueError, EOFError):
             self.discard(name)
             return None

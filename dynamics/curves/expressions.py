@@ -1,6 +1,7 @@
 """Arithmetic over named values. Only + - * / ** are allowed, so a saved model cannot run code."""
 
 import ast
+import threading
 from collections.abc import Collection, Mapping
 from functools import cache
 from types import CodeType
@@ -23,13 +24,15 @@ _ALLOWED = (
     ast.USub,
 )
 
+_parsing = threading.Lock()  # on Python 3.11, two threads that parse at once can fail
 Term = tuple[str, tuple[str, ...]]  # a coefficient, and the states that it multiplies
 
 
 @cache
 def _parsed(text: str) -> ast.Expression:
     try:
-        tree = ast.parse(text.strip(), mode="eval")
+        with _parsing:
+            tree = ast.parse(text.strip(), mode="eval")
     except SyntaxError:
         tree = None
     if tree is None or not all(isinstance(node, _ALLOWED) for node in ast.walk(tree)):

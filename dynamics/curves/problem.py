@@ -124,8 +124,7 @@ class RecentGrowth(Problem):
 
     Least squares on running totals would spend the parameters on the early rush. The more ragged
     the growth, the more the fit is drawn to a rate that falls a little faster than 1 / t, since a
-    few hours of a
-    real cascade say little about its exponent.
+    few hours of a real cascade say little about its exponent.
     """
 
     @cached_property

@@ -179,8 +179,7 @@ class FluxCube:
         return path[:, 0].numpy() * self.scale * values.any(axis=0)
 
     def interactions(self) -> np.ndarray:
-        """m[i, j, k]: how much keyword k at its top holds back j's growth in a step. It has c's
-        sign."""
+        """m[i, j, k], of c's sign: how much keyword k at its top holds back j's growth a step."""
         return self.network.parts()[1].numpy()
 
     def flows(self, steps: np.ndarray) -> np.ndarray:

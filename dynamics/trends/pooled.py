@@ -93,8 +93,7 @@ class Pooled:
             )
             if not size.any():
                 continue
-            # Errors count in the user's units, so large series are drawn more, though not only
-            # they.
+            # Errors count in the user's units, so large series are drawn more often.
             chance = np.sqrt(size) / np.sqrt(size).sum()
             which, ahead = rng.choice(len(size), drawn, p=chance), rng.integers(reach, size=drawn)
             change = values.reshape(steps, -1)[origin + ahead, which]

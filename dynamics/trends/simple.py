@@ -18,8 +18,7 @@ def season_ago(values: np.ndarray, horizon: int, period: int) -> np.ndarray:
 
 
 def past_ratios(values: np.ndarray, horizon: int, period: int) -> np.ndarray:
-    """(seasons, horizon, ...): log of what followed this point of earlier seasons, over the
-    level then."""
+    """(seasons, horizon, ...): log of what followed in earlier seasons, over the level then."""
     ends = [
         end
         for back in range(1, _YEARS + 1)

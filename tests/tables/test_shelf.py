@@ -2,7 +2,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from spreadcast import LinkPredictor
+from spreadcast import LinkPredictor, read_events
+from spreadcast.features.history import History
+from spreadcast.graphs.pairs import PairIndex
 from spreadcast.pipeline import stored_events
 from spreadcast.tables.mapping import pack, unpack
 from spreadcast.tables.shelf import Shelf
@@ -38,6 +40,14 @@ def test_mapped_arrays_travel_as_places(tmp_path):
     assert np.array_equal(arrived["rows"], ARRAYS[0][5:]) and arrived["texts"].equals(TEXTS)
 
 
+def test_another_window_has_another_index(tmp_path, make_log):
+    pairs = PairIndex(read_events(make_log(events=300)))
+    History(pairs, 3600, Shelf(tmp_path))
+    assert np.array_equal(
+        History(pairs, 60, Shelf(tmp_path)).sent.sums, History(pairs, 60).sent.sums
+    )
+
+
 @pytest.mark.parametrize("kind", ["--directed", "--undirected"])
 def test_an_index_on_disk_changes_no_result(
     cli, log_file, tmp_path, quick_options, monkeypatch, kind
@@ -48,6 +58,8 @@ def test_an_index_on_disk_changes_no_result(
     assert [on_disk[key] for key in ("overall", "top")] == [
         in_memory[key] for key in ("overall", "top")
     ]
-    assert list(tmp_path.glob("b/ingest-*/index/sent")) and not list(tmp_path.glob("a/*/index"))
+    assert list(tmp_path.glob("b/ingest-*/index-*/sent-*")) and not list(
+        tmp_path.glob("a/*/index-*")
+    )
     LinkPredictor.load(tmp_path / "b").save(tmp_path / "copy")
     assert cli("predict", tmp_path / "copy").out == cli("predict", tmp_path / "a").out

@@ -1,0 +1,47 @@
+"""JSON Lines, or one JSON array, as a table."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import pyarrow as pa
+
+from spreadcast.tables.delimited import lines_of
+from spreadcast.tables.errors import InputError
+from spreadcast.tables.table import Table
+
+
+def read_json(origin: str, text: bytearray) -> Table:
+    """One object a line, or one array of objects. Numbers stay text, so no digit is lost."""
+    parse = json.JSONDecoder(parse_int=str, parse_float=str).decode
+    is_array = text[:256].lstrip().startswith(b"[")
+    documents: Iterable[str] = [text.decode()] if is_array else lines_of(text)
+    cells: dict[str, list[str | None]] = {}
+    numbers: list[int] = []
+    for line, document in enumerate(documents, 1):
+        try:
+            parsed = [] if re.match(r"\s*($|#|//|```)", document) else parse(document)
+        except json.JSONDecodeError as error:
+            line += error.lineno - 1 if is_array else 0
+            raise InputError(
+                f"{origin}, line {line}: not JSON ({error.msg}). Write one object a line."
+            ) from None
+        for item in parsed if isinstance(parsed, list) else [parsed]:
+            for name, value in _leaves(item):
+                column = cells.setdefault(name, [])
+                column[len(numbers) :] = [None] * (len(numbers) - len(column)) + [value]
+            numbers.append(len(numbers) + 1 if is_array else line)
+    if not cells:
+        raise InputError(f"{origin} is empty.")
+    padded = (column + [None] * (len(numbers) - len(column)) for column in cells.values())
+    columns = [pa.chunked_array([pa.array(column, pa.string())]) for column in padded]
+    return Table(origin, list(cells), columns, numbers, "object" if is_array else "line")
+
+
+def _leaves(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _leaves(inner, f"{name}.{key}" if name else key)
+    elif isinstance(value, str):
+        yield name, value
