@@ -52,10 +52,12 @@ def concatenate(parts: Iterable[Encoded]) -> Encoded:
         for buffer, array in zip(buffers, shifted, strict=True):
             buffer.extend(array.ravel().data)
         shift += len(part.states)
-    pairs = len(buffers[1]) // part.ends.itemsize // 2
+    pairs, states = len(buffers[1]) // part.ends.itemsize // 2, int(shift)
     return Encoded._make(
         np.frombuffer(buffer, array.dtype).reshape(rows, array.shape[1])
-        for buffer, array, rows in zip(buffers, shifted, (pairs, pairs, shift, shift), strict=True)
+        for buffer, array, rows in zip(
+            buffers, shifted, (pairs, pairs, states, states), strict=True
+        )
     )
 
 

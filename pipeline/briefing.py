@@ -39,7 +39,7 @@ def cascade_pages(
         model = SizePredictor(horizon=horizon, observe=observed, seed=seed)
         # Unfinished cascades are no examples, so the live ones can stay in the history.
         sizes = model.fit(cascades, jobs=1).at_age(live, cascades.end - live.began)
-        shown = {"horizon": format_duration(horizon, cascades.calendar)}
+        shown: dict[str, object] = {"horizon": format_duration(horizon, cascades.calendar)}
         name = followed.names[0].as_py()
         return size_page(sizes, model.backtest_if_possible(1), shown, cascades.calendar, name)
 

@@ -56,7 +56,7 @@ def run(
     if (events / MANIFEST).exists():
         if out or reading:
             raise InputError(f"{events} is a run: it keeps its folder and its events.")
-        windows = {name: changes[name] for name in ("window", "stride") if name in changes}
+        windows: Changes = {name: changes[name] for name in ("window", "stride") if name in changes}
         out, ingested = events, reingest(events, windows)
         settings = LinkSettings(**Run(out).settings.as_dict() | changes)
     else:

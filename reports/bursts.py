@@ -62,9 +62,9 @@ def outbreak_page(trace: Trace, step: Step, zone: str) -> Page:
     is_clear = abs(latest - before) > NORMAL_QUANTILE * np.sqrt(latest + before)
     trend = "speeding up" if latest > before else "slowing"
     trend = trend if is_clear else "not clearly rising or slowing" if latest else "quiet"
+    span = format_duration(steps * step.length, step.calendar)
     answer = (
-        f"It is {trend}: {latest:,.0f} posts in the last "
-        f"{format_duration(steps * step.length, step.calendar)}, after {before:,.0f} in the one "
+        f"It is {trend}: {latest:,.0f} posts in the last {span}, and {before:,.0f} in the {span} "
         "before."
     )
     top = format_time(trace.time[trace.values.argmax()], step.calendar, zone)
