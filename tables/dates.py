@@ -111,7 +111,9 @@ def _number(word: str) -> float:
 def _midnight(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
     year = np.where(year < 100, year + np.where(year < 69, 2000, 1900), year)
     months = np.nan_to_num((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-    first, following = ((months + n).astype("datetime64[D]").astype(float) for n in (0, 1))
+    first, following = (
+        (months + np.timedelta64(n, "M")).astype("datetime64[D]").astype(float) for n in (0, 1)
+    )
     valid = np.isfinite(year) & (month >= 1) & (month <= 12) & (day >= 1)
     return np.where(valid & (day <= following - first), (first + day - 1) * DAY, np.nan)
 

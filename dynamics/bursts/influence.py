@@ -105,7 +105,7 @@ class InfluencePredictor(SavedEstimator, InfluenceSettings):
             )
             parts = {"": value, "_lower": value + margins[:, 0], "_upper": value + margins[:, 1]}
             said |= {
-                target + suffix: part.clip(max=-0.005 if column else None)
+                target + suffix: part.clip(max=-0.005 if column else np.inf)
                 for suffix, part in parts.items()
             }
         result = pd.DataFrame(said)

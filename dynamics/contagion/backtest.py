@@ -84,7 +84,8 @@ class _Scorer:
         self.spreads, self.past, self.future, self.seed = spreads, past, future, seed
         network = past.network
         self.links = csr_array(
-            (np.ones(len(network.target)), network.target, network.start), (len(network.ids),) * 2
+            (np.ones(len(network.target)), network.target, network.start.astype(np.int32)),
+            (len(network.ids),) * 2,
         )
         replies = past.cascades.stance[(past.age > 0) & (past.cascades.stance >= 0)]
         self.usual = (np.bincount(replies, minlength=3) + 1) / (len(replies) + 3)
