@@ -100,8 +100,8 @@ def influence_verdict(errors: pd.DataFrame, chosen: dict[str, str]) -> str:
     for target, model in chosen.items():
         ratio = error.loc[target, model] / error.loc[target, "mean"]
         gain = (
-            f"{model} has {ratio.cross_validated:.0%} of the mean's error, and "
-            f"{ratio.chronological:.0%} on the latest rumors"
+            f"{model} has {ratio.cross_validated:.1%} of the mean's error, and "
+            f"{ratio.chronological:.1%} on the latest rumors"
         )
         said.append(f"For the {target}, {'nothing beats the mean' if model == 'mean' else gain}.")
     return " ".join(said)

@@ -50,7 +50,7 @@ def simulation_page(model: Contagion, result: Simulation | None) -> Page:
             result.rounds.get("topic", [""] * len(result.rounds)), sort=False
         ):
             x = rounds["round"]
-            traces = [band(x, rounds.lower, rounds.upper, 6), line(x, rounds.reached, "reached", 6)]
+            traces = [band(x, rounds.lower, rounds.upper, 3), line(x, rounds.reached, "reached", 3)]
             for style, stance in enumerate(STANCES):
                 traces += [
                     band(x, rounds[f"{stance}_lower"], rounds[f"{stance}_upper"], style),
