@@ -121,17 +121,12 @@ class LinkPredictor(Shown, Estimator, LinkSettings):
         from spreadcast.models.key_nodes import rank_nodes
         from spreadcast.pipeline.briefing import cascade_pages
 
+        cascades = read_cascades(cascades, stances=False)
+        if graph.time[-1] >= graph.present and cascades.began[0] < graph.present:
+            cascades = cascades.before(graph.present)  # a mistyped date is not the present
         rank = partial(rank_nodes, graph, schedule, self, graph.present, None, jobs, self._shelf)
-        pages = [
-            *cascade_pages(
-                read_cascades(cascades, stances=False),
-                rank,
-                self.seed,
-                graph.reading["options"]["timezone"],
-                jobs,
-            ),
-            page,
-        ]
+        zone = graph.reading["options"]["timezone"]
+        pages = [*cascade_pages(cascades, rank, self.seed, zone, jobs), page]
         return joined(f"Spread forecast: {graph.reading['input']}", pages), top
 
     def save(self, path: str | Path, force: bool = False) -> None:

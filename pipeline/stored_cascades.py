@@ -17,8 +17,8 @@ def store_own_cascades(run: Run, events: Path, read: dict[str, Any], add: bool =
     """Keep the cascades of an event file that has them. `read` is how its events were read."""
     if "cascade" not in read["columns"]:
         return
-    if not events.exists():
-        notices.warning("Standard input cannot be read twice, so its cascades are not kept.")
+    if not (events.is_file() or events.is_dir()):
+        notices.warning("A stream cannot be read twice, so its cascades are not kept.")
         return
     options = read["options"] | {
         role: read["columns"][role] for role in ("source", "target", "cascade")

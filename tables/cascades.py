@@ -97,7 +97,9 @@ def cascade_column(table: Table, how: ReadSettings, taken: Collection[int | None
     """The chosen column, or the one other that is named like a cascade and whose values repeat."""
     if how.cascade is not None:
         return chosen_column(table, how.cascade, "--cascade")
-    for names in ({"cascade", "cascadeid"}, NAMES["cascade"], _EXPORTED_ROOTS):
+    if exact := [i for i in columns_named(table, {"cascade", "cascadeid"}) if i not in taken]:
+        return exact[0] if len(exact) == 1 else None
+    for names in (NAMES["cascade"], _EXPORTED_ROOTS):
         repeating = [
             i
             for i in columns_named(table, names)

@@ -20,7 +20,7 @@ _MOST_SHARDS = 32  # each keeps a few files open
 
 
 def read_shards(path: Path, how: ReadSettings, shelf: Shelf) -> list[EventRows]:
-    """Each shard's rows, on the shelf. None where the input must be read as one table.
+    """Each shard's rows, on the shelf. There are none if the input must be read as one table.
 
     That is so too where shards are understood differently, or one is faulty: the whole table
     then settles the reading, or names the row.

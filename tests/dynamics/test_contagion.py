@@ -182,3 +182,10 @@ def test_edges_that_later_cascades_made_do_not_give_them_away():
 def test_a_graphs_own_probabilities_hold_for_seeds_with_stances():
     graph = pd.DataFrame({"source": ["a"], "target": ["b"], "probability": [0.01]})
     assert Contagion().fit(graph).simulate({"a": "deny"}).reach == pytest.approx(1.01, abs=0.01)
+
+
+def test_the_graphs_column_options_are_not_applied_to_the_cascades(make_cascades):
+    posts = make_cascades(count=12)
+    edges = posts[posts.parent != ""][["parent", "user"]].set_axis(["a", "b"], axis=1)
+    model = Contagion(model="ic").fit(edges, posts, source="a", target="b")
+    assert 0 < model.parameters_["probability"] < 1
