@@ -30,6 +30,7 @@ def cascade_pages(
     heat = cascades.heat
     hottest = int(heat.argmax())
     followed = cascades.rows(cascades.cascade == hottest)
+    name = followed.names[0].as_py()
     horizon = _horizon(cascades, cascades.end - cascades.began[hottest])
     young = np.flatnonzero(cascades.end - cascades.began < horizon)
     live = cascades.rows(np.isin(cascades.cascade, young[np.argsort(-heat[young])[:_MOST_LIVE]]))
@@ -40,7 +41,6 @@ def cascade_pages(
         # Unfinished cascades are no examples, so the live ones can stay in the history.
         sizes = model.fit(cascades, jobs=1).at_age(live, cascades.end - live.began)
         shown: dict[str, object] = {"horizon": format_duration(horizon, cascades.calendar)}
-        name = followed.names[0].as_py()
         return size_page(sizes, model.backtest_if_possible(1), shown, cascades.calendar, name)
 
     def next_users() -> Page:
@@ -64,7 +64,11 @@ def cascade_pages(
         try:
             return parts[title]()
         except InputError as error:
-            return Page(title, "", f"{title}: not available. {error}", [], "")
+            # The later answers speak of "it", so the first must still name the cascade.
+            named = f"Cascade {name[:80]} has {len(followed.time):,} posts." * (
+                parts[title] is size
+            )
+            return Page(title, named, f"{title}: not available. {error}", [], "")
 
     return list(in_parallel(attempt, parts, jobs))
 

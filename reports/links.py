@@ -141,11 +141,11 @@ def links_page(
 def _answer(links: pd.DataFrame, when: str) -> str:
     if links.empty:
         return "There is no link to forecast."
-    best = links.loc[links.probability.idxmax()]
+    best, expected = links.loc[links.probability.idxmax()], links.probability.sum()
     return (
         f"The likeliest link in {when} is {str(best.source)[:80]} → {str(best.target)[:80]}, "
         f"with a chance of {min(100 * best.probability, 99):.2g}%. Of the {len(links):,} links "
-        f"listed, expect about {links.probability.sum():,.1f} to happen."
+        f"listed, expect about {expected:,.{1 if expected >= 1 else 2}f} to happen."
     )
 
 

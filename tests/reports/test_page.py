@@ -51,6 +51,7 @@ def test_a_run_keeps_its_cascades_through_an_update(cli, make_cascades, tmp_path
 def test_too_few_cascades_leave_out_only_those_parts(fitted, make_cascades):
     page = fitted.report(cascades=make_cascades(count=3))
     assert "Cascade size: not available" in page.trust and "likeliest link" in page.answer
+    assert page.answer.startswith("Cascade c2 has")
     assert "Key nodes" in [section.title for section in page.sections]
 
 
