@@ -29,7 +29,10 @@ lint: install
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy -p spreadcast
 
+# One small fit first, or every test process and Dask worker would compile the same kernels.
+test-unit: export OPENBLAS_NUM_THREADS = 1
 test-unit: install
+	.venv/bin/pytest --quiet tests/pipeline/test_predictor.py::test_a_clone_is_unfitted
 	.venv/bin/pytest --numprocesses 2 --dist loadgroup -m 'not paper'
 
 test-paper: .venv-paper/ready

@@ -1,3 +1,4 @@
+import gc
 import json
 from types import SimpleNamespace
 
@@ -8,6 +9,8 @@ from typer.testing import CliRunner
 
 import spreadcast
 from spreadcast.cli import app
+
+gc.set_threshold(50_000)  # as the command line does
 
 START, DAY = 1_709_251_200, 86_400
 QUICK = {"window": "2d", "dimensions": 8, "walks": 2, "length": 10, "examples": 2000, "epochs": 2}

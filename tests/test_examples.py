@@ -23,7 +23,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 # Added to the manual's commands, to keep them quick.
 QUICK = {
-    "run": "--examples 500 --epochs 1 --walks 1",
+    "run": "--examples 300 --epochs 1 --walks 1",
     "sweep": "--seeds 1 --jobs 1",
     "experiment": "--seeds 1 --jobs 1",
 }

@@ -57,7 +57,8 @@ class Contagion(SavedEstimator, ContagionSettings):
         from spreadcast.dynamics.contagion.learning import learn
         from spreadcast.dynamics.contagion.observed import Observed
 
-        history = read_cascades(cascades, **reading | {"source": None, "target": None})
+        reading |= {"source": None, "target": None}  # those name the graph's columns
+        history = read_cascades(cascades, **reading)
         seen = Observed.lay(history, self.network_)
         if not len(seen.cascades) or not seen.attempts.could.any():
             raise InputError(

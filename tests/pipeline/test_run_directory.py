@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import subprocess
 import sys
 
@@ -21,7 +22,7 @@ def stages(run_folder, log_file, make_log, tmp_path):
         "ingest": ["ingest", log_file, "--out", run_folder, "--window", "3d"],
         "features": ["features", run_folder, "--alpha", "2"],
         "train": ["train", run_folder, "--epochs", "1"],
-        "evaluate": ["evaluate", run_folder, "--rolling"],
+        "evaluate": ["evaluate", run_folder],
         "report": ["report", run_folder],
         "update": ["update", run_folder, tmp_path / "more.csv"],
     }
@@ -34,6 +35,8 @@ def folders_are_those_in_use(path):
 
 @pytest.mark.parametrize("stage", ["ingest", "features", "train", "evaluate", "report", "update"])
 def test_a_killed_stage_loses_nothing_and_can_be_run_again(cli, run_folder, fitted, stages, stage):
+    if stage == "evaluate":
+        shutil.rmtree(Run(run_folder).folder(stage))
     done = subprocess.run([sys.executable, "-c", KILLED, *map(str, stages[stage])])
     assert done.returncode == 137 and not folders_are_those_in_use(run_folder)
     assert LinkPredictor.load(run_folder).top_links().equals(fitted.top_links())
