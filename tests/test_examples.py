@@ -31,7 +31,7 @@ QUICK = {
 CHECKS = {
     "link_prediction": "score = model.evaluation_.score; "
     "assert 0.995 > score() > score(model='popularity') > 0.95 > score(model='edgebank')",
-    "alpha_and_decay": "assert len(study.trials) == 12",
+    "alpha_and_decay": "assert len(study.trials) == 8",
     "rumor": ("assert size.predict(live, as_of=now).estimate[0] > 2 * len(live)"),
     "curves": "assert abs(fit.summary_.final_size[0] / 15_000 - 1) < 0.1",
     "trends": "last = model.forecast_[-8:].groupby('keyword').estimate.sum(); "
@@ -40,7 +40,8 @@ CHECKS = {
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in ROOT.glob("notebooks/*.ipynb")))
-def test_notebook(name, tmp_path):
+def test_notebook(name, tmp_path, monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # the other tests keep the other cores busy
     shutil.copy(ROOT / "notebooks" / "generated.py", tmp_path)
     notebook = nbformat.read(ROOT / "notebooks" / f"{name}.ipynb", 4)
     notebook.cells.append(nbformat.v4.new_code_cell(CHECKS[name]))

@@ -58,8 +58,8 @@ def test_the_driver_holds_no_copy_of_the_events(dask, cli, make_log, tmp_path):
         finally:
             tracemalloc.stop()
 
-    peak(3000)
-    assert peak(600_000) < 4 * 600_000  # an event takes 16 bytes
+    peak(2000)  # imports
+    assert peak(600_000) - peak(3000) < 2 * 600_000  # an event takes 16 bytes
 
 
 @pytest.mark.parametrize("times", [["01/02/2024", "13/02/2024"], ["2024-02-01", "soon"]])
