@@ -29,7 +29,7 @@ AsOf = Annotated[
 ]
 Changes = dict[str, Any]  # the settings that the user gave
 
-TIMED_READING = (ReadSettings, "time time_format timezone encoding only")
+TIMED_READING = (ReadSettings, "time time_format timezone encoding only stray_dates")
 
 _OPPOSITES = {"directed": "/--undirected"}
 _SHARED_OPTIONS = {

@@ -19,9 +19,10 @@ def setting(
     *,
     least: float | None = None,
     above: float | None = None,
+    most: float | None = None,
     choices: tuple[str, ...] = (),
 ) -> Any:
-    rules = {"help": help, "least": least, "above": above, "choices": choices}
+    rules = {"help": help, "least": least, "above": above, "most": most, "choices": choices}
     return field(default=default, metadata=rules)
 
 
@@ -75,12 +76,7 @@ def _plain(value: Any, kind: Any) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Seeded(Settings):
-    seed: int = setting(0, "Fixes every random choice.", least=0)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.seed > _LARGEST_SEED:
-            raise InputError(f"--seed must be at most {_LARGEST_SEED:,}, not {self.seed}.")
+    seed: int = setting(0, "Fixes every random choice.", least=0, most=_LARGEST_SEED)
 
 
 class Estimator(Settings):
@@ -107,6 +103,8 @@ def _broken_rule(value: Any, kind: Any, rules: Any) -> str:
         return f"{noun} of at least {rules['least']}"
     if rules["above"] is not None and not (is_number and rules["above"] < value < inf):
         return f"{noun} above {rules['above']}"
+    if rules["most"] is not None and not (is_number and value <= rules["most"]):
+        return f"{noun} of at most {rules['most']:,}"
     return ""
 
 
@@ -126,6 +124,11 @@ class ReadSettings(Settings):
     timezone: str = setting("UTC", "Zone of times that name none, such as Asia/Shanghai.")
     encoding: str = setting("utf-8", "Encoding of a text file, such as utf-16, cp1252 or gb18030.")
     only: str | None = setting(None, "Keep the rows with COLUMN=VALUE,VALUE, such as label=rumor.")
+    stray_dates: str | None = setting(
+        None,
+        "What to do with rows whose dates lie far from all others. They are refused by default.",
+        choices=("keep", "drop"),
+    )
     directed: bool | None = setting(
         None, "Whether links have a direction. They do unless the file says otherwise."
     )
