@@ -17,25 +17,34 @@ from spreadcast.graphs.schedule import Schedule
 from spreadcast.graphs.snapshots import snapshot
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.models.trees import Trees
+from spreadcast.tables.durations import format_duration
 from spreadcast.tables.errors import InputError
 from spreadcast.tables.parallel import in_parallel
 from spreadcast.tables.sampling import evenly_spaced
 from spreadcast.tables.shelf import Shelf
 
 METHODS = ("reach", "entropy", "degree", "pagerank")
-TOP = 20
+TOP = 20  # nodes that the backtest judges, or a fifth of the nodes where that is fewer
 _BUSY_WINDOW = 20_000  # events
 _TRAINING_ORIGINS, _BACKTEST_ORIGINS, _SAMPLED_NODES, _RECENT_EVENTS = 80, 10, 1500, 20_000
 
 
 @dataclass(frozen=True)
 class Ranking:
-    """`table` is in the order of `method`. `backtest` has the share of the best possible reach
-    that each method's top twenty went on to have, in the last fifth of the log."""
+    """`table` is in the order of `method`; nodes with equal scores share a `rank`.
+
+    `backtest` has the share of the best possible reach that each method's `top` nodes went on to
+    have in the last fifth of the log. `earlier_share` is the same in the fifth before, by which
+    the method was chosen.
+    """
 
     table: pd.DataFrame
     method: str
     backtest: pd.DataFrame
+
+    def leaders(self, count: int) -> pd.DataFrame:
+        """The first `count` nodes, without any whose score is 0."""
+        return self.table[self.table.score > 0][:count]
 
 
 class _Ranker:
@@ -96,6 +105,42 @@ class _Ranker:
         columns = trees.predict(features), features[:, 0].astype(float), *central[:, nodes]
         return pd.DataFrame(dict(zip(METHODS, columns, strict=True)))
 
+    def shares(
+        self, trees: Trees | None, start: float, end: float, jobs: int | None
+    ) -> pd.DataFrame:
+        """Each method's share of the best possible reach in some windows between two times."""
+        top = int(np.clip(self.graph.nodes_before(start) // 5, 1, TOP))
+
+        def captured(origin: float) -> list[float]:
+            assert trees is not None
+            nodes = np.arange(self.graph.nodes_before(origin), dtype=np.int32)
+            scores, reach = self.scores(trees, nodes, origin), self.reach(nodes, origin)
+            ranked = [_captured(scores[method].to_numpy(), reach, top) for method in METHODS]
+            return [*ranked, top * reach.mean(), np.sort(reach)[-top:].sum()]
+
+        origins = self.origins(start, end, _BACKTEST_ORIGINS) if trees else np.zeros(0)
+        by_window = np.reshape(list(in_parallel(captured, origins, jobs)), (-1, len(METHODS) + 2))
+        *totals, best = by_window.sum(axis=0)
+        return pd.DataFrame(
+            {
+                "method": [*METHODS, "random"],
+                "top": top,
+                "windows": len(origins),
+                "share_of_best_reach": np.divide(totals, best) if best else np.nan,
+            }
+        )
+
+
+def _captured(score: np.ndarray, reach: np.ndarray, top: int) -> float:
+    """The reach of the `top` nodes by a score. Nodes that tie for the last places share them.
+
+    >>> _captured(np.array([9, 1, 1]), np.array([5, 0, 4]), 2)
+    7.0
+    """
+    lowest = np.partition(score, -top)[-top]
+    above = score > lowest
+    return float(reach[above].sum() + (top - above.sum()) * reach[score == lowest].mean())
+
 
 def rank_nodes(
     graph: TemporalGraph,
@@ -106,47 +151,45 @@ def rank_nodes(
     jobs: int | None,
     shelf: Shelf,
 ) -> Ranking:
-    """From the events before `origin`. Without `by`, the order is the backtest's winner."""
+    """From the events before `origin`. Without `by`, the order is that of the method
+    that did best before the windows of the backtest."""
     if by not in (None, *METHODS):
         raise InputError(f"--by must be one of {', '.join(METHODS)}, not {by!r}.")
     history = History(PairIndex(graph, shelf), schedule.window, shelf, jobs)
     graph, seed = graph.before(origin), settings.seed
     ranker = _Ranker(history, EntropyHistory(graph, schedule, settings))
-    too_little = "There is too little before that time to rank nodes: two windows are needed."
-    if not len(graph):
-        raise InputError(too_little)
-    cut = min(graph.time[len(graph) * 4 // 5], origin - 2 * schedule.window)
-    final, earlier = in_parallel(lambda end: ranker.fit(end, seed, jobs), (origin, cut), jobs)
+    window = schedule.window
+    if not len(graph) or origin - graph.time[0] <= window:
+        raise InputError(
+            "There is too little before that time to rank nodes: more than one window of "
+            f"{format_duration(window, graph.calendar)} is needed. Use a shorter --window."
+        )
+    tested_from = min(graph.time[len(graph) * 4 // 5], origin - 2 * window)
+    chosen_from = min(graph.time[len(graph) * 3 // 5], tested_from - 2 * window)
+    ends = (origin, tested_from) if by else (origin, tested_from, chosen_from)
+    final, tested, *chosen = in_parallel(lambda end: ranker.fit(end, seed, jobs), ends, jobs)
     if not final:
-        raise InputError(too_little)
+        raise InputError(
+            "Nodes cannot be ranked: in no whole window before that time did a known node reach "
+            "another. Give a longer log, or use a shorter --window."
+        )
+    backtest, method = ranker.shares(tested, tested_from, origin, jobs), by
+    if method is None:
+        earlier = ranker.shares(chosen[0], chosen_from, tested_from, jobs).share_of_best_reach
+        method = METHODS[int(earlier[: len(METHODS)].fillna(0).argmax())]
+        backtest["earlier_share"] = earlier
 
-    def captured(start: float) -> list[float]:
-        nodes = np.arange(graph.nodes_before(start), dtype=np.int32)
-        scores, reach = ranker.scores(earlier or final, nodes, start), ranker.reach(nodes, start)
-        return [
-            *(reach[scores[m].nlargest(TOP).index].sum() for m in METHODS),
-            np.sort(reach)[-TOP:].sum(),
-        ]
-
-    starts = ranker.origins(cut, origin, _BACKTEST_ORIGINS) if earlier else np.zeros(0)
-    totals = np.reshape(list(in_parallel(captured, starts, jobs)), (-1, len(METHODS) + 1)).sum(0)
-    shares = totals[:-1] / totals[-1] if totals[-1] else np.full(len(METHODS), np.nan)
-    backtest = pd.DataFrame(
-        {"method": METHODS, "windows": len(starts), "share_of_best_reach": shares}
-    )
-    method = by or METHODS[int(np.nan_to_num(shares).argmax())]
     nodes = np.arange(len(graph.ids), dtype=np.int32)
     table = ranker.scores(final, nodes, origin).astype({"degree": int})
-    table = pd.concat(
-        [pd.DataFrame({"node": graph.names(nodes), "score": table[method]}), table], axis=1
-    )
+    score = table[method]
+    # Sums that are equal can differ in their last digits, by the order of their terms.
+    place = score.astype(np.float32).rank(method="min", ascending=False).astype(int)
+    first = pd.DataFrame({"node": graph.names(nodes), "rank": place, "score": score})
+    table = pd.concat([first, table], axis=1)
     if graph.bipartite:
         table["side"] = np.where(graph.is_target, "target", "source")
-    return Ranking(
-        table.sort_values("score", ascending=False, kind="stable", ignore_index=True),
-        method,
-        backtest,
-    )
+    order = np.lexsort((-table.degree, -table.reach, place))
+    return Ranking(table.iloc[order].reset_index(drop=True), method, backtest)
 
 
 def paths_from(graph: TemporalGraph, node: Any, start: float, end: float) -> pd.DataFrame:

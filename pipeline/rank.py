@@ -14,6 +14,7 @@ from spreadcast.pipeline.command import (
     show_table,
     working_on,
 )
+from spreadcast.tables.errors import InputError
 
 
 @command(("out", "report"))
@@ -21,7 +22,7 @@ def rank(
     path: RunFolder,
     by: Annotated[
         str | None,
-        typer.Option(help="reach, entropy, degree or pagerank. Default: the backtest's winner."),
+        typer.Option(help="reach, entropy, degree or pagerank. Default: the best in the past."),
     ] = None,
     top: Annotated[int | None, typer.Option(min=1, help="Keep only the first K nodes.")] = None,
     paths: Annotated[
@@ -38,13 +39,17 @@ def rank(
     from spreadcast.pipeline import ranking
     from spreadcast.reports.cascades import paths_page, rank_page, rank_verdict
 
+    if paths is None and since is not None:
+        raise InputError("--since is where --paths begins. Give --paths, or leave it out.")
+    if paths is not None and by is not None:
+        raise InputError("--by orders a ranking, and --paths lists arrivals. Give one of them.")
     if paths is not None:
         table = ranking.paths(path, paths, since=since, as_of=as_of)
         page, table = paths_page(paths, table, top), table[:top]
         return Outcome(f"{page.answer}\n{show_table(table)}", {"paths": table}, table, lambda: page)
     with working_on("Ranking"):
         result = ranking.rank(path, by=by, as_of=as_of, jobs=jobs)
-    table = result.table[:top]
+    table = result.leaders(top) if top else result.table
     return Outcome(
         f"{show_table(table)}\n\n{rank_verdict(result.method, result.backtest)}",
         {"method": result.method, "backtest": result.backtest, "nodes": table},

@@ -9,7 +9,7 @@ from spreadcast.reports.page import Page, Section
 from spreadcast.tables.durations import format_duration
 from spreadcast.tables.errors import InputError
 
-_DRAWN, _SPREADERS = 25, 10
+_DRAWN, _SPREADERS, _NAMED = 25, 10, 3
 _NO_BACKTEST = "The history is too small for a backtest."
 
 
@@ -113,16 +113,35 @@ def next_page(
 def rank_verdict(method: str, backtest: pd.DataFrame) -> str:
     shares = backtest.set_index("method").share_of_best_reach
     if np.isnan(shares[method]):
-        return f"Nodes are ranked by {method}. The log is too short for a backtest."
+        return f"Nodes are ranked by {method}. No earlier window could test that."
     others = ", ".join(f"{name} {share:.0%}" for name, share in shares.drop(method).items())
-    return (
-        f"Nodes are ranked by {method}. In earlier windows, its top twenty went on to have "
-        f"{shares[method]:.0%} of the best possible reach ({others})."
+    verdict = (
+        f"Nodes are ranked by {method}. In the latest windows, its top {backtest.top[0]} went on "
+        f"to have {shares[method]:.0%} of the best possible reach ({others})."
     )
+    if not _beats_chance(method, backtest):
+        verdict += " That is no better than nodes drawn at random."
+    return verdict
+
+
+def _beats_chance(method: str, backtest: pd.DataFrame) -> bool:
+    """An untested ranking has the benefit of the doubt."""
+    shares = backtest.set_index("method").share_of_best_reach
+    return not round(shares[method], 2) <= round(shares["random"], 2)
+
+
+def rank_answer(table: pd.DataFrame, method: str, backtest: pd.DataFrame) -> str:
+    """Names up to three nodes, but none that ties with one that is left out."""
+    leaders = table[table.score > 0]
+    if len(leaders) > _NAMED:
+        leaders = leaders[leaders["rank"] < leaders["rank"].iloc[_NAMED]]
+    if leaders.empty or not _beats_chance(method, backtest):
+        return "In the log as a whole, no node stands out."
+    names = ", ".join(str(node)[:40] for node in leaders.node)
+    return f"In the log as a whole, the nodes that matter most now are {names}."
 
 
 def rank_page(table: pd.DataFrame, method: str, backtest: pd.DataFrame) -> Page:
-    first = ", ".join(str(node)[:40] for node in table.node[:3])
     how = (
         "Reach counts the nodes at the end of time-respecting paths within one window; boosted "
         "trees predict it from history and entropy. Entropy is a node's own time-weighted LNE."
@@ -134,7 +153,7 @@ def rank_page(table: pd.DataFrame, method: str, backtest: pd.DataFrame) -> Page:
     ]
     return Page(
         "Key nodes",
-        f"In the log as a whole, the nodes that matter most now are {first}.",
+        rank_answer(table, method, backtest),
         rank_verdict(method, backtest),
         sections,
         how,

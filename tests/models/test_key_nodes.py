@@ -41,18 +41,37 @@ def test_paths_respect_time(make_log):
     assert found[["node", "via", "hops"]].to_numpy().tolist() == [["y", "x", 1], ["z", "y", 2]]
 
 
-def test_the_order_is_the_backtests_winner(cli, run_folder, tmp_path):
+def test_the_order_is_the_earlier_winners(cli, run_folder, tmp_path):
     said = cli("rank", run_folder, "--json", "--report", tmp_path / "r.html").json
     assert (
-        said["method"]
-        == max(said["backtest"], key=lambda row: row["share_of_best_reach"])["method"]
+        said["method"] == max(said["backtest"][:4], key=lambda row: row["earlier_share"])["method"]
     )
     scores = [row[said["method"]] for row in said["nodes"]]
-    assert scores == sorted(scores, reverse=True) == [row["score"] for row in said["nodes"]]
+    assert scores == pytest.approx(sorted(scores, reverse=True))
+    assert scores == [row["score"] for row in said["nodes"]]
     assert (
         cli("rank", run_folder, "--by", "reach", "--top", 1, "--json").json["nodes"][0]["node"]
         == "u0"
     )
+
+
+def test_the_scored_windows_do_not_choose_the_method(make_log):
+    log = make_log()
+    changed = pd.concat([log[:2401], make_log(seed=1)[2401:].assign(time=log.time[2401:])])
+    changed.loc[2401:, ["source", "target"]] = changed.loc[2401:, ["target", "source"]].to_numpy()
+    first, second = (rank(events, window="2d") for events in (log, changed))
+    assert first.method == second.method
+    assert first.backtest.earlier_share.equals(second.backtest.earlier_share)
+    assert not first.backtest.share_of_best_reach.equals(second.backtest.share_of_best_reach)
+
+
+def test_equal_nodes_share_a_rank_and_none_is_named():
+    step = np.arange(1200)
+    ring = pd.DataFrame({"source": step % 12, "target": (step + 1) % 12, "time": step // 12})
+    found = rank(ring, by="degree", window=5)
+    assert set(found.table["rank"]) == {1}
+    assert "no node stands out" in found.report().answer
+    assert "no better than nodes drawn at random" in found.report().trust
 
 
 def test_no_look_ahead(make_log):
