@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from spreadcast.graphs.pairs import pair_keys, split_keys
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.tables.archive import Stored
-from spreadcast.tables.edges import read_edge_rows
+from spreadcast.tables.edges import EdgeRows, read_edge_rows
 from spreadcast.tables.errors import InputError
 from spreadcast.tables.ids import as_given
 from spreadcast.tables.settings import ReadSettings
@@ -29,6 +29,7 @@ class Network(Stored):
     revealed: pd.DataFrame | None = None
     integer_ids: bool = False
     first_time: np.ndarray | None = None  # of each edge, where the graph is a log of events
+    strength: np.ndarray | None = None  # of each edge, where the weights are not chances
 
     def __repr__(self) -> str:
         return f"Network({len(self.ids):,} nodes, {len(self.source):,} edges)"
@@ -41,6 +42,18 @@ class Network(Stored):
     @property
     def in_degree(self) -> np.ndarray:
         return np.bincount(self.target, minlength=len(self.ids))
+
+    @property
+    def share(self) -> np.ndarray:
+        """Each edge's part of what its receiver hears: by strength, or else 1 / in-degree."""
+        if self.strength is None:
+            return 1 / self.in_degree[self.target]
+        heard = np.bincount(self.target, self.strength)[self.target]
+        return self.strength / np.where(heard > 0, heard, 1)
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.probability is not None or self.strength is not None
 
     def find(self, ids: pa.Array) -> np.ndarray:
         return pc.index_in(ids, self.ids).fill_null(-1).to_numpy()
@@ -60,7 +73,7 @@ def read_network(data: Any, follows: bool = False, **options: Any) -> Network:
     if isinstance(data, Network):
         return data
     how = ReadSettings(**options)
-    probability, cascades, lone = None, None, pa.array([], pa.string())
+    listed, cascades, lone = None, None, pa.array([], pa.string())
     time: np.ndarray | None
     if isinstance(data, TemporalGraph):
         ends, ids, directed = np.stack([data.source, data.target]), data.ids, data.directed
@@ -77,24 +90,72 @@ def read_network(data: Any, follows: bool = False, **options: Any) -> Network:
             data = pd.DataFrame(
                 {**traits, "source": u, "target": v} for u, v, traits in data.edges(data=True)
             )
-        ends, ids, probability, cascades, directed, integer_ids, time = read_edge_rows(
-            data, how, follows
-        )
+        listed = read_edge_rows(data, how, follows)
+        ends, ids, time, cascades = listed.ends, listed.ids, listed.time, listed.cascades
+        directed, integer_ids = listed.directed, listed.integer_ids
+    directed = directed if how.directed is None else how.directed
     ids = pa.concat_arrays([ids, lone])
     order = pc.sort_indices(ids).to_numpy()
     source, target = np.argsort(order)[ends]
-    rows = np.flatnonzero(source != target)
+    is_edge = source != target
+    if listed and listed.weights.is_removal is not None:
+        pairs = (source, target) if directed else np.sort([source, target], axis=0)
+        is_edge &= _still_there(pair_keys(*pairs), listed.weights.is_removal, time)
+    rows = np.flatnonzero(is_edge)
     keys = pair_keys(source[rows], target[rows])
-    if not (directed if how.directed is None else how.directed):
+    if not directed:
         keys, rows = np.append(keys, pair_keys(target[rows], source[rows])), np.tile(rows, 2)
     keys, first, edge = np.unique(keys, return_index=True, return_inverse=True)
     return Network(
         *split_keys(keys),
         ids.take(order),
-        None if probability is None else probability[rows[first]],
-        None
+        probability=_probabilities(listed, rows, first, edge) if listed else None,
+        revealed=None
         if cascades is None
         else pd.DataFrame({"edge": edge, "cascade": cascades.take(rows).to_pandas()}),
-        integer_ids,
-        None if time is None else pd.Series(time[rows]).groupby(edge).min().to_numpy(),
+        integer_ids=integer_ids,
+        first_time=None if time is None else pd.Series(time[rows]).groupby(edge).min().to_numpy(),
+        strength=_strengths(listed, rows, edge, directed) if listed else None,
     )
+
+
+def _still_there(keys: np.ndarray, is_removal: np.ndarray, time: np.ndarray | None) -> np.ndarray:
+    """Which rows add an edge that no later row removes."""
+    order = np.arange(len(keys)) if time is None else np.argsort(time, kind="stable")
+    place = np.argsort(order)
+    last_removal = pd.Series(np.where(is_removal, place, -1)).groupby(keys).transform("max")
+    return place > last_removal.to_numpy()
+
+
+def _probabilities(
+    listed: EdgeRows, rows: np.ndarray, first: np.ndarray, edge: np.ndarray
+) -> np.ndarray | None:
+    """Each edge's chance. A second, other one could be a correction or a second try."""
+    if listed.weights.probability is None:
+        return None
+    chances = listed.weights.probability[rows]
+    if (differs := chances != chances[first][edge]).any():
+        second = int(differs.argmax())
+        other, table = first[edge[second]], listed.table
+        raise table.error(
+            f"this edge has the chance {chances[second]:g}, but {chances[other]:g} in "
+            f"{table.row_word} {table.row_numbers[listed.rows[rows[other]]]}. Keep one of them.",
+            listed.rows[rows[second]],
+        )
+    return chances[first]
+
+
+def _strengths(
+    listed: EdgeRows, rows: np.ndarray, edge: np.ndarray, directed: bool
+) -> np.ndarray | None:
+    """The strengths of an edge's rows add up."""
+    if listed.weights.strength is None:
+        return None
+    values = listed.weights.strength[rows]
+    total = np.bincount(edge, values)
+    if directed:
+        return total
+    half = len(rows) // 2
+    as_listed = np.bincount(edge[:half], values[:half], len(total))
+    # A list that has every tie from both ends does not make the ties twice as strong.
+    return as_listed if np.allclose(2 * as_listed, total) else total

@@ -18,7 +18,10 @@ Seeds = Annotated[
     Path | None, typer.Option(help="Who starts: node, and optionally stance and topic.")
 ]
 Fit = Annotated[Path | None, typer.Option(metavar="CASCADES", help="Learn the rates from these.")]
-_READING = (ReadSettings, "source target directed time_format timezone encoding")
+_READING = (
+    ReadSettings,
+    "source target directed time cascade time_format timezone encoding stray_dates",
+)
 
 
 @command(("out", "report", "cluster"), changes=ContagionSettings, reading=_READING)
@@ -38,12 +41,17 @@ def simulate(
     if not (seeds or fit):
         raise InputError("Give --seeds to simulate, or --fit to score the models on cascades.")
 
-    from spreadcast.reports.contagion import contagion_verdict, simulation_answer, simulation_page
+    from spreadcast.reports.contagion import (
+        contagion_verdict,
+        likeliest,
+        simulation_answer,
+        simulation_page,
+    )
 
     with working_on("Simulating"):
         model = _model(graph, fit, changes, reading, jobs)
         result = model.simulate(str(seeds), jobs=jobs) if seeds else None
-    shown = [simulation_answer(result), show_table(result.nodes, 10)] if result else []
+    shown = [simulation_answer(result), show_table(likeliest(result), 10)] if result else []
     if model.backtest_ is not None:
         shown += [
             show_table(model.backtest_),
@@ -95,12 +103,8 @@ def intervene(
         is_adding = plan.get("action") == "seed"
         spreaders = str(seeds) if seeds else None if is_adding else _live_users(graph, model)
         result = model.intervene(spreaders, jobs=jobs, **plan)
-    shown = [
-        intervention_answer(result),
-        show_table(result.nodes, 50),
-        show_table(result.effects),
-        intervention_verdict(model),
-    ]
+    tables = [show_table(result.nodes, 50), show_table(result.effects)] if len(result.nodes) else []
+    shown = [intervention_answer(result), *tables, intervention_verdict(model)]
     return Outcome(
         "\n\n".join(shown), vars(result), result.nodes, lambda: intervention_page(model, result)
     )
@@ -116,8 +120,12 @@ def _live_users(graph: Path, model: "Contagion") -> list[str] | None:
         return None
     live = cascades.rows(cascades.cascade == cascades.heat.argmax())
     users = live.users.take(live.user).unique()
+    name, joined = live.names[0], len(users)
     users = users.filter(model.network_.find(users) >= 0)
-    notices.warning(f"The seeds are the {len(users):,} users of cascade {live.names[0]}.")
+    if not len(users):
+        raise InputError(f"No user of cascade {name} is in the run's log. Give --seeds.")
+    outside = f", without {joined - len(users):,} not in the log" if len(users) < joined else ""
+    notices.warning(f"The seeds are the {len(users):,} users of cascade {name}{outside}.")
     return list(users.to_pylist())
 
 
@@ -128,5 +136,8 @@ def _model(
     from spreadcast.pipeline.run_directory import MANIFEST
     from spreadcast.pipeline.stored_events import open_log
 
-    edges = open_log(graph, {}, latest=True).graph if (graph / MANIFEST).exists() else str(graph)
+    is_run = (graph / MANIFEST).exists()
+    if is_run and reading.keys() & {"source", "target"}:
+        raise InputError(f"{graph} is a run, and has been read. Leave out --source and --target.")
+    edges = open_log(graph, {}, latest=True).graph if is_run else str(graph)
     return Contagion(**changes).fit(edges, cascades and str(cascades), jobs=jobs, **reading)

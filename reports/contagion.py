@@ -19,15 +19,29 @@ _VERBS = {
 
 def contagion_verdict(model: Contagion) -> str:
     if model.backtest_ is None:
-        return "The rates were assumed, not fitted: this shows only what they imply."
+        return (
+            f"The rates were assumed, not fitted: this shows only what they imply.{_weights(model)}"
+        )
     auc = model.backtest_.set_index("model").auc
     if auc.isna().all():
-        return "The rates were fitted, but there are too few cascades to test them."
+        return "The rates were fitted, but no later cascade could test them."
     name = model.parameters_["model"]
-    return (
+    verdict = (
         f"On later cascades, {name} told who would be reached with an AUC of {auc[name]:.3f}; "
         f"degree has {auc['degree']:.3f}, and distance from the seed {auc['distance']:.3f}."
     )
+    if auc[name] <= auc[["degree", "distance"]].max():
+        verdict += " It did not beat those simple rules, so doubt what it says of single nodes."
+    return verdict
+
+
+def _weights(model: Contagion) -> str:
+    """How the graph's weights were read."""
+    if model.network_.strength is not None:
+        return " The graph's weights are strengths: an edge of weight 3 counts as three contacts."
+    if model.network_.probability is not None and model.probability is None:
+        return " The graph's own numbers are each edge's chance."
+    return ""
 
 
 def simulation_answer(result: Simulation) -> str:
@@ -41,6 +55,11 @@ def simulation_answer(result: Simulation) -> str:
         f"{ends[stance].sum() / max(ends.reached.sum(), 1e-9):.0%} {stance}" for stance in STANCES
     )
     return f"Under {result.model}, it reaches {result.reach:,.1f} nodes on average{spread}: {mix}."
+
+
+def likeliest(result: Simulation) -> pd.DataFrame:
+    """The nodes that some run reached."""
+    return result.nodes[result.nodes.probability > 0]
 
 
 def simulation_page(model: Contagion, result: Simulation | None) -> Page:
@@ -63,7 +82,7 @@ def simulation_page(model: Contagion, result: Simulation | None) -> Page:
                     chart(traces, "round", "nodes"),
                 )
             )
-        sections.append(Section("Likeliest to be reached", table=result.nodes[:50]))
+        sections.append(Section("Likeliest to be reached", table=likeliest(result)[:50]))
     answer = (
         "No seeds were given; these are the fitted models' scores."
         if result is None
@@ -87,11 +106,21 @@ def intervention_answer(plan: Intervention) -> str:
     ours, by_degree, by_chance = (plan.effects.iloc[row] for row in range(3))
     doing, does = _VERBS[plan.action]
     counted = "believe it" if plan.action == "correct" else "are reached"
+    if plan.nodes.empty:
+        return (
+            f"No account is listed: {doing.lower()} one {does} nobody, beyond the noise of the "
+            f"runs. As it is, {plan.without:,.1f} {counted}."
+        )
+    accounts = "this account" if len(plan.nodes) == 1 else f"these {len(plan.nodes)} accounts"
+    places = 1 if ours.effect >= 1 else 3
+    effect, lower, upper, top_degree, random = (
+        f"{value:,.{places}f}"
+        for value in (ours.effect, ours.lower, ours.upper, by_degree.effect, by_chance.effect)
+    )
     return (
-        f"{doing} these {len(plan.nodes)} accounts now {does} {ours.effect:,.1f} nodes "
-        f"({ours.lower:,.1f} to {ours.upper:,.1f}), where {plan.without:,.1f} {counted} without "
-        f"it. The top-degree accounts give {by_degree.effect:,.1f}, and random ones "
-        f"{by_chance.effect:,.1f}."
+        f"{doing} {accounts} now {does} {effect} nodes ({lower} to {upper}), where "
+        f"{plan.without:,.{places}f} {counted} without it. As many top-degree accounts give "
+        f"{top_degree}, and random ones {random}."
     )
 
 
@@ -113,10 +142,11 @@ def intervention_page(model: Contagion, plan: Intervention) -> Page:
     sections = [
         Section("Accounts", table=plan.nodes),
         Section("The cost of acting later", "With 90% intervals.", figure, plan.effects),
-        *_fitted(model),
     ]
+    sections = [*(sections if len(plan.nodes) else []), *_fitted(model)]
     method = (
-        "Accounts are chosen greedily on simulations. Their effect is then measured on fresh runs."
+        "Accounts are chosen greedily on simulations, and kept only if they clearly help. Their "
+        "effect is then measured on fresh runs."
     )
     return Page(
         "Intervention",

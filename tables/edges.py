@@ -1,11 +1,14 @@
-"""Edge lists: source and target, and optionally a probability."""
+"""Edge lists: source and target, and optionally a probability or a weight."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from spreadcast.tables.columns import columns_named, find_column, spellings
+from spreadcast.tables.columns import columns_named, find_column, listing, spellings
+from spreadcast.tables.edge_weights import EdgeWeights, read_edge_weights, unnamed_time
+from spreadcast.tables.errors import notices
 from spreadcast.tables.event_columns import (
     KNOWN_NAMES,
     USUAL_NAMES,
@@ -14,27 +17,31 @@ from spreadcast.tables.event_columns import (
     time_column,
 )
 from spreadcast.tables.ids import are_integers, read_ids
-from spreadcast.tables.numbers import is_numeric, read_numbers
 from spreadcast.tables.reader import read_table
 from spreadcast.tables.rows import without_notes
 from spreadcast.tables.settings import ReadSettings
+from spreadcast.tables.table import Table
 
 _FOLLOWER, _FOLLOWED = spellings("follower"), spellings("followed followee following follows")
-_PROBABILITY = spellings("probability prob p", ("",))
 
 
 class EdgeRows(NamedTuple):
     ends: np.ndarray  # (2, rows) codes into `ids`: sender, receiver
     ids: pa.Array
-    probability: np.ndarray | None
+    weights: EdgeWeights
     cascades: pa.Array | None
     directed: bool
     integer_ids: bool
     time: np.ndarray | None
+    table: Table
+    rows: np.ndarray  # of the table
 
 
 def read_edge_rows(data: Any, how: ReadSettings, follows: bool) -> EdgeRows:
+    """Read each row of an edge list, and say which columns are ignored."""
     table = without_notes(read_table(data, KNOWN_NAMES | _FOLLOWER | _FOLLOWED, how.encoding))
+    if konect_kind(table) == "bip":
+        raise table.error("nothing spreads further than one step in a bipartite graph.")
     follower, followed = (
         find_column(table, "follower", _FOLLOWER),
         find_column(table, "followed", _FOLLOWED),
@@ -50,35 +57,31 @@ def read_edge_rows(data: Any, how: ReadSettings, follows: bool) -> EdgeRows:
         raise table.error("an edge needs both a source and a target.", int(half.argmax()))
     keep = ends[0] >= 0
 
-    column, probability = find_column(table, "probability", _PROBABILITY), None
-    if (
-        column is None
-        and not table.has_header
-        and len(table.names) == 3
-        and is_numeric(table.columns[2])
-    ):
-        third = read_numbers(table, 2)[keep]
-        column = 2 if ((third > 0) & (third < 1)).any() and not (third > 1).any() else None
-    if column is not None:
-        values = read_numbers(table, column)
-        if (bad := keep & ~((values >= 0) & (values <= 1))).any():
-            row = int(bad.argmax())
-            raise table.error(
-                f"the probability {table.columns[column][row]} is not in [0, 1].", row
-            )
-        probability = values[keep]
-    cascades = time = None
-    if len(columns_named(table, USUAL_NAMES["time"])) == 1:
-        time = time_column(table, how)[1].seconds[keep]
-    if (column := find_column(table, "cascade", spellings("cascade"))) is not None:
-        codes, names = read_ids(table, [column])
+    spare = [column for column in range(len(table.names)) if column not in columns]
+    time, timed = None, []
+    if table.has_header:
+        if len(columns_named(table, USUAL_NAMES["time"])) == 1:
+            timed, times = time_column(table, how)
+            time = times.seconds[keep]
+    elif (column := unnamed_time(table, spare)) is not None:
+        timed, times = time_column(table, replace(how, time=str(column + 1)))
+        time = times.seconds[keep]
+    spare = [column for column in spare if column not in timed]
+    weights = read_edge_weights(table, spare, keep)
+    cascades = None
+    if (cascade := find_column(table, "cascade", spellings("cascade"))) is not None:
+        codes, names = read_ids(table, [cascade])
         cascades = names.take(pa.array(codes[0][keep], mask=codes[0][keep] < 0))
+    if ignored := [column for column in spare if column not in (weights.column, cascade)]:
+        notices.warning(f"{table.origin}: ignored columns: {listing(table, ignored)}.")
     return EdgeRows(
         ends[:, keep],
         ids,
-        probability,
+        weights,
         cascades,
         konect_kind(table) != "sym",
         are_integers(data, table, columns),
         time,
+        table,
+        np.flatnonzero(keep),
     )

@@ -7,7 +7,8 @@ import pandas as pd
 import pyarrow as pa
 
 from spreadcast.tables.cascades import NAMES
-from spreadcast.tables.columns import find_column, plain_name, spellings
+from spreadcast.tables.columns import find_column, listing, plain_name, spellings
+from spreadcast.tables.errors import notices
 from spreadcast.tables.ids import read_ids
 from spreadcast.tables.reader import read_table
 from spreadcast.tables.stances import read_stances
@@ -51,6 +52,15 @@ def read_seeds(data: Any, encoding: str) -> SeedRows:
         if topic is None
         else table.columns[topic].cast(pa.string()).fill_null("").to_pylist()
     )
-    return SeedRows(
-        table, rows, ids.take(codes[rows]), stances[rows], [topics[row].strip() for row in rows]
+    if ignored := [i for i in range(len(table.names)) if i not in (node, stance, topic)]:
+        notices.warning(f"{table.origin}: ignored columns: {listing(table, ignored)}.")
+    seeds = pd.DataFrame(
+        {"node": codes[rows], "topic": [topics[row].strip() for row in rows]}, index=rows
     )
+    seeds = seeds.assign(stance=stances[rows]).drop_duplicates()
+    if (again := seeds.duplicated(["node", "topic"])).any():
+        row = again.idxmax()
+        cause = f"the seed {ids[codes[row]].as_py()!r} has another stance above. Keep one."
+        raise table.error(cause, row)
+    rows = seeds.index.to_numpy()
+    return SeedRows(table, rows, ids.take(codes[rows]), stances[rows], seeds.topic.tolist())

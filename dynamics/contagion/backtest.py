@@ -1,6 +1,6 @@
 """Fitted models scored on later cascades, as the paper's Table III does, beside two baselines."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import dijkstra
 from spreadcast.dynamics.contagion.draws import key_of
 from spreadcast.dynamics.contagion.learning import learn, on_clock
 from spreadcast.dynamics.contagion.observed import Observed
-from spreadcast.dynamics.contagion.settings import ContagionSettings
+from spreadcast.dynamics.contagion.settings import MODELS, ContagionSettings
 from spreadcast.dynamics.contagion.spread import Spread, simulate
 from spreadcast.graphs.cascades import Cascades
 from spreadcast.graphs.static import Network
@@ -21,8 +21,20 @@ from spreadcast.tables.sampling import evenly_spaced
 _LATER_SHARE, _FEWEST_IN_TOPIC, _MOST_TOPICS, _MOST_SCORED, _RUNS = 0.2, 10, 8, 150, 300
 
 
+def choose_model(
+    network: Network, cascades: Cascades, settings: ContagionSettings, jobs: int | None
+) -> str:
+    """The model that best tells who is reached, in the fifth before those that `backtest` scores.
+
+    Where AUCs agree to two decimals, or there are none, the simpler model is taken.
+    """
+    scores = _scores(MODELS, network, _splits(cascades, choosing=True), settings, jobs)
+    auc = scores.set_index("model").auc.reindex(list(MODELS)).round(2)
+    return str(auc.fillna(0).idxmax())
+
+
 def backtest(
-    models: list[str],
+    models: Sequence[str],
     network: Network,
     cascades: Cascades,
     settings: ContagionSettings,
@@ -30,8 +42,18 @@ def backtest(
 ) -> pd.DataFrame:
     """`auc` is for who is reached, `stance_f1` is macro-F1, and `reach_error` is the mean
     absolute error of log2 of the count reached, along the reach curve."""
+    return _scores(models, network, _splits(cascades), settings, jobs)
+
+
+def _scores(
+    models: Sequence[str],
+    network: Network,
+    splits: Iterator[tuple[Cascades, Cascades]],
+    settings: ContagionSettings,
+    jobs: int | None,
+) -> pd.DataFrame:
     rows = []
-    for earlier, later in _splits(cascades):
+    for earlier, later in splits:
         known = _known_edges(network, earlier, later.began[0])
         past, future = Observed.lay(earlier, known), Observed.lay(later, known)
         if len(past.cascades) and len(future.cascades) and past.attempts.could.any():
@@ -67,16 +89,31 @@ def _known_edges(network: Network, earlier: Cascades, cut: float) -> Network:
     return network.edges(keep)
 
 
-def _splits(cascades: Cascades) -> Iterator[tuple[Cascades, Cascades]]:
-    """The last fifth of each large topic's cascades, beside everything that came before them."""
+def _splits(cascades: Cascades, choosing: bool = False) -> Iterator[tuple[Cascades, Cascades]]:
+    """The last fifth of each large topic's cascades, beside everything that came before them.
+
+    For `choosing`, it is the fifth before that, as it stood when the last fifth began.
+    """
     topic = cascades.topic[cascades.start[:-1]]
     sizes = pd.Series(topic).value_counts()
     large = sizes.index[sizes >= _FEWEST_IN_TOPIC][:_MOST_TOPICS]
     for members in [np.flatnonzero(topic == code) for code in large] or [np.arange(len(topic))]:
-        later = members[int(len(members) * (1 - _LATER_SHARE)) :]
-        is_later, cut = np.isin(cascades.cascade, later), cascades.began[later[0]]
-        is_past = cascades.time < cut if np.ptp(cascades.began) else cascades.cascade < later[0]
-        yield cascades.rows(is_past), cascades.rows(is_later)
+        first = int(len(members) * (1 - _LATER_SHARE))
+        later = members[first:]
+        is_later = np.isin(cascades.cascade, later)
+        if choosing:
+            is_known = _is_before(cascades, later[0])
+            later = members[int(len(members) * (1 - 2 * _LATER_SHARE)) : first]
+            is_later = np.isin(cascades.cascade, later) & is_known
+        if is_later.any():
+            yield cascades.rows(_is_before(cascades, later[0])), cascades.rows(is_later)
+
+
+def _is_before(cascades: Cascades, cascade: int) -> np.ndarray:
+    """Which rows precede a cascade. Cascades on clocks of their own are taken in their order."""
+    if np.ptp(cascades.began):
+        return cascades.time < cascades.began[cascade]
+    return cascades.cascade < cascade
 
 
 class _Scorer:

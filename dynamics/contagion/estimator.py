@@ -11,13 +11,18 @@ from spreadcast.dynamics.contagion.intervention import Intervention, intervene
 from spreadcast.dynamics.contagion.scenario import Scenario, Tally
 from spreadcast.dynamics.contagion.settings import MODELS, ContagionSettings, InterventionSettings
 from spreadcast.dynamics.contagion.spread import Spread, simulate_in_shards
-from spreadcast.graphs.cascades import read_cascades
+from spreadcast.graphs.cascades import Cascades, read_cascades
 from spreadcast.graphs.static import Network, read_network
+from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.tables import limits
 from spreadcast.tables.archive import SavedEstimator
-from spreadcast.tables.errors import InputError
+from spreadcast.tables.errors import InputError, notices
 from spreadcast.tables.seeds import read_seeds
+from spreadcast.tables.settings import option_name
 from spreadcast.tables.stances import POSITIVE, STANCES
+
+_GRAPH_OPTIONS = ("source", "target", "directed", "bipartite")
+_CASCADE_OPTIONS = ("time", "cascade", "only", "stray_dates")
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ class Simulation:
 
 class Contagion(SavedEstimator, ContagionSettings):
     """After a `fit` with cascades, `backtest_` scores the models on the later ones, and
-    `parameters_` has the numbers of the one that is used."""
+    `parameters_` has the numbers of the one that is used, which earlier cascades chose."""
 
     network_: Network
     spread_: Spread | None
@@ -43,37 +48,46 @@ class Contagion(SavedEstimator, ContagionSettings):
     def fit(
         self, graph: Any, cascades: Any = None, *, jobs: int | None = None, **reading: Any
     ) -> Self:
-        """`graph` is an edge list, a NetworkX graph or a log of events."""
-        limits.enforce(self.runs, limits.RUNS, "--runs", "Ask for fewer.")
+        """`graph` is an edge list, a NetworkX graph or a log of events.
+
+        Of the `reading` options, `source`, `target` and `directed` describe the graph, and `time`,
+        `cascade`, `only` and `stray_dates` the cascades. The others hold for both.
+        """
+        if self.tunes_uape and self.model not in (None, "uape"):
+            raise InputError(
+                "--persistence, --ablation and --always-deliver are settings of uape, not of "
+                f"{self.model}. Leave them out."
+            )
+        if cascades is None and (unused := [o for o in _CASCADE_OPTIONS if reading.get(o)]):
+            raise InputError(f"{option_name(unused[0])} describes the cascades. Give --fit.")
         self.encoding_ = reading.get("encoding", "utf-8")
-        self.network_ = read_network(graph, self.follows, **reading)
+        options = {name: value for name, value in reading.items() if name not in _CASCADE_OPTIONS}
+        self.network_ = read_network(graph, self.follows, **options)
         self.spread_, self.backtest_, self.parameters_ = None, None, {}
         if cascades is None:
+            if self.probability is not None and self.network_.probability is not None:
+                notices.warning("--probability replaces the graph's own chances.")
             return self
         if self.probability is not None:
             raise InputError("--fit learns the probability, so leave out --probability.")
 
-        from spreadcast.dynamics.contagion.backtest import backtest
+        from spreadcast.dynamics.contagion.backtest import backtest, choose_model
         from spreadcast.dynamics.contagion.learning import learn
         from spreadcast.dynamics.contagion.observed import Observed
 
-        reading |= {"source": None, "target": None}  # those name the graph's columns
-        history = read_cascades(cascades, **reading)
+        if self.network_.is_weighted:
+            notices.warning("The rates that --fit learns replace the graph's own weights.")
+        history = _read_history(cascades, graph, reading)
         seen = Observed.lay(history, self.network_)
         if not len(seen.cascades) or not seen.attempts.could.any():
             raise InputError(
                 "No user of the cascades came after one of their neighbours in the graph. Do the "
                 "ids match? Is it --follows?"
             )
-        scores = self.backtest_ = backtest(
-            [self.model] if self.model else list(MODELS), self.network_, history, self, jobs
-        )
-        ranked = (
-            scores[scores.model.isin(MODELS)]
-            .round(2)
-            .sort_values("auc", ascending=False, kind="stable")
-        )
-        self.spread_ = learn(self.model or next(iter(ranked.model), "ic"), seen, self, jobs)
+        model = self.model or choose_model(self.network_, history, self, jobs)
+        scored = [model] if self.model else MODELS
+        self.backtest_ = backtest(scored, self.network_, history, self, jobs)
+        self.spread_ = learn(model, seen, self, jobs)
         self.parameters_ = {"model": self.spread_.model, **self.spread_.numbers}
         return self
 
@@ -103,7 +117,7 @@ class Contagion(SavedEstimator, ContagionSettings):
     def intervene(
         self, seeds: Any = None, *, jobs: int | None = None, **settings: Any
     ) -> Intervention:
-        """`budget` accounts to act on; `action` is "block", "correct" or "seed"."""
+        """Up to `budget` accounts that help; `action` is "block", "correct" or "seed"."""
         plan = InterventionSettings(**settings)
         if seeds is None and plan.action != "seed":
             raise InputError(f"To {plan.action}, give the --seeds from which it spreads.")
@@ -133,17 +147,36 @@ class Contagion(SavedEstimator, ContagionSettings):
                     f"these seeds are not in the graph: {', '.join(map(repr, unknown[:5]))}{more}."
                 )
                 raise given.table.error(cause, given.rows[(nodes < 0).argmax()])
-            topics = list(dict.fromkeys(given.topic)) or topics
+            topics = sorted(set(given.topic))
             limits.enforce(
                 len(topics), limits.TOPICS, "The number of topics", "Simulate them apart."
             )
             codes = np.array([topics.index(topic) for topic in given.topic], np.int64)
+            order = np.lexsort((nodes, codes))
+            nodes, stances, codes = nodes[order], stances[order], codes[order]
         has_chances = self.probability is not None or network.probability is not None
-        model = self.model or ("uape" if (stances >= 0).any() and not has_chances else "ic")
+        wants_uape = self.tunes_uape or ((stances >= 0).any() and not has_chances)
+        model = self.model or ("uape" if wants_uape else "ic")
         scenario = Scenario.of(
             nodes, np.where(stances < 0, POSITIVE, stances), codes, len(network.ids)
         )
         return self.spread_ or Spread.given(model, network, self), scenario, topics
+
+
+def _read_history(cascades: Any, graph: Any, reading: dict[str, Any]) -> Cascades:
+    """Read the cascades on the clock of the graph, but not by its columns."""
+    options = {name: value for name, value in reading.items() if name not in _GRAPH_OPTIONS}
+    if isinstance(graph, TemporalGraph):
+        options.setdefault("timezone", graph.reading["options"]["timezone"])
+    try:
+        return read_cascades(cascades, **options)
+    except InputError as error:
+        if "--source" not in str(error) and "--target" not in str(error):
+            raise
+        raise InputError(
+            f"{error} Here those options name the graph's columns, so rename the cascades' "
+            "columns to user and parent."
+        ) from None
 
 
 def _by_round(tally: Tally) -> pd.DataFrame:

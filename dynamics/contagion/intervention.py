@@ -14,20 +14,22 @@ from spreadcast.dynamics.contagion.settings import InterventionSettings
 from spreadcast.dynamics.contagion.spread import Spread, simulate, simulate_in_shards
 from spreadcast.dynamics.contagion.uape_kernel import UapeRules
 from spreadcast.models.intervals import NORMAL_QUANTILE
-from spreadcast.tables.errors import InputError
 from spreadcast.tables.parallel import distribute, in_parallel
 from spreadcast.tables.stances import NEGATIVE, POSITIVE
 
 DELAYS = (1, 2, 3, 5)
 _CANDIDATES, _BATCHES = 60, 40
 _SEARCH_WORK, _SEARCH_RUNS = 3e6, (40, 1000)  # edges tried for one candidate, and its runs
+_CLEAR_GAIN = 2.43  # standard errors; noise passes it once in a hundred, with 40 batches
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
 class Intervention:
-    """`nodes` are in the order chosen. `effects` compares them with top-degree and random choices,
-    and with acting later. An effect is the mean number of nodes spared, or for seeding gained,
-    measured on runs that the choice never saw, with a 90% interval."""
+    """`nodes` are the accounts that help, in the order chosen: perhaps fewer than the budget, or
+    none. `effects` compares them with as many top-degree and random accounts, and with acting
+    later. An effect is the mean number of nodes spared, or for seeding gained, measured on runs
+    that the choice never saw, with a 90% interval."""
 
     nodes: pd.DataFrame
     effects: pd.DataFrame
@@ -73,8 +75,7 @@ def intervene(
         _Setup(rules, scenario, topics, settings.action),
     )
     others = np.setdiff1d(np.arange(len(network.ids)), scenario.node)
-    if budget > len(others):
-        raise InputError(f"--budget is {budget}, but only {len(others)} nodes are not seeds.")
+    budget = min(budget, len(others))
     if (
         settings.action == "seed"
         and isinstance(rules, CascadeRules)
@@ -83,17 +84,18 @@ def intervene(
     ):
         chosen = best_seeds(rules, scenario.node, budget, key_of(seed, 3), jobs)
     else:
-        chosen = _lazy_greedy(setup, spread, others, budget, key_of(seed, 3), jobs)
+        chosen = _lazy_greedy(setup, spread, others, budget, key_of(seed, 3), runs, jobs)
+        chosen = _helpful(setup, chosen, runs, seed, jobs)
 
     degree, rng = np.diff(rules.start), np.random.default_rng(seed)
-    by_degree = others[np.argsort(-degree[others], kind="stable")[:budget]]
+    by_degree = others[np.argsort(-degree[others], kind="stable")[: len(chosen)]]
     plans = [
         ("spreadcast", 0),
         ("top degree", 0),
         ("random", 0),
         *(("spreadcast", delay) for delay in DELAYS if delay < rules.rounds),
     ]
-    random_picks = [rng.choice(others, budget, replace=False) for _ in range(_BATCHES)]
+    random_picks = [rng.choice(others, len(chosen), replace=False) for _ in range(_BATCHES)]
 
     def batch(number: int) -> list[float]:
         picks = {"spreadcast": chosen, "top degree": by_degree, "random": random_picks[number]}
@@ -113,15 +115,54 @@ def intervene(
         effect=effect, lower=effect - margin, upper=effect + margin
     )
     nodes = pd.DataFrame(
-        {"node": network.names(chosen), "rank": np.arange(1, budget + 1), "degree": degree[chosen]}
+        {
+            "node": network.names(chosen),
+            "rank": np.arange(len(chosen)) + 1,
+            "degree": degree[chosen],
+        }
     )
     return Intervention(nodes, effects, settings.action, abs(float(values[:, 0].mean())))
 
 
-def _lazy_greedy(
-    setup: _Setup, spread: Spread, others: np.ndarray, budget: int, key: np.uint64, jobs: int | None
+def _helpful(
+    setup: _Setup, chosen: np.ndarray, runs: int, seed: int, jobs: int | None
 ) -> np.ndarray:
-    """Among the likeliest candidates, all tried with the same luck (Leskovec et al., 2007)."""
+    """Leave out, last first, each account without which the others do as well on new runs.
+
+    The search favours accounts that were lucky in its runs, and later choices can make an earlier
+    one needless.
+    """
+
+    def values(nodes: np.ndarray) -> np.ndarray:
+        def batch(number: int) -> float:
+            return setup.value(nodes, key_of(seed, 5, number), -(-runs // _BATCHES))
+
+        return np.array(list(in_parallel(batch, range(_BATCHES), jobs)))
+
+    with_all = values(chosen)
+    for node in chosen[::-1]:
+        rest = chosen[chosen != node]
+        without = values(rest)
+        gains = with_all - without
+        noise = gains.std(ddof=1) / np.sqrt(_BATCHES)
+        if gains.mean() <= _CLEAR_GAIN * noise + _ROUNDING:
+            chosen, with_all = rest, without
+    return chosen
+
+
+def _lazy_greedy(
+    setup: _Setup,
+    spread: Spread,
+    others: np.ndarray,
+    budget: int,
+    key: np.uint64,
+    wanted_runs: int,
+    jobs: int | None,
+) -> np.ndarray:
+    """Among the likeliest candidates, all tried with the same luck (Leskovec et al., 2007).
+
+    It stops where no candidate gains anything.
+    """
     network, runs = spread.network, _SEARCH_RUNS[1] // 4
     reached = (
         simulate_in_shards(
@@ -144,7 +185,8 @@ def _lazy_greedy(
     ]
     repeats = setup.rules.rounds / 2 if isinstance(setup.rules, UapeRules) else 1
     work = repeats * (reached @ np.diff(setup.rules.start)) + len(onward) / 100
-    runs = int(np.clip(_SEARCH_WORK / work, *_SEARCH_RUNS))
+    fewest, most = _SEARCH_RUNS
+    runs = int(np.clip(_SEARCH_WORK / work, fewest, max(most, wanted_runs)))
 
     chosen = others[:0]
 
@@ -157,9 +199,11 @@ def _lazy_greedy(
         for v, node in zip(distribute(value, candidates, jobs), candidates, strict=True)
     ]
     heapq.heapify(heap)
-    while len(chosen) < budget:
+    while heap and len(chosen) < budget:
         if heap[0][1] == len(chosen):
             loss, _, node = heapq.heappop(heap)
+            if loss > -_ROUNDING:
+                break
             chosen, best = np.append(chosen, node), best - loss
             continue
         stale = [heapq.heappop(heap)[2] for _ in range(min(8, len(heap)))]

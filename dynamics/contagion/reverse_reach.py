@@ -13,11 +13,13 @@ from spreadcast.features.streams import group
 from spreadcast.tables.parallel import distribute
 
 _SHARDS, _MOST_SAMPLES, _MOST_MEMBERS, _MOST_TRIES = 8, 250_000, 4_000_000, 150_000_000  # a shard's
+_FEWEST_COVERED = 6  # samples; a smaller gain is within the noise of the sampling
 
 
 def best_seeds(
     rules: CascadeRules, given: np.ndarray, budget: int, key: np.uint64, jobs: int | None
 ) -> np.ndarray:
+    """Up to `budget` nodes, each of which reaches some that the others do not."""
     nodes = len(rules.start) - 1
     in_start, edges = group(rules.target, nodes)
     senders = np.repeat(np.arange(nodes, dtype=np.int32), np.diff(rules.start))[edges]
@@ -45,12 +47,15 @@ def best_seeds(
     owner = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
     gain, is_open, chosen = np.diff(node_start) - is_given, np.ones(len(sizes), bool), []
     for _ in range(budget):
-        chosen.append(best := int(gain.argmax()))
+        best = int(gain.argmax())
+        if gain[best] < _FEWEST_COVERED:
+            break
+        chosen.append(best)
         _cover(
             owner[places[node_start[best] : node_start[best + 1]]], start, members, is_open, gain
         )
         gain[best] = -1
-    return np.array(chosen)
+    return np.array(chosen, np.int64)
 
 
 @njit(cache=True, nogil=True)

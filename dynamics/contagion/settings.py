@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from spreadcast.tables import limits
 from spreadcast.tables.errors import InputError
 from spreadcast.tables.settings import Seeded, Settings, setting
 
@@ -17,12 +18,15 @@ class ContagionSettings(Seeded):
     )
     probability: float | None = setting(
         None,
-        "Chance that an edge transmits; for lt and uape, a scale on 1 / in-degree. Default: the "
-        "graph's own, else 1 / in-degree.",
+        "Chance that an edge, or one unit of its weight, transmits; for lt and uape, a scale on "
+        "1 / in-degree. Default: the graph's own, else 1 / in-degree.",
     )
-    runs: int = setting(1000, "Simulations to average.", least=1)
+    runs: int = setting(1000, "Simulations to average.", least=1, most=limits.RUNS)
     rounds: int | None = setting(
-        None, "Rounds to simulate. Default: 20 for uape, else to the end.", least=1
+        None,
+        "Rounds to simulate. Default: 20 for uape, else to the end.",
+        least=1,
+        most=limits.HORIZON,
     )
     persistence: float = setting(1.0, "ρ: how firmly UAPE's users hold an attitude.", least=0)
     ablation: str | None = setting(
@@ -36,10 +40,16 @@ class ContagionSettings(Seeded):
         if self.probability is not None and not 0 <= self.probability <= 1:
             raise InputError(f"--probability must be in [0, 1], not {self.probability!r}.")
 
+    @property
+    def tunes_uape(self) -> bool:
+        """Whether a setting is given that only UAPE has."""
+        usual = ContagionSettings.persistence
+        return self.persistence != usual or self.ablation is not None or self.always_deliver
+
 
 @dataclass(frozen=True, kw_only=True)
 class InterventionSettings(Settings):
-    budget: int = setting(10, "Accounts to act on.", least=1)
+    budget: int = setting(10, "The most accounts to act on.", least=1)
     action: str = setting(
         "block",
         "Stop accounts, send them a correction, or add them as seeds.",

@@ -33,12 +33,17 @@ class Spread(Stored):
 
     @classmethod
     def given(cls, model: str, network: Network, settings: ContagionSettings) -> "Spread":
-        """From the settings and the graph's own probabilities, without fitting."""
+        """From the settings and the graph's own weights, without fitting."""
         if model in ("tic", "eic", "cecm"):
             raise InputError(f"{model} learns its numbers from cascades. Give --fit CASCADES.")
-        chance, probability = 1 / network.in_degree[network.target], settings.probability
-        if probability is not None:
-            chance = np.full(len(chance), probability) if model == "ic" else probability * chance
+        chance, probability = network.share, settings.probability
+        if probability is not None and model != "ic":
+            chance = probability * chance
+        elif probability is not None and network.strength is not None:
+            # Each unit of strength is one contact, which passes the message with that chance.
+            chance = 1 - (1 - probability) ** network.strength
+        elif probability is not None:
+            chance = np.full(len(chance), probability)
         elif network.probability is not None:
             chance = network.probability
         if model == "lt":

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from spreadcast import Contagion, InputError, read_events
+from spreadcast.dynamics.contagion import backtest
 from spreadcast.dynamics.contagion.scenario import Scenario
 from spreadcast.dynamics.contagion.settings import ContagionSettings
 from spreadcast.dynamics.contagion.spread import Spread, simulate
@@ -189,3 +190,37 @@ def test_the_graphs_column_options_are_not_applied_to_the_cascades(make_cascades
     edges = posts[posts.parent != ""][["parent", "user"]].set_axis(["a", "b"], axis=1)
     model = Contagion(model="ic").fit(edges, posts, source="a", target="b")
     assert 0 < model.parameters_["probability"] < 1
+
+
+def test_the_scored_cascades_do_not_choose_the_model(monkeypatch):
+    table = observed(Spread("ic", NETWORK, 0.2 * EVERY_EDGE), count=50, rounds=3)
+    scored = []
+
+    def spy(models, network, splits, *rest):
+        splits = list(splits)
+        scored.append([int(name) for _, later in splits for name in later.names.to_pylist()])
+        return scores(models, network, splits, *rest)
+
+    scores = backtest._scores
+    monkeypatch.setattr(backtest, "_scores", spy)
+    Contagion().fit(GRAPH, table)
+    assert scored == [list(range(30, 40)), list(range(40, 50))]
+
+
+def test_the_order_of_the_seeds_changes_nothing():
+    seeds = pd.DataFrame(
+        {"node": range(6), "stance": ["support", "deny"] * 3, "topic": list("bbbaaa")}
+    )
+    for model in ("ic", "uape"):
+        fit = Contagion(model=model, runs=50, rounds=4).fit(GRAPH)
+        assert fit.simulate(seeds).nodes.equals(fit.simulate(seeds[::-1]).nodes)
+    with pytest.raises(InputError, match="row 2: the seed '0' has another stance"):
+        fit.simulate(seeds.assign(node=0))
+
+
+def test_settings_of_uape_are_never_ignored():
+    assert Contagion(always_deliver=True, runs=5).fit(GRAPH).simulate([0]).model == "uape"
+    with pytest.raises(InputError, match="settings of uape"):
+        Contagion(model="ic", persistence=2).fit(GRAPH)
+    with pytest.raises(InputError, match="--rounds must be"):
+        Contagion(rounds=10**9)
