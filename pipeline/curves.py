@@ -73,7 +73,8 @@ def bursts(files: Files, *, changes: Changes, reading: Changes) -> Outcome:
     from spreadcast.reports.bursts import bursts_answer, bursts_page
 
     settings = BurstSettings(**changes)
-    traces, step = read_traces(list(map(str, files)), settings.id, ReadSettings(**reading))
+    how = ReadSettings(**reading)
+    traces, step = read_traces(list(map(str, files)), settings.id, how, settings.counts)
     table = burst_table(traces, step, settings.method)
     text = f"{bursts_answer(table, len(traces), step)}\n{show_table(table)}"
     return Outcome(

@@ -95,15 +95,20 @@ def _decay_chart(
 
 
 def influence_verdict(errors: pd.DataFrame, chosen: dict[str, str]) -> str:
-    error = errors.set_index(["target", "model"])
+    """How each chosen model did on the latest rumors, beside the mean."""
+    error = errors.set_index(["target", "model"]).chronological
     said = []
     for target, model in chosen.items():
-        ratio = error.loc[target, model] / error.loc[target, "mean"]
-        gain = (
-            f"{model} has {ratio.cross_validated:.1%} of the mean's error, and "
-            f"{ratio.chronological:.1%} on the latest rumors"
-        )
-        said.append(f"For the {target}, {'nothing beats the mean' if model == 'mean' else gain}.")
+        if model == "mean":
+            verdict = "nothing beat the mean, so the mean is used"
+        elif error[target, model] >= error[target, "mean"]:
+            verdict = (
+                f"{model} did no better than the mean on the latest rumors, and shows no skill"
+            )
+        else:
+            share = error[target, model] / error[target, "mean"]
+            verdict = f"{model} has {share:.1%} of the mean's error on the latest rumors"
+        said.append(f"For the {target}, {verdict}.")
     return " ".join(said)
 
 
@@ -149,6 +154,6 @@ def influence_page(
     ]
     method = (
         "Features come from before each outbreak. Scalers and the text bottleneck are fitted "
-        "inside each fold."
+        "on each split's training rumors alone."
     )
     return Page("Rumor influence", answer, influence_verdict(errors, chosen), sections, method)

@@ -36,6 +36,11 @@ def curve_verdict(fit: CurveFitter) -> str:
         errors = fit.backtest_.groupby("model", sort=False).error.median()
         said += " Refitted on less data, the last point was missed by: "
         said += ", ".join(f"{error:.1%} ({model})" for model, error in errors.items()) + "."
+        models = errors.drop("last value")
+        if models.min() >= errors["last value"]:
+            said += " No model did better than the last value."
+        elif len(models) > 1:
+            said += " Those refits set the blend's weights, so they are no test of the blend."
     return said
 
 

@@ -7,6 +7,7 @@ from spreadcast.dynamics.trends.estimator import TrendForecaster
 from spreadcast.dynamics.trends.findings import Findings
 from spreadcast.reports.charts import band, chart, line, on_axis
 from spreadcast.reports.page import Page, Section
+from spreadcast.tables.steps import as_column
 
 _PLACES, _KEYWORDS, _FLOWS = 4, 6, 6
 
@@ -15,21 +16,29 @@ def trends_answer(model: TrendForecaster) -> str:
     cube, table = model.cube_, model.forecast_
     now = pd.Series(cube.filled(len(cube.time))[-4:].mean(axis=0).sum(axis=0), cube.keywords)
     then = table[table.time == table.time.max()].groupby("keyword").estimate.sum()
+    times = as_column(
+        cube.step.after(cube.time[-1], np.arange(1, model.horizon + 1)), cube.step.calendar
+    )
+    steps = int((times <= table.time.max()).sum())
     moves = [
         f"{word[:40]} {then[word] / now[word] - 1:+.0%}"
         for word in now[now > 0].nlargest(_KEYWORDS).index
     ]
     return (
-        f"In {model.horizon} steps of {cube.step}, against the last four: "
+        f"In {steps} steps of {cube.step}, against the last four: "
         f"{', '.join(moves) or 'all stay at 0'}."
     )
 
 
 def trends_verdict(model: TrendForecaster) -> str:
+    """The forecast's error in the rolling backtest, beside the better of the plain rules."""
     error = model.parts_.set_index("part").mae
+    plain = error.reindex(["last value", "season ago"]).dropna()
+    rule = {"last value": "the last value", "season ago": "the value a season ago"}[plain.idxmin()]
+    no_gain = " The forecast did no better than that." if error["blend"] >= plain.min() else ""
     return (
-        f"Where the weights were chosen, the mean error was {error['blend']:.3g}, against "
-        f"{error['last value']:.3g} for the last value. --backtest tests the whole forecast afresh."
+        f"In a rolling backtest, the mean error was {error['blend']:.3g}, against "
+        f"{plain.min():.3g} for {rule}.{no_gain} --backtest tests the whole forecast afresh."
     )
 
 

@@ -1,45 +1,21 @@
 """Values over time: a time column, columns of numbers, and columns that say whose they are."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from spreadcast.tables.cascades import NAMES as CASCADE_NAMES
-from spreadcast.tables.columns import chosen_column, columns_named, find_column, listing, plain_name
+from spreadcast.tables.columns import listing, plain_name
 from spreadcast.tables.errors import InputError
-from spreadcast.tables.event_columns import USUAL_NAMES, time_column
-from spreadcast.tables.ids import read_ids
-from spreadcast.tables.numbers import is_numeric, read_numbers
+from spreadcast.tables.measures import words
 from spreadcast.tables.reader import read_table
 from spreadcast.tables.rows import only, without_notes
+from spreadcast.tables.series_columns import TIME_NAMES, VALUE_NAMES, Roles, series_columns
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import Table
-
-PERIOD_NAMES = frozenset(
-    [
-        "minute",
-        "minutes",
-        "hour",
-        "hours",
-        "day",
-        "days",
-        "week",
-        "weeks",
-        "month",
-        "months",
-        "year",
-        "period",
-    ]
-)
-ID_NAMES = frozenset({"id", "series", "seriesid"}) | CASCADE_NAMES["cascade"]
-# A table with one of these columns lists events, and its other numbers are not counts.
-_EVENT_NAMES = USUAL_NAMES["source"] | USUAL_NAMES["target"] | CASCADE_NAMES["user"] | {"parent"}
-VALUE_NAMES = frozenset(
-    ["value", "volume", "count", "counts", "total", "hits", "interest", "mentions"]
-)
 
 
 @dataclass(frozen=True)
@@ -53,8 +29,29 @@ class Series:
     lines: np.ndarray
     calendar: bool
 
+    @property
+    def origin(self) -> str:
+        """The first file's name."""
+        return str(self.places.iloc[0]).rpartition(",")[0]
+
+    def place_of(self, row: int) -> str:
+        return f"{self.places.iloc[row]} {self.lines[row]}"
+
     def error(self, cause: str, row: int) -> InputError:
-        return InputError(f"{self.places.iloc[row]} {self.lines[row]}: {cause}")
+        return InputError(f"{self.place_of(row)}: {cause}")
+
+    def without(self, dropped: np.ndarray) -> "Series":
+        """The series without the rows that a mask marks."""
+        if not dropped.any():
+            return self
+        return replace(
+            self,
+            time=self.time[~dropped],
+            keys=self.keys[~dropped].reset_index(drop=True),
+            values=self.values[~dropped].reset_index(drop=True),
+            places=self.places[~dropped],
+            lines=self.lines[~dropped],
+        )
 
     def groups(self) -> list[tuple[tuple[str, ...], np.ndarray]]:
         """Each key, in order of appearance, with its rows in order of time."""
@@ -74,39 +71,41 @@ class Series:
 def read_series(
     data: Any,
     how: ReadSettings,
-    roles: dict[str, str | Collection[str]],
+    roles: Roles,
     columns: Sequence[str] = (),
+    counts: str | None = None,
 ) -> list[Series]:
-    """One Series for each input. A role is a chosen column, or the names that it usually has."""
+    """One Series for each input. A role is a chosen column, or the names that it usually has.
+
+    `columns` and `counts` are the user's --column and --counts.
+    """
     inputs = data if isinstance(data, list | tuple) else [data]
-    known = USUAL_NAMES["time"].union(
-        PERIOD_NAMES,
-        VALUE_NAMES,
-        *({plain_name(n)} if isinstance(n, str) else n for n in roles.values()),
+    known = TIME_NAMES.union(
+        VALUE_NAMES, *({plain_name(n)} if isinstance(n, str) else n for n in roles.values())
     )
     frames = (
         item.to_frame(item.name or "count") if isinstance(item, pd.Series) else item
         for item in inputs
     )
-    return [
-        _series(
-            only(without_notes(read_table(f, known, how.encoding, 1)), how.only),
-            how,
-            roles,
-            columns,
-        )
-        for f in frames
-    ]
+    tables = (only(without_notes(read_table(f, known, how.encoding, 1)), how.only) for f in frames)
+    return [_series(table, how, roles, columns, counts) for table in tables]
 
 
 def joined(parts: list[Series]) -> Series:
-    """Files that continue each other. Columns are matched by name; one may be renamed."""
-    first = parts[0]
+    """Files that continue each other. Columns are matched by name."""
+    first, last = parts[0], parts[-1]
     if len(parts) == 1:
         return first
-    if len({(part.values.shape[1], tuple(part.keys), part.calendar) for part in parts}) > 1:
-        raise InputError("The files must have the same columns, and the same kind of time.")
-    values = [_in_order_of(part.values, parts[-1].values.columns) for part in parts]
+    for part in parts:
+        if part.calendar != last.calendar:
+            raise InputError(
+                f"One of {part.origin} and {last.origin} has dates, and the other plain numbers. "
+                "Give times of one kind."
+            )
+    values = [_in_order_of(part, last) for part in parts]
+    if not last.values.shape[1]:
+        for earlier, later in combinations(parts, 2):
+            _check_overlap(earlier, later)
     return replace(
         first,
         time=np.concatenate([part.time for part in parts]),
@@ -117,53 +116,51 @@ def joined(parts: list[Series]) -> Series:
     )
 
 
-def _in_order_of(values: pd.DataFrame, names: pd.Index) -> pd.DataFrame:
-    wanted, own = ([plain_name(name) for name in columns] for columns in (names, values.columns))
-    renamed = iter(i for i, name in enumerate(own) if name not in wanted)
-    if sum(name not in wanted for name in own) > 1 or len(set(own)) < len(own):
-        raise InputError(f"The files' columns differ: {list(values.columns)} and {list(names)}.")
-    return values.iloc[
-        :, [own.index(name) if name in own else next(renamed) for name in wanted]
-    ].set_axis(names, axis=1)
+def _check_overlap(earlier: Series, later: Series) -> None:
+    """Two files of events that repeat each other's times may repeat each other's events."""
+    inside = np.flatnonzero((earlier.time.min() <= later.time) & (later.time <= earlier.time.max()))
+    if not len(inside):
+        return
+    known, rows = (
+        pd.MultiIndex.from_frame(part.keys.astype(str).assign(time=part.time))
+        for part in (earlier, later)
+    )
+    repeats = inside[rows[inside].isin(known)]
+    if 2 * len(repeats) > len(inside) and len(np.unique(later.time[repeats])) > 1:
+        raise later.error(
+            f"{len(repeats):,} events, from this one on, have the times of events in "
+            f"{earlier.origin}, and may be the same. Put them in one file, each event once.",
+            repeats[0],
+        )
+
+
+def _in_order_of(part: Series, last: Series) -> pd.DataFrame:
+    """A file's values under the last file's names. Only an unused column may be named otherwise."""
+    wanted, own = (["".join(words(name)) for name in each.values] for each in (last, part))
+    if own == wanted and list(part.keys) == list(last.keys):
+        return part.values.set_axis(last.values.columns, axis=1)
+    renamed = [i for i, name in enumerate(own) if name not in wanted]
+    is_unused = not np.nan_to_num(part.values.iloc[:, renamed].to_numpy()).any()
+    is_matched = len(own) == len(wanted) == len(set(own)) == len(set(wanted)) and is_unused
+    if not is_matched or list(part.keys) != list(last.keys):
+        raise InputError(
+            f"{part.origin} has the columns {[*part.keys, *part.values]}, and {last.origin} has "
+            f"{[*last.keys, *last.values]}. Files that continue each other need the same names."
+        )
+    order = [own.index(name) if name in own else renamed.pop(0) for name in wanted]
+    return part.values.iloc[:, order].set_axis(last.values.columns, axis=1)
 
 
 def _series(
-    table: Table, how: ReadSettings, roles: dict[str, str | Collection[str]], columns: Sequence[str]
+    table: Table, how: ReadSettings, roles: Roles, columns: Sequence[str], counts: str | None
 ) -> Series:
-    used, times = time_column(table, how, PERIOD_NAMES)
-    keys = {}
-    for role, names in roles.items():
-        column = (
-            chosen_column(table, names, f"--{role}")
-            if isinstance(names, str)
-            else find_column(table, role, names)
-        )
-        if column is not None:
-            (codes,), ids = read_ids(table, [column])
-            # An id of its own on every row names events, not series.
-            if role != "id" or isinstance(names, str) or len(ids) < len(table) or len(table) < 3:
-                keys[role] = pd.Categorical.from_codes(codes, ids.to_pandas())
-            used.append(column)
-    if columns:
-        wanted = [chosen_column(table, name, "--column") for name in columns]
-    elif columns_named(table, _EVENT_NAMES - {plain_name(table.names[i]) for i in used}):
-        wanted = [i for i in columns_named(table, VALUE_NAMES) if i not in used]
-    else:
-        wanted = [
-            i for i, column in enumerate(table.columns) if i not in used and is_numeric(column)
-        ]
-        # pandas writes its row numbers as a first column without a name.
-        wanted = [
-            i
-            for i in wanted
-            if i or not table.has_header or table.names[0] not in ("1", "Unnamed: 0")
-        ]
+    found = series_columns(table, how, roles, columns, counts)
+    times, keys, wanted = found.times, found.keys, list(found.values)
     names = [table.names[i] if table.has_header or len(wanted) > 1 else "count" for i in wanted]
     if len(set(names)) < len(names):
         raise table.error(f"two columns have the same name, among {listing(table, wanted)}.")
     values = pd.DataFrame(
-        {name: read_numbers(table, i) for name, i in zip(names, wanted, strict=True)},
-        index=range(len(table)),
+        dict(zip(names, found.values.values(), strict=True)), index=range(len(table))
     )
     owners = pd.DataFrame(keys, index=values.index)
 

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from spreadcast.tables.archive import Stored
-from spreadcast.tables.durations import DAY, format_duration
+from spreadcast.tables.durations import DAY, HOUR, MINUTE, WEEK, format_duration
 from spreadcast.tables.errors import InputError
 
 _MONTH, _YEAR_9000 = 365.25 / 12 * DAY, 2.2e11
+SLACK = 0.2  # of a step, by which a time may miss it: months differ, and clocks change
+_EVEN_SHARE = 0.8  # of the gaps, which in a stepped table are one step long
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,43 @@ class Step(Stored):
         start = pd.Timestamp(last, unit="s")
         move = pd.offsets.MonthEnd if start.is_month_end else lambda n: pd.DateOffset(months=n)
         return np.array([(start + move(int(n) * self.months)).timestamp() for n in steps])
+
+
+def is_stepped(time: np.ndarray, owner: np.ndarray | None = None) -> bool:
+    """Whether each owner has one row for each step, apart from a few that lack or repeat.
+
+    >>> is_stepped(np.array([3.0, 1, 2, 4])), is_stepped(np.array([1.0, 1, 2, 7]))
+    (True, False)
+    """
+    owner = np.zeros(len(time), int) if owner is None else owner
+    order = np.lexsort((time, owner))
+    gaps = np.diff(time[order])[np.diff(owner[order]) == 0]
+    gaps = gaps[~np.isnan(gaps)]
+    if len(gaps) < 2 or not (usual := np.median(gaps)):
+        return False
+    return bool(np.mean(np.abs(gaps / usual - 1) < SLACK) >= _EVEN_SHARE)
+
+
+def is_on_grid(time: np.ndarray) -> bool:
+    """Whether sorted times lie whole steps apart, however many steps lack a row."""
+    gaps = np.diff(time)
+    gaps = gaps[gaps > 0]
+    if not len(gaps):
+        return True
+    steps = gaps / np.quantile(gaps, 0.1, method="lower")
+    return bool(np.mean(np.abs(steps - np.round(steps)) < SLACK) >= _EVEN_SHARE)
+
+
+def resolution(time: np.ndarray, calendar: bool) -> float:
+    """The unit to which sorted times were rounded, such as a day for bare dates; else 0."""
+    gaps = np.diff(time)
+    gaps = gaps[gaps > 0]
+    for unit in (WEEK, DAY, HOUR, MINUTE, 1.0) if calendar else (1.0,):
+        misses = np.abs(gaps - unit * np.round(gaps / unit).clip(1))
+        is_clock_change = (misses == HOUR) & (unit >= DAY)
+        if len(gaps) and ((misses == 0) | is_clock_change).all():
+            return unit
+    return 0.0
 
 
 def as_column(seconds: np.ndarray, calendar: bool) -> Any:

@@ -8,7 +8,6 @@ import pandas as pd
 
 from spreadcast.dynamics.bursts.measurement import Trace, measure, read_traces
 from spreadcast.dynamics.bursts.regressors import (
-    REGRESSORS,
     Rumors,
     linear,
     regress,
@@ -17,14 +16,15 @@ from spreadcast.dynamics.bursts.regressors import (
 )
 from spreadcast.dynamics.bursts.settings import InfluenceSettings
 from spreadcast.dynamics.bursts.text import read_texts, usable_models
-from spreadcast.models.intervals import conformal_margins
+from spreadcast.dynamics.bursts.validation import TARGETS, validate
 from spreadcast.tables.archive import SavedEstimator
 from spreadcast.tables.errors import InputError, notices
 from spreadcast.tables.items import read_items
 from spreadcast.tables.settings import ReadSettings
+from spreadcast.tables.steps import Step
 
-TARGETS = ("peak", "attenuation")
-_FEWEST_RUMORS, _FOLDS, _LAGS = 20, 5, 7
+_FEWEST_RUMORS = 20
+_LAGS = 7
 _FASTEST = -3.0  # by then a burst is gone in one step, and a faster fit only reflects noise
 _HISTORY = [
     *(f"volume_{lag}_before" for lag in range(1, _LAGS + 1)),
@@ -34,9 +34,12 @@ _HISTORY = [
 
 
 class InfluencePredictor(SavedEstimator, InfluenceSettings):
-    """After `fit`: `errors_` has each model's cross-validated and chronological squared error,
-    `features_` each feature's weight, importance and correlation, and `chosen_` the models that
-    `predict` uses: for each target, the best in cross-validation, which may be the mean."""
+    """After `fit`: `errors_` has each model's squared errors, `features_` each feature's weight,
+    importance and correlation, and `chosen_` the models that `predict` uses.
+
+    For each target, that is the model with the least `validation` error, which may be the mean.
+    `chronological` is the error on the latest fifth of the rumors, which has no part in the choice.
+    """
 
     errors_: pd.DataFrame
     features_: pd.DataFrame
@@ -45,53 +48,46 @@ class InfluencePredictor(SavedEstimator, InfluenceSettings):
     def fit(self, series: Any, items: Any, **reading: Any) -> Self:
         """`items` has `id`, and optionally `text` and columns of numbers."""
         how = ReadSettings(**reading)
-        traces, step = read_traces(series, None, how)
+        traces, step = read_traces(series, None, how, self.counts)
         table, by_id = read_items(items, how.encoding), _by_id(traces)
         examples = []
-        for row, name in enumerate(table.index):
+        for name in table.index:
             trace = _least_searched(by_id[name]) if name in by_id else None
             bursts = [b for b in measure(trace, step) if np.isfinite(b.peak)] if trace else []
             if trace and bursts:
                 burst = max(bursts, key=lambda b: b.peak)
                 examples.append(
-                    (trace.time[burst.onset], row, burst.peak, max(burst.attenuation, _FASTEST))
+                    (trace.time[burst.onset], name, burst.peak, max(burst.attenuation, _FASTEST))
                 )
         if len(examples) < _FEWEST_RUMORS:
-            raise InputError(
-                f"Only {len(examples)} of the {len(table)} items have a series with a burst, and "
-                f"{_FEWEST_RUMORS} are needed. Do their ids match?"
-            )
+            raise _too_few(len(table), int(table.index.isin(by_id).sum()), len(examples))
         if len(examples) < len(table):
             notices.warning(
-                f"{len(table) - len(examples)} items have no burst, and are no examples."
+                f"{len(table) - len(examples)} items have no series or no measured burst, and are "
+                "no examples."
             )
-        onsets, rows, *targets = map(np.array, zip(*sorted(examples), strict=True))
+        onsets, names, *targets = map(np.array, zip(*sorted(examples), strict=True))
         self.reading_, self.targets_ = how.as_dict(), np.column_stack(targets)
         self.own_columns_ = [name for name in table if name != "text"]
         self.models_ = usable_models(self) if "text" in table else {}
-        self.history_ = pd.DataFrame(
-            [_history(found, np.inf) for found in by_id.values()], list(by_id), _HISTORY
-        )
-        before = [
-            _history(by_id[name], onset)
-            for name, onset in zip(table.index[rows], onsets, strict=True)
-        ]
-        self.known_, self.vectors_ = self._describe(table.iloc[rows], np.array(before))
-        self._validate()
+        self.history_ = _latest_history(by_id, step)
+        before = [_history(by_id[name], onset) for name, onset in zip(names, onsets, strict=True)]
+        self.known_, self.vectors_ = self._describe(table.loc[names], np.array(before))
+        self.errors_, self.chosen_, self.margins_ = validate(self._rumors, self.targets_, self.seed)
+        self.features_ = self._weigh_features()
         return self
 
     def predict(self, items: Any, series: Any = None) -> pd.DataFrame:
         """For new items. Their volumes so far come from `series`, or from those given to `fit`."""
         self.check_fitted()
-        table, history = read_items(items, self.reading_["encoding"]), self.history_
+        table = read_items(items, self.reading_["encoding"], self.own_columns_)
+        history = self.history_
         needed = [*self.own_columns_, *["text"] * bool(self.models_)]
         if missing := [name for name in needed if name not in table]:
             raise InputError(f"The new items lack the column {missing[0]!r}, which the model uses.")
         if series is not None:
-            by_id = _by_id(read_traces(series, None, ReadSettings(**self.reading_))[0])
-            history = pd.DataFrame(
-                [_history(found, np.inf) for found in by_id.values()], list(by_id), _HISTORY
-            )
+            traces, step = read_traces(series, None, ReadSettings(**self.reading_), self.counts)
+            history = _latest_history(_by_id(traces), step)
         features, vectors = self._describe(table, history.reindex(table.index).to_numpy())
         asked, has_series = Rumors(features.to_numpy(), vectors), table.index.isin(history.index)
         said = {"id": table.index}
@@ -128,43 +124,11 @@ class InfluencePredictor(SavedEstimator, InfluenceSettings):
         )
         return pd.concat([pd.DataFrame(history, columns=_HISTORY), own, flags], axis=1), vectors
 
-    def _validate(self) -> None:
+    def _weigh_features(self) -> pd.DataFrame:
         rumors, targets, count = self._rumors, self.targets_, len(self.targets_)
-        fold, is_late = (
-            np.random.default_rng(self.seed).permutation(count) % _FOLDS,
-            np.arange(count) >= 0.8 * count,
-        )
-
-        def errors(name: str, held: np.ndarray) -> np.ndarray:
-            return targets[held] - regress(
-                name, rumors.take(~held), targets[~held], rumors.take(held), self.seed
-            )
-
-        crossed = {
-            name: np.vstack([errors(name, fold == f) for f in range(_FOLDS)]) for name in REGRESSORS
-        }
-        late = {name: errors(name, is_late) for name in REGRESSORS}
-        self.errors_ = pd.DataFrame(
-            {
-                "target": target,
-                "model": name,
-                "cross_validated": np.mean(crossed[name][:, i] ** 2),
-                "chronological": np.mean(late[name][:, i] ** 2),
-            }
-            for i, target in enumerate(TARGETS)
-            for name in REGRESSORS
-        )
-        best = self.errors_.loc[self.errors_.groupby("target").cross_validated.idxmin()]
-        self.chosen_ = dict(zip(best.target, best.model, strict=True))
-        self.margins_ = np.array(
-            [
-                [conformal_margins(crossed[name][:, i]) for name in (self.chosen_[target], "mean")]
-                for i, target in enumerate(TARGETS)
-            ]
-        )
         scaled, _ = standardised(rumors.features, rumors.features)
         weights = linear(scaled, targets).coef_
-        self.features_ = pd.concat(
+        return pd.concat(
             pd.DataFrame(
                 {
                     "target": name,
@@ -185,7 +149,38 @@ def _by_id(traces: list[Trace]) -> dict[str, list[Trace]]:
     for trace in traces:
         if len(trace.time):
             found[trace.key[0] if trace.key else trace.name].append(trace)
+    for name, own in found.items():
+        if own[0].key and len({trace.key for trace in own}) < len(own):
+            raise InputError(
+                f"The rumor {name!r} has several columns of volumes: "
+                f"{', '.join(trace.name for trace in own[:5])}. Keep one of them."
+            )
     return dict(found)
+
+
+def _too_few(items: int, with_series: int, with_burst: int) -> InputError:
+    needed = f"Learning needs {_FEWEST_RUMORS} past rumors with a burst"
+    if items < _FEWEST_RUMORS:
+        return InputError(f"{needed}, and there are only {items} items.")
+    if with_series < _FEWEST_RUMORS:
+        return InputError(
+            f"{needed}, and only {with_series} of the {items} items have a series. "
+            "Do their ids match?"
+        )
+    return InputError(
+        f"{needed}, and only {with_burst} of the {with_series} series have one whose fading can "
+        "be measured. `spreadcast bursts` shows them."
+    )
+
+
+def _latest_history(by_id: dict[str, list[Trace]], step: Step) -> pd.DataFrame:
+    """_HISTORY for each id, from its latest rows, or from before an outbreak among those."""
+    rows = []
+    for entities in by_id.values():
+        own = _least_searched(entities)
+        recent = [b for b in measure(own, step) if b.top >= len(own.time) - _LAGS]
+        rows.append(_history(entities, own.time[recent[0].onset] if recent else np.inf))
+    return pd.DataFrame(rows, list(by_id), _HISTORY)
 
 
 def _least_searched(entities: list[Trace]) -> Trace:

@@ -12,9 +12,12 @@ from spreadcast.dynamics.bursts.settings import BurstSettings
 from spreadcast.tables import limits
 from spreadcast.tables.durations import DAY, HOUR, MINUTE, WEEK
 from spreadcast.tables.errors import notices
-from spreadcast.tables.series import ID_NAMES, Series, joined, read_series
+from spreadcast.tables.series import Series, joined, read_series
+from spreadcast.tables.series_columns import ID_NAMES
+from spreadcast.tables.series_strays import without_strays
 from spreadcast.tables.settings import ReadSettings
-from spreadcast.tables.steps import Step, as_column
+from spreadcast.tables.steps import Step, as_column, resolution
+from spreadcast.tables.totals import per_step
 
 _EVENT_STEPS = 60
 _ROUND_STEPS = MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 6 * HOUR, DAY, WEEK
@@ -52,14 +55,19 @@ class Burst(NamedTuple):
 def find_bursts(data: Any, **options: Any) -> pd.DataFrame:
     """A row for each outbreak: y = exp(attenuation · t + peak) + baseline, t in steps from the top.
 
-    The options are `id`, `method`, and those that say how to read the file.
+    The options are `id`, `counts`, `method`, and those that say how to read the file.
     """
     settings = BurstSettings.take(options)
-    return burst_table(*read_traces(data, settings.id, ReadSettings(**options)), settings.method)
+    traces, step = read_traces(data, settings.id, ReadSettings(**options), settings.counts)
+    return burst_table(traces, step, settings.method)
 
 
-def read_traces(data: Any, id_column: str | None, how: ReadSettings) -> tuple[list[Trace], Step]:
-    series = joined(read_series(data, how, {"id": id_column or ID_NAMES, "entity": {"entity"}}))
+def read_traces(
+    data: Any, id_column: str | None, how: ReadSettings, counts: str | None = None
+) -> tuple[list[Trace], Step]:
+    """Each series as counts per step, and the step. `counts` is the user's --counts."""
+    roles = {"id": id_column or ID_NAMES, "entity": {"entity"}}
+    series = without_strays(joined(read_series(data, how, roles, counts=counts)), how)
     if not series.values.shape[1]:
         groups = [(key, series.time[rows]) for key, rows in series.groups()]
         length = np.median([np.ptp(times) for _, times in groups])
@@ -68,24 +76,36 @@ def read_traces(data: Any, id_column: str | None, how: ReadSettings) -> tuple[li
         steps = sum(np.ptp(times) for _, times in groups) / step.length
         limits.enforce(steps, limits.CELLS, "The number of steps", "Count the events first.")
         return [counted(key, times, step, times[-1]) for key, times in groups], step
-    traces = list(_traces(series))
+    traces = list(_traces(per_step(series, counts)))
     gaps = np.concatenate([np.zeros(1), *(np.diff(trace.time) for trace in traces[:200])])
     return traces, Step.of(gaps.cumsum(), series.calendar)
 
 
 def counting_step(times: np.ndarray, length: float, calendar: bool) -> Step:
-    """A round step that cuts a `length` of time into at most sixty."""
-    least = length / _EVENT_STEPS or 1.0
+    """A round step that cuts a `length` of time into at most sixty.
+
+    It is no finer than the times are written: bare dates, counted by the hour, would burst daily.
+    """
+    finest = resolution(np.sort(times), calendar)
+    least = max(length / _EVENT_STEPS, finest) or 1.0
     if calendar:
-        return Step(float(next((step for step in _ROUND_STEPS if step >= least), least)), True)
-    return Step(float(least if (times % 1).any() else np.ceil(least)), False)
+        least = next((step for step in _ROUND_STEPS if step >= least), least)
+    return Step(float(np.ceil(least / finest) * finest if finest else least), calendar)
 
 
 def counted(key: tuple[str, ...], times: np.ndarray, step: Step, end: float) -> Trace:
-    """Sorted events, counted in each whole step from the first of them to `end`."""
-    edges = times[0] + step.length * np.arange(int((end - times[0]) / step.length) + 1)
-    counts = np.diff(np.searchsorted(times, edges)).astype(float)
-    return Trace(key, "/".join(key) or "count", edges[:-1], counts)
+    """Count sorted events in whole steps, of which the last ends at `end` with the newest event.
+
+    The steps are laid back from the end, so that only the first can be partly empty.
+    """
+    # A bare date stands for its whole day.
+    finest = min(resolution(times, step.calendar), step.length)
+    end = max(end, times[-1] + finest)
+    # The middle of that day stays in it when the clocks change.
+    back = np.ceil((end - times - finest / 2) / step.length).clip(1).astype(np.int64)
+    counts = np.bincount(back - 1)[::-1].astype(float)
+    starts = end - step.length * np.arange(len(counts), 0, -1)
+    return Trace(key, "/".join(key) or "count", starts, counts)
 
 
 def _traces(series: Series) -> Iterator[Trace]:
@@ -97,7 +117,8 @@ def _traces(series: Series) -> Iterator[Trace]:
                 values[rows[1:][again]], values[rows[:-1][again]], equal_nan=True
             ):
                 raise series.error(
-                    "this time comes twice. For several series, give --id.",
+                    "this time comes twice. For several series, give --id; to count the rows, "
+                    "--counts events.",
                     rows[again.argmax() + 1],
                 )
             rows, time = rows[np.append(True, ~again)], time[np.append(True, ~again)]

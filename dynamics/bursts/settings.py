@@ -6,7 +6,16 @@ from spreadcast.tables.settings import Seeded, Settings, setting
 
 
 @dataclass(frozen=True, kw_only=True)
-class BurstSettings(Settings):
+class _Counts(Settings):
+    counts: str | None = setting(
+        None,
+        "What the values are. Told from the data by default.",
+        choices=("cumulative", "per-step", "events"),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class BurstSettings(_Counts):
     id: str | None = setting(None, "Column that tells many series apart.")
     method: str = setting(
         "least-squares",
@@ -16,7 +25,7 @@ class BurstSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class InfluenceSettings(Seeded):
+class InfluenceSettings(_Counts, Seeded):
     text_model: str = setting(
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
         "The frozen text encoder: a name, a folder, or none.",

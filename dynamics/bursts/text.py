@@ -1,6 +1,6 @@
 """What pretrained models read in a rumor's text. They are never trained here."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from importlib.util import find_spec
 from typing import Any
 
@@ -11,6 +11,7 @@ from spreadcast.dynamics.bursts.settings import InfluenceSettings
 from spreadcast.tables.errors import InputError, notices
 from spreadcast.tables.extras import import_extra
 from spreadcast.tables.parallel import shards
+from spreadcast.tables.settings import option_name
 
 _ENTITIES = ("PER", "ORG", "LOC")
 _READERS = {
@@ -79,15 +80,37 @@ def _load(role: str, name: str) -> tuple[Any, Any]:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         try:
-            model = getattr(transformers, _READERS[role]).from_pretrained(
-                name, use_safetensors=True
+            model, loading = getattr(transformers, _READERS[role]).from_pretrained(
+                name, use_safetensors=True, output_loading_info=True
             )
-            _loaded[role, name] = transformers.AutoTokenizer.from_pretrained(name), model.eval()
-        except (OSError, ValueError) as error:
+            tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+        except (OSError, ValueError, RuntimeError) as error:
             raise InputError(
                 f"The model {name!r} cannot be loaded: {str(error).splitlines()[0]}"
             ) from None
+        _check_trained(role, name, model, loading["missing_keys"])
+        _loaded[role, name] = tokenizer, model.eval()
     return _loaded[role, name]
+
+
+def _check_trained(role: str, name: str, model: Any, missing: Collection[str]) -> None:
+    """Refuse a model that was not trained for its role: what it lacks would be drawn at random."""
+    # The text vectors are taken before the pooler, which many encoders leave out.
+    lacking = sorted(key for key in missing if role != "text_model" or "pooler" not in key)
+    labels = [label.upper() for label in model.config.id2label.values()]
+    names_entities = any(kind in label for kind in _ENTITIES for label in labels)
+    if lacking:
+        cause = f"it has no trained weights for {lacking[0]}"
+    elif role == "entity_model" and not names_entities:
+        cause = f"its labels name none of {', '.join(_ENTITIES)}"
+    elif role == "sentiment_model" and names_entities and any("-" in label for label in labels):
+        cause = "its labels are kinds of entity"
+    else:
+        return
+    raise InputError(
+        f"{option_name(role)} {name!r} was not trained for that: {cause}. "
+        "Name a model that was, or none."
+    )
 
 
 def _outputs(

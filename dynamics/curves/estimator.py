@@ -14,7 +14,9 @@ from spreadcast.tables import limits
 from spreadcast.tables.archive import SavedEstimator
 from spreadcast.tables.errors import InputError, notices
 from spreadcast.tables.parallel import distribute
-from spreadcast.tables.series import ID_NAMES, joined, read_series
+from spreadcast.tables.series import joined, read_series
+from spreadcast.tables.series_columns import ID_NAMES
+from spreadcast.tables.series_strays import without_strays
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.times import parse_time
 
@@ -38,9 +40,11 @@ class CurveFitter(SavedEstimator, CurveSettings):
 
     def fit(self, data: Any, *, jobs: int | None = None, **reading: Any) -> Self:
         """`data` is a path, a DataFrame, or a list of them that continue each other."""
-        limits.enforce(self.horizon, limits.HORIZON, "--horizon", "Forecast fewer steps.")
         how, columns = ReadSettings(**reading), self.column.split(",") if self.column else ()
-        series = joined(read_series(data, how, {"id": self.id or ID_NAMES}, columns))
+        if columns and self.counts == "events":
+            raise InputError("--counts events counts the rows, so it takes no --column.")
+        parts = read_series(data, how, {"id": self.id or ID_NAMES}, columns, self.counts)
+        series = without_strays(joined(parts), how)
         model = self._model(series.values.shape[1])
         start = (
             None
@@ -48,6 +52,9 @@ class CurveFitter(SavedEstimator, CurveSettings):
             else parse_time(self.start, series.calendar, how.timezone, "--start")
         )
         tasks = list(curves_of(series, self.counts, model, start))
+        limits.enforce(
+            self.horizon * len(tasks), limits.CELLS, "The forecast's size", "Shorten --horizon."
+        )
         work = partial(fit_curve, CurveSettings.of(self), model, _fixed(self.fix))
         results = list(distribute(work, tasks, jobs, processes=len(tasks) >= _PROCESSES_FROM))
         failures = [

@@ -81,7 +81,9 @@ def _weights(errors: np.ndarray, fits: list[Fit]) -> np.ndarray:
 
 def _base(problem: Problem, row: int) -> np.ndarray:
     """What a forecast is added to: the latest running totals, or nothing."""
-    return np.nanmax(problem.observed[: row + 1], axis=0) * problem.model.cumulative
+    seen = problem.observed[: row + 1]
+    latest = row - np.isfinite(seen[::-1]).argmax(axis=0)
+    return seen[latest, np.arange(seen.shape[1])] * problem.model.cumulative
 
 
 def _floor(problem: Problem) -> float:

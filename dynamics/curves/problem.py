@@ -132,7 +132,8 @@ class RecentGrowth(Problem):
         """Their edges and growth; a floor for logs; and how ragged the growth is."""
         last = len(self.times) - 1
         cuts = np.unique(np.round(last * np.append(0, np.geomspace(0.1, 1, 12))).astype(int))
-        times, seen = self.times[cuts], np.diff(self.observed[cuts, 0])
+        # A stretch with more deletions than posts has no growth.
+        times, seen = self.times[cuts], np.diff(self.observed[cuts, 0]).clip(0)
         floor = 1e-3 * seen.mean() + min(0.5, 0.01 * seen.sum()) + 1e-9
         bends = np.diff(np.log((seen + floor) / np.diff(times)), 2)
         return times, seen, floor, float(np.median(np.abs(bends))) if len(bends) else 1.0

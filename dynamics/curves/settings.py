@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from spreadcast.tables import limits
 from spreadcast.tables.settings import Seeded, setting
+
+_MOST_WEIGHT = 1_000_000_000  # beyond it, the other losses vanish in rounding
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -12,7 +15,7 @@ class CurveSettings(Seeded):
         None, "sfi, e-sfi, ts-sfi, psfi, rumor, sir or power. Default: a blend, chosen by backtest."
     )
     method: str = setting("solver", "How the rates are fitted.", choices=("solver", "pinn"))
-    horizon: int = setting(0, "Steps to forecast.", least=0)
+    horizon: int = setting(0, "Steps to forecast.", least=0, most=limits.HORIZON)
     id: str | None = setting(None, "Column that tells many curves apart.")
     column: str | None = setting(None, "The columns to fit, with commas between. Default: all.")
     counts: str | None = setting(
@@ -23,7 +26,11 @@ class CurveSettings(Seeded):
     fix: Any = setting(None, "Parameters that are known, such as pool=762,f0=1.")
     start: Any = setting(None, "When the spread began, if before the first row.")
     population: float | None = setting(None, "People within reach; gives SFI's p.", above=0)
-    data_weight: float = setting(1.0, "Weight of the PINN's data loss.", above=0)
-    equation_weight: float = setting(1.0, "Weight of the PINN's equation loss.", above=0)
-    initial_weight: float = setting(1.0, "Weight of the PINN's initial loss.", least=0)
+    data_weight: float = setting(1.0, "Weight of the PINN's data loss.", above=0, most=_MOST_WEIGHT)
+    equation_weight: float = setting(
+        1.0, "Weight of the PINN's equation loss.", above=0, most=_MOST_WEIGHT
+    )
+    initial_weight: float = setting(
+        1.0, "Weight of the PINN's initial loss.", least=0, most=_MOST_WEIGHT
+    )
     device: str = setting("cpu", "Where the PINN trains: cpu, cuda or auto.")

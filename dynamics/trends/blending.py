@@ -7,10 +7,12 @@ from functools import partial
 import numpy as np
 
 from spreadcast.dynamics.trends import simple
+from spreadcast.dynamics.trends.cube import LONGEST_LAG, bridged, lags
 from spreadcast.dynamics.trends.fluxcube import FluxCube
 from spreadcast.dynamics.trends.pooled import Pooled, recent_size
 from spreadcast.dynamics.trends.settings import TrendSettings
 from spreadcast.models.intervals import conformal_margins
+from spreadcast.tables.errors import InputError
 from spreadcast.tables.parallel import in_parallel
 
 FEWEST_STEPS = 12
@@ -34,66 +36,88 @@ class Forecast:
     bands: np.ndarray  # (estimate, lower, upper) of (horizon, locations, keywords)
     parts: dict[str, np.ndarray]
     weights: dict[str, float]
-    errors: dict[str, float]  # mean absolute, in the backtest that chose the weights
+    errors: dict[str, float]  # mean absolute, in the rolling backtest
     fluxcube: FluxCube
 
 
 def forecast(
-    values: np.ndarray, horizon: int, period: int, settings: TrendSettings, jobs: int | None
+    observed: np.ndarray, horizon: int, period: int, settings: TrendSettings, jobs: int | None
 ) -> Forecast:
-    steps = len(values)
+    """Forecast from `observed`, which is (steps, locations, keywords) with NaN for gaps."""
+    steps, values = len(observed), bridged(observed)
     reach = min(horizon, steps // 4)
     cut = steps - min(max(2 * reach, reach + period, 26), steps // 3)
     (earlier, _), (parts, fluxcube) = in_parallel(
-        lambda end: _fit_parts(values[:end], horizon, period, settings), (cut, steps), jobs
+        lambda end: _fit_parts(bridged(observed[:end]), horizon, period, settings),
+        (cut, steps),
+        jobs,
     )
     origins = np.unique(np.linspace(cut, steps - reach, _ORIGINS).astype(int))
-    true = np.array([values[origin : origin + reach] for origin in origins])
+    # Each origin bridges its gaps from its own past, and is scored on real values alone.
+    pasts = [bridged(observed[:origin]) for origin in origins]
+    true = np.array([scorable(observed, origin, reach) for origin in origins])
+    is_known = np.isfinite(true)
+    if not is_known.any():
+        raise InputError("The latest steps hold too few values to test a forecast on.")
     said = np.array(
         list(
-            in_parallel(
-                lambda part: [part(values[:origin], reach) for origin in origins],
-                earlier.values(),
-                jobs,
-            )
+            in_parallel(lambda part: [part(past, reach) for past in pasts], earlier.values(), jobs)
         )
     )
-    weights = _weights(said.reshape(len(said), -1), true.ravel(), [_PRIOR[name] for name in parts])
-    blended = np.tensordot(weights, said, 1)
+    prior = [_PRIOR[name] for name in parts]
+    blended = _blended_ahead(said, true, origins, prior)
+    weights = _weights(said[:, is_known], true[is_known], prior)
 
     future = np.array([part(values, horizon) for part in parts.values()])
     estimate = np.tensordot(weights, future, 1)
     scales = np.array(
-        [
-            _error_scale(values[:origin], guess, period)
-            for origin, guess in zip(origins, blended, strict=True)
-        ]
+        [_error_scale(past, guess, period) for past, guess in zip(pasts, blended, strict=True)]
     )
     scaled = np.where(scales > 0, (true - blended) / np.maximum(scales, 1e-300), np.nan)
-    classes = np.array([_size_classes(values[:origin], period) for origin in origins])[:, None]
+    classes = np.array([_size_classes(past, period) for past in pasts])[:, None]
     margins = np.array(
         [
-            _margins(np.where(classes == c, scaled, np.nan), scaled, horizon)
+            _margins(np.where(classes == c, scaled, np.nan), scaled, horizon + LONGEST_LAG)
             for c in range(len(_CLASS_EDGES) + 1)
         ]
     )
-    margins = np.moveaxis(margins, 0, -1)[..., _size_classes(values, period)]
+    # A series that ends early is forecast that much further ahead.
+    ahead = np.arange(horizon)[:, None, None] + lags(observed).clip(max=LONGEST_LAG).astype(int)
+    margins = np.moveaxis(margins[_size_classes(values, period), :, ahead], -1, 0)
     ends = estimate + margins * _error_scale(values, estimate, period)
-    errors = dict(
-        zip(
-            [*parts, "blend"],
-            np.abs(np.vstack([said, blended[None]]) - true).reshape(len(said) + 1, -1).mean(axis=1),
-            strict=True,
-        )
-    )
-    errors["last value"] = np.abs(true - values[origins - 1, None]).mean()
+    guesses = dict(zip(parts, said, strict=True)) | {
+        "blend": blended,
+        "last value": np.array([simple.last_value(past, reach) for past in pasts]),
+    }
     return Forecast(
         np.array([estimate, *ends]).clip(0),
         dict(zip(parts, future, strict=True)),
         dict(zip(parts, weights, strict=True)),
-        errors,
+        {name: np.abs(guess - true)[is_known].mean() for name, guess in guesses.items()},
         fluxcube,
     )
+
+
+def scorable(observed: np.ndarray, origin: int, reach: int) -> np.ndarray:
+    """The values that followed an origin; NaN for a series that had not begun by then."""
+    has_begun = np.isfinite(observed[:origin]).any(axis=0)
+    return np.where(has_begun, observed[origin : origin + reach], np.nan)
+
+
+def _blended_ahead(
+    said: np.ndarray, true: np.ndarray, origins: np.ndarray, prior: list[float]
+) -> np.ndarray:
+    """The blend at each origin, weighed by the outcomes that were known by then.
+
+    `said` is (parts, origins, reach, locations, keywords), and `true` lacks the first axis.
+    """
+    outcome_step = (origins[:, None] + np.arange(true.shape[1]))[..., None, None]
+    blended = []
+    for number, origin in enumerate(origins):
+        is_known = np.isfinite(true) & (outcome_step < origin)
+        weights = _weights(said[:, is_known], true[is_known], prior)
+        blended.append(np.tensordot(weights, said[:, number], 1))
+    return np.array(blended)
 
 
 def usable_period(period: int, steps: int) -> int:
@@ -119,6 +143,8 @@ def _fit_parts(
 
 def _weights(said: np.ndarray, true: np.ndarray, prior: list[float]) -> np.ndarray:
     """Shares of 1 with a low absolute error. Stopping early keeps them from chasing noise."""
+    if not len(true):
+        return np.array(prior) / sum(prior)
     stride = 1 + len(true) // (5 * _MOST_ERRORS)
     errors = (said - true)[:, ::stride]
     errors = errors / (np.abs(errors).mean(axis=1).min() + 1e-300)

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from spreadcast.dynamics.trends import simple
-from spreadcast.dynamics.trends.blending import FEWEST_STEPS, forecast, usable_period
-from spreadcast.dynamics.trends.cube import Cube, read_cube
+from spreadcast.dynamics.trends.blending import FEWEST_STEPS, forecast, scorable, usable_period
+from spreadcast.dynamics.trends.cube import Cube
 from spreadcast.dynamics.trends.findings import Findings, findings
 from spreadcast.dynamics.trends.fluxcube import FluxCube
+from spreadcast.dynamics.trends.reading import read_cube
 from spreadcast.dynamics.trends.settings import TrendSettings
 from spreadcast.models.intervals import coverage
 from spreadcast.tables import limits
@@ -24,7 +25,7 @@ _BACKTEST_HORIZONS, _BACKTEST_ORIGINS, _OPINIONS = (13, 26, 52), 3, 4
 
 class TrendForecaster(SavedEstimator, TrendSettings):
     """After `fit`: `forecast_` has the forecast, and `parts_` each part's weight and its mean
-    absolute error in the backtest that chose the weights."""
+    absolute error in a rolling backtest."""
 
     cube_: Cube
     forecast_: pd.DataFrame
@@ -32,7 +33,7 @@ class TrendForecaster(SavedEstimator, TrendSettings):
 
     def fit(self, data: Any, *, jobs: int | None = None, **reading: Any) -> Self:
         """`data` is a path, a DataFrame, or a list of them."""
-        cube = self.cube_ = read_cube(data, ReadSettings(**reading))
+        cube = self.cube_ = read_cube(data, ReadSettings(**reading), self.counts)
         steps, wanted = len(cube.time), self.period or cube.usual_period
         limits.enforce(
             self.horizon * cube.values[0].size,
@@ -40,20 +41,31 @@ class TrendForecaster(SavedEstimator, TrendSettings):
             "The forecast's size",
             "Shorten --horizon.",
         )
-        limits.enforce(self.horizon, limits.HORIZON, "--horizon", "Forecast fewer steps.")
-        if steps < FEWEST_STEPS:
+        has_values = np.isfinite(cube.values).any(axis=(1, 2))
+        if has_values.sum() < FEWEST_STEPS:
             raise InputError(
-                f"There are {steps} steps of {cube.step}, and a forecast needs {FEWEST_STEPS}."
+                f"There are values in {has_values.sum()} steps of {cube.step}, and a forecast "
+                f"needs {FEWEST_STEPS}."
             )
         self.period_ = usable_period(wanted, steps)
+        if self.period_ != wanted and self.period:
+            raise InputError(
+                f"--period {wanted} needs {2 * wanted} steps, to see the season twice, and there "
+                f"are {steps}. Give a shorter one, or 1 for none."
+            )
         if self.period_ != wanted:
             notices.warning(
                 f"{steps} steps are too few for a season of {wanted}, so the forecast has none."
             )
         times = cube.step.after(cube.time[-1], np.arange(1, self.horizon + 1))
-        result = forecast(cube.filled(steps), self.horizon, self.period_, self, jobs)
+        result = forecast(cube.values, self.horizon, self.period_, self, jobs)
+        # A phase that never has values, as a weekend in weekday data, gets no forecast.
+        seen_phases = np.flatnonzero(has_values) % self.period_
+        is_seen = np.isin((steps + np.arange(self.horizon)) % self.period_, seen_phases)
+        if not is_seen.any():
+            raise InputError("The data never has values at the coming steps. Lengthen --horizon.")
         ahead, place, word = np.nonzero(
-            np.broadcast_to(np.isfinite(cube.values).any(axis=0), result.bands.shape[1:])
+            is_seen[:, None, None] & np.isfinite(cube.values).any(axis=0)
         )
         table = {
             "time": as_column(times[ahead], cube.step.calendar),
@@ -105,7 +117,7 @@ class TrendForecaster(SavedEstimator, TrendSettings):
         said, bands = [], []
         for origin in origins:
             past, period = cube.filled(origin), usable_period(self.period_, origin)
-            result = forecast(past, reach, period, self, jobs)
+            result = forecast(cube.values[:origin], reach, period, self, jobs)
             plain = {
                 "last value": simple.last_value(past, reach),
                 "season ago": simple.season_ago(past, reach, min(self.period_, origin)),
@@ -114,8 +126,10 @@ class TrendForecaster(SavedEstimator, TrendSettings):
             bands.append(result.bands)
         rows = []
         for horizon in horizons:
-            true = cube.values[np.array(origins) + horizon - 1]
+            true = np.array([scorable(cube.values, origin, horizon)[-1] for origin in origins])
             known = np.isfinite(true)
+            if not known.any():
+                continue
             for model in said[0]:
                 errors = (np.array([each[model][horizon - 1] for each in said]) - true)[known]
                 rows.append(

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
+from spreadcast.tables import limits
 from spreadcast.tables.settings import Seeded, setting
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrendSettings(Seeded):
-    horizon: int = setting(13, "Steps to forecast.", least=1)
+    horizon: int = setting(13, "Steps to forecast.", least=1, most=limits.HORIZON)
     model: str = setting("blend", "fluxcube runs that model alone.", choices=("blend", "fluxcube"))
     ablation: str | None = setting(
         None,
@@ -15,6 +16,14 @@ class TrendSettings(Seeded):
         choices=("no-seasonality", "no-diffusion", "constant-diffusion"),
     )
     period: int | None = setting(
-        None, "Steps in a season; 1 for none. Told from the dates by default.", least=1
+        None,
+        "Steps in a season; 1 for none. Told from the dates by default.",
+        least=1,
+        most=limits.HORIZON,
+    )
+    counts: str | None = setting(
+        None,
+        "What the values are. Running totals are refused by default.",
+        choices=("cumulative", "per-step"),
     )
     device: str = setting("cpu", "Where FluxCube trains: cpu, cuda or auto.")

@@ -46,7 +46,7 @@ def case(request, make_log, make_cascades, quick):
             nx.to_pandas_edgelist(nx.path_graph(5)),
             lambda model: model.simulate([1]).nodes,
         ),
-        "TrendForecaster": ({}, WEEKS, lambda model: model.forecast_),
+        "TrendForecaster": ({"counts": "cumulative"}, WEEKS, lambda model: model.forecast_),
         "InfluencePredictor": ({}, VOLUMES, lambda model: model.predict(ITEMS)),
         "Node2Vec": ({}, make_log(events=300), lambda model: model.embedding_),
     }[request.param]

@@ -4,6 +4,14 @@ import pytest
 from scipy.optimize import curve_fit
 
 from spreadcast import InfluencePredictor, InputError, find_bursts
+from spreadcast.dynamics.bursts.measurement import counted, read_traces
+from spreadcast.dynamics.bursts.regressors import Rumors
+from spreadcast.dynamics.bursts.settings import InfluenceSettings
+from spreadcast.dynamics.bursts.text import usable_models
+from spreadcast.dynamics.bursts.validation import validate
+from spreadcast.reports.bursts import influence_verdict, outbreak_page
+from spreadcast.tables.settings import ReadSettings
+from spreadcast.tables.steps import Step
 
 EXAMPLE = {"attenuation": -0.605, "peak": 10.69, "baseline": 22653}
 NO_TEXT = {"text_model": "none", "entity_model": "none", "sentiment_model": "none"}
@@ -132,3 +140,59 @@ def test_a_real_encoder_finds_what_only_the_text_says():
         )
     )
     assert said.attenuation[0] > said.attenuation[1] + 0.3
+
+
+def test_running_totals_have_the_bursts_of_their_rises():
+    counts = np.round(np.append(np.full(10, 20), decay(np.arange(30), -0.4, 6, 20)))
+    (found,) = find_bursts(series(counts.cumsum())).to_dict("records")
+    assert (found["attenuation"], found["peak"]) == pytest.approx((-0.4, 6), rel=0.01)
+    assert found["peak_time"] == pd.Timestamp("2020-01-26")
+
+
+def test_the_newest_events_are_counted():
+    times = np.append(np.arange(0, 36000, 600.5), 36000 + np.arange(50.0))
+    trace = counted((), times, Step(3600.0, True), times[-1])
+    assert trace.values.sum() == len(times) and trace.values[-1] == 55
+    assert outbreak_page(trace, Step(3600.0, True), "UTC").answer.startswith("It is speeding up")
+
+
+def test_bare_dates_are_counted_by_day():
+    days = pd.date_range("2024-03-25", periods=10)
+    events = pd.DataFrame({"date": days.repeat(np.arange(40, 50)), "user": "a"})
+    (trace,), step = read_traces(events, None, ReadSettings(timezone="Europe/Paris"))
+    assert str(step) == "1d" and trace.values.tolist() == list(range(40, 50))
+
+
+def test_the_latest_rumors_score_the_choice_and_have_no_part_in_it():
+    rng = np.random.default_rng(0)
+    known = Rumors(rng.normal(size=(50, 1)), np.zeros((50, 0)))
+    targets = known.features * [1, 1]
+    errors, chosen, _ = validate(known, targets, 0)
+    targets[40:] *= -1
+    reversed_errors, chosen_again, margins = validate(known, targets, 0)
+    assert chosen == chosen_again == {"peak": "linear", "attenuation": "linear"}
+    assert errors.validation.tolist() == reversed_errors.validation.tolist()
+    assert "shows no skill" in influence_verdict(reversed_errors, chosen)
+    assert np.ptp(margins[0, 0]) > 1
+
+
+def test_too_few_rumors_are_refused_for_the_true_reason():
+    volumes, items = rumors(25)
+    for table, listed, cause in (
+        (volumes, items[:5], "only 5 items"),
+        (volumes, items.assign(id="x" + items.id), "only 0 of the 25 items have a series"),
+        (volumes.assign(count=7), items, "only 0 of the 25 series have one"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            InfluencePredictor(**NO_TEXT).fit(table, listed)
+
+
+@pytest.mark.parametrize("role", ["entity_model", "sentiment_model"])
+def test_an_encoder_without_a_classifier_is_refused(role, tmp_path):
+    transformers = pytest.importorskip("transformers")
+    (tmp_path / "vocab.txt").write_text("[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\n")
+    size = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    transformers.BertModel(transformers.BertConfig(vocab_size=5, **size)).save_pretrained(tmp_path)
+    with pytest.raises(InputError, match="no trained weights for classifier"):
+        usable_models(InfluenceSettings(**NO_TEXT | {role: str(tmp_path)}))
+    assert usable_models(InfluenceSettings(**NO_TEXT | {"text_model": str(tmp_path)}))

@@ -221,3 +221,32 @@ def test_the_numbers_beside_raw_events_are_no_counts():
         {"time": np.arange(100) ** 2, "id": np.arange(100) + 7, "author": "a", "followers": 500}
     )
     assert CurveFitter().fit(table).curve_["observed"].iloc[-1] == 100
+
+
+def test_a_total_beside_its_daily_counts_gives_the_same_curve():
+    total = (5000 / (1 + np.exp((12 - np.arange(40)) / 2.5))).round()
+    deleted = total + np.r_[np.zeros(32), np.resize([1, -1, 0, -2], 8)]
+    table = pd.DataFrame({"time": range(40), "new": np.diff(deleted, prepend=0), "total": deleted})
+    curves = CurveFitter(horizon=3).fit(table).curve_.groupby("series")
+    assert curves["observed"].last().tolist() == [deleted[-1]] * 2
+    assert curves.estimate.last().tolist() == pytest.approx([5000, 5000], rel=0.01)
+
+
+def test_a_missing_daily_count_is_no_zero():
+    table = pd.DataFrame({"time": range(8), "new": [10, 30, 50, np.nan, 50, 30, 10, 5]})
+    assert CurveFitter().fit(table).curve_.observed.iloc[-1] == 235
+
+
+def test_events_with_bare_dates_are_counted_by_day():
+    counts = [5, 20, 60, 90, 50, 20, 8, 3]
+    days = pd.date_range("2024-03-01", periods=8)
+    fit = CurveFitter(horizon=1).fit(pd.DataFrame({"date": days.repeat(counts), "user": "a"}))
+    assert fit.curve_.observed[:8].tolist() == np.cumsum(counts).tolist()
+    assert fit.curve_.time.iloc[-1] == pd.Timestamp("2024-03-09")
+
+
+def test_a_model_of_a_level_is_not_fitted_to_totals():
+    with pytest.raises(InputError, match="looks like running totals"):
+        CurveFitter(model="sir").fit(planted("sfi"))
+    with pytest.raises(InputError, match="lists events"):
+        CurveFitter(model="rumor").fit(pd.DataFrame({"time": np.arange(50) ** 2, "user": "a"}))

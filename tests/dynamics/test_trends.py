@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from spreadcast import InputError, TrendForecaster
-from spreadcast.dynamics.trends.cube import read_cube
 from spreadcast.dynamics.trends.fluxcube import FluxCube
+from spreadcast.dynamics.trends.reading import read_cube
 from spreadcast.dynamics.trends.settings import TrendSettings
 from spreadcast.tables.settings import ReadSettings
 
@@ -137,3 +137,75 @@ def test_spellings_of_one_place_are_joined():
     table = pd.DataFrame({"time": range(5), "geo": ["us", "US", "US.", "ＵＳ", "US"], "tea": "７"})
     cube = read_cube(table, ReadSettings())
     assert cube.locations == ["US"] and cube.values.ravel().tolist() == [7] * 5
+
+
+def weekly(steps=40, **columns):
+    rng = np.random.default_rng(0)
+    volumes = {word: rng.integers(40, 90, steps) for word in ("tea", "cake")}
+    weeks = pd.date_range("2022-01-02", periods=steps, freq="7D")
+    return pd.DataFrame({"week": weeks, **volumes, **columns})
+
+
+def test_the_inner_backtest_sees_no_later_value_through_a_gap():
+    """The level jumps inside a gap, so the last value must miss by the whole jump."""
+    values = np.r_[np.full(30, 10.0), np.full(9, np.nan), 110.0]
+    values[:30:2] = 11
+    parts = TrendForecaster(horizon=1).fit(pd.DataFrame({"time": range(40), "tea": values})).parts_
+    # Of the origins 27, 28, 30, 32, 33, 35, 37 and 39, the first two and the last can be scored.
+    assert parts.set_index("part").mae["last value"] == pytest.approx((1 + 1 + 100) / 3)
+
+
+def test_a_series_that_ended_is_not_forecast(caplog):
+    table = weekly()
+    table["old"] = table.tea[:20]
+    table["late"] = table.cake[:-2]
+    said = TrendForecaster(horizon=2).fit(table).forecast_
+    assert set(said.keyword) == {"tea", "cake", "late"}
+    assert "not forecast: 'old' in 'all' at 2022-05-15" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("days", "cause"),
+    [(364, "--stray-dates"), (365, "--stray-dates"), (3, "between the steps"), (-7, "same step")],
+)
+def test_a_mistyped_last_date_is_named(days, cause):
+    table = weekly()
+    table.loc[39, "week"] += pd.Timedelta(days=days)
+    with pytest.raises(InputError, match=f"row 40: .*{cause}"):
+        read_cube(table, ReadSettings())
+    if days > 300:
+        cube = read_cube(table, ReadSettings(stray_dates="drop"))
+        assert cube.values[:, 0, 1].tolist() == table.tea[:39].tolist()
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        (pd.concat([weekly(app="web"), weekly(app="phone", tea=3)]), "in the same step"),
+        (weekly(geo="PE", query="kites"), "the value could be any of"),
+        (weekly().assign(tea=lambda t: t.tea.cumsum()), "looks like running totals"),
+    ],
+)
+def test_tables_with_two_readings_are_refused(table, cause):
+    with pytest.raises(InputError, match=cause):
+        read_cube(table, ReadSettings())
+
+
+def test_the_absent_rows_of_a_tally_are_zeros():
+    counts = np.random.default_rng(0).poisson(1.5, 60) + np.r_[1, np.zeros(58, int), 1]
+    table = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=60), "posts": counts})
+    cube = read_cube(table[counts > 0], ReadSettings())
+    assert cube.values.ravel().tolist() == counts.tolist()
+
+
+def test_weekday_data_gets_no_weekend_forecast():
+    table = weekly(50).assign(week=pd.bdate_range("2024-01-01", periods=50))
+    said = TrendForecaster(horizon=7).fit(table).forecast_
+    assert sorted(set(said.time.dt.day_of_week)) == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("word", ["Country", "Term", "Week", "Value"])
+@pytest.mark.parametrize("suffix", ["", ": (Peru)"])
+def test_a_keyword_is_no_role(word, suffix):
+    table = weekly().set_axis(["date", f"tea{suffix}", word + suffix], axis=1)
+    assert set(read_cube(table, ReadSettings()).keywords) == {"tea", word}

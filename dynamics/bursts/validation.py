@@ -1,0 +1,68 @@
+"""Choosing a regressor for each target, and its interval, from forecasts of later rumors."""
+
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from spreadcast.dynamics.bursts.regressors import REGRESSORS, Rumors, regress
+from spreadcast.models.intervals import conformal_margins
+
+TARGETS = ("peak", "attenuation")
+_VALIDATION_SHARES = (0.4, 0.5, 0.6, 0.7)  # of the rumors, after which a validation block begins
+_TEST_SHARE = 0.8  # after which the test block begins
+_FOLDS = 5  # of the paper's cross-validation, which is shown and decides nothing
+
+
+def validate(
+    rumors: Rumors, targets: np.ndarray, seed: int
+) -> tuple[pd.DataFrame, dict[str, str], np.ndarray]:
+    """Forecast each block of rumors from those before it. The rumors come in order of onset.
+
+    Returns
+    -------
+    errors : pandas.DataFrame
+        Each model's mean squared error for each target.
+    chosen : dict
+        For each target, the model with the least error in the validation blocks.
+    margins : numpy.ndarray
+        (target, the chosen model or the mean, lower or upper), from the errors of all blocks.
+    """
+    position = np.arange(len(targets))
+    cuts = np.ceil(len(targets) * np.array([*_VALIDATION_SHARES, _TEST_SHARE])).astype(int)
+    fold = np.random.default_rng(seed).permutation(len(targets)) % _FOLDS
+    splits = {
+        "cross_validated": [(fold != f, fold == f) for f in range(_FOLDS)],
+        "validation": [
+            (position < start, (start <= position) & (position < end))
+            for start, end in pairwise(cuts)
+        ],
+        "chronological": [(position < cuts[-1], position >= cuts[-1])],
+    }
+
+    def errors_of(model: str, known: np.ndarray, held: np.ndarray) -> np.ndarray:
+        said = regress(model, rumors.take(known), targets[known], rumors.take(held), seed)
+        return targets[held] - said
+
+    errors = {
+        (model, scheme): np.vstack([errors_of(model, *split) for split in splits[scheme]])
+        for model in REGRESSORS
+        for scheme in splits
+    }
+    table = pd.DataFrame(
+        {"target": target, "model": model}
+        | {scheme: np.mean(errors[model, scheme][:, column] ** 2) for scheme in splits}
+        for column, target in enumerate(TARGETS)
+        for model in REGRESSORS
+    )
+    best = table.loc[table.groupby("target").validation.idxmin()]
+    chosen = dict(zip(best.target, best.model, strict=True))
+    ahead = {
+        model: np.vstack([errors[model, "validation"], errors[model, "chronological"]])
+        for model in REGRESSORS
+    }
+    margins = [
+        [conformal_margins(ahead[model][:, column]) for model in (chosen[target], "mean")]
+        for column, target in enumerate(TARGETS)
+    ]
+    return table, chosen, np.array(margins)
