@@ -41,7 +41,7 @@ class Node2Vec(SavedEstimator, Node2VecSettings):
             ends = (number[node] for edge in graph.edges() for node in edge)
             source, target = np.fromiter(ends, np.int32).reshape(-1, 2).T
         else:
-            log = read_events(graph)
+            log = read_events(graph, stray_dates="keep")
             index = pd.Index(log.names(np.arange(len(log.ids))))
             source, target = log.source, log.target
         vectors = embed(snapshot(source, target), len(index), self)

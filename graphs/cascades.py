@@ -2,18 +2,26 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from spreadcast.graphs.cascade_order import by_arrival, canonical_order
 from spreadcast.graphs.pairs import pair_keys, positions
+from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.tables.archive import Stored
-from spreadcast.tables.cascades import read_cascade_rows
+from spreadcast.tables.cascade_lines import SEQUENCES
+from spreadcast.tables.cascade_strays import settle_false_starts
+from spreadcast.tables.cascades import CascadeRows, CascadeTable, read_cascade_table
 from spreadcast.tables.durations import HOUR
 from spreadcast.tables.errors import InputError
+from spreadcast.tables.plan import Earlier, ReadingPlan, stored_options
 from spreadcast.tables.settings import ReadSettings
+from spreadcast.tables.strays import settle_strays
+from spreadcast.tables.table import encode
 from spreadcast.tables.times import parse_time
 
 _ROW_FIELDS = ("cascade", "user", "parent", "time", "stance", "topic")
@@ -34,6 +42,52 @@ class Cascades(Stored):
     topics: pa.Array
     calendar: bool
     reading: dict[str, Any]
+
+    @classmethod
+    def build(cls, rows: CascadeRows, calendar: bool, reading: dict[str, Any]) -> Self:
+        """From the usable rows. Their order makes no difference, except within a sequence."""
+        order = canonical_order(rows, reading.get("plan", {}).get("format") == SEQUENCES)
+        cascade, names = by_arrival(rows.cascade[order], rows.names)
+        people, users = by_arrival(np.append(rows.user[order], rows.parent[order]), rows.users)
+        user, parent = people.reshape(2, -1)
+        topic, topics = by_arrival(rows.topic[order], rows.topics)
+        return cls(
+            cascade=cascade.astype(np.int64),
+            user=user,
+            parent=parent,
+            time=rows.time[order],
+            stance=rows.stance[order],
+            topic=topic,
+            names=names,
+            users=users,
+            topics=topics,
+            calendar=calendar,
+            reading=reading,
+        )
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame, calendar: bool, reading: dict[str, Any]) -> Self:
+        """The inverse of `to_frame`. Ids and times are taken as they are."""
+        cascade, user, parent = (
+            pa.array(frame[name].astype("string"), pa.string())
+            for name in ("cascade", "user", "parent")
+        )
+        people, users = encode(pa.chunked_array([user, parent], pa.string()))
+        codes, names = encode(cascade)
+        missing = np.full(len(frame), -1, np.int32)
+        rows = CascadeRows(
+            cascade=codes,
+            names=names,
+            user=people[: len(frame)],
+            parent=people[len(frame) :],
+            users=users,
+            time=frame.time.to_numpy(float),
+            stance=missing,
+            topic=missing,
+            topics=pa.array([], pa.string()),
+            usable=np.ones(len(frame), bool),
+        )
+        return cls.build(rows, calendar, reading)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -114,50 +168,137 @@ class Cascades(Stored):
         return pd.Index(self.users.to_numpy(zero_copy_only=False), dtype=object)
 
 
-def read_cascades(data: Any, *, stances: bool = True, **options: Any) -> Cascades:
-    """Read a table, a DataFrame, the Weibo archive, a sequence file or DeepHawkes paths.
+def read_cascades(
+    data: Any,
+    *,
+    stances: bool = True,
+    like: Cascades | TemporalGraph | None = None,
+    **options: Any,
+) -> Cascades:
+    """Read who took part in which story, and when.
 
-    The options are those of `read_events`, where `source` is the parent and `target` the user.
+    Parameters
+    ----------
+    data
+        A table, a DataFrame, the Weibo archive, a sequence file or DeepHawkes paths.
+    stances
+        Whether to read a column of stances.
+    like
+        Cascades or a log that these go on from. They are then read by its plan.
+    **options
+        Those of `read_events`, where `source` is the parent and `target` the user. They override
+        the plan of `like`.
+
+    Returns
+    -------
+    Cascades
+        Its `reading` says what was understood.
     """
     if isinstance(data, Cascades):
         return data
-    how = ReadSettings(**options)
-    rows = read_cascade_rows(data, how, stances)
-    time = rows.times.seconds
-    usable = np.flatnonzero((rows.cascade >= 0) & (rows.user >= 0) & ~np.isnan(time))
-    if not len(usable):
-        raise InputError(f"{rows.origin} is empty of rows with a cascade, a user and a time.")
-    began = np.full(len(rows.names), np.inf)
-    np.minimum.at(began, rows.cascade[usable], time[usable])
-    by_start = (
-        pd.DataFrame({"began": began, "name": rows.names.to_pandas()})
-        .sort_values(["began", "name"])
-        .index
-    )
-    rank = np.argsort(by_start)[rows.cascade[usable]]
-    order = np.lexsort((rows.parent[usable] >= 0, time[usable], rank))
-    kept = usable[order]
-    blank = (rows.cascade < 0) & (rows.user < 0) & np.isnan(time)
-    noted = rows.noted | {
-        "no cascade, user or time, dropped": len(time) - len(kept) - int(blank.sum())
+    earlier = None if like is None else _as_earlier(like)
+    how = earlier.plan.settings(options) if earlier else ReadSettings(**options)
+    read = read_cascade_table(data, how, stances, earlier)
+    rows, plan = read.rows, read.plan
+    if not rows.usable.any():
+        raise InputError(f"{read.table.origin} is empty of rows with a cascade, a user and a time.")
+    history = like if isinstance(like, Cascades) else None
+    if history is not None and (plan.format == SEQUENCES or "cascade" not in plan.columns):
+        rows = replace(rows, names=_names_apart(rows, history))
+    is_blank = (rows.user < 0) & np.isnan(rows.time)
+    is_stray = _stray_rows(read._replace(rows=rows), how, earlier, history)
+    if not (rows.usable & ~is_stray).any():
+        raise InputError(f"{read.table.origin} is empty but for stray dates.")
+    reading = {
+        "input": read.table.origin,
+        "columns": plan.columns,
+        "ignored": read.ignored,
+        "time_unit": read.time_unit,
+        "options": stored_options(how, plan),
+        "plan": plan.to_json(),
     }
-    cascades = Cascades(
-        cascade=rank[order],
-        time=time[kept],
-        **{name: getattr(rows, name)[kept] for name in ("user", "parent", "stance", "topic")},
-        names=rows.names.take(by_start[: np.isfinite(began).sum()].to_numpy()),
-        users=rows.users,
-        topics=rows.topics,
-        calendar=rows.times.calendar,
-        reading={
-            "input": rows.origin,
-            "options": how.as_dict() | {"time_format": how.time_format or rows.times.order},
-        },
-    )
+    cascades = Cascades.build(replace(rows, usable=rows.usable & ~is_stray), plan.calendar, reading)
     orphans = (cascades.parent >= 0) & (cascades.user[cascades.parent_row] != cascades.parent)
-    noted |= {
+    noted = read.table.noted | {
+        "no cascade, user or time, dropped": int((~rows.usable & ~is_blank).sum()),
+        "stray date, dropped": int(is_stray.sum()),
         "user repeats in a cascade": int((~cascades.is_first).sum()),
         "parent not seen earlier": int(orphans.sum()),
     }
-    cascades.reading["noted"] = {what: count for what, count in noted.items() if count}
+    reading["noted"] = {what: count for what, count in noted.items() if count}
     return cascades
+
+
+def merged(first: Cascades, second: Cascades) -> Cascades:
+    """The rows of both, where the same name is the same cascade.
+
+    A row that both have keeps its larger count. The result has the `reading` of the first, and
+    codes of its own.
+    """
+    if first.calendar != second.calendar:
+        raise InputError("One table of cascades has dates as times, and the other plain numbers.")
+    rows = _end_to_end(first, second)
+    frame = _codes(rows)
+    if (first.parent < 0).all() or (second.parent < 0).all():
+        frame = frame.drop(columns="parent")
+    is_second = np.arange(len(frame)) >= len(first.time)
+    copy = frame.assign(is_second=is_second).groupby([*frame, "is_second"]).cumcount()
+    is_repeat = frame.assign(copy=copy).duplicated().to_numpy()
+    return Cascades.build(replace(rows, usable=~is_repeat), first.calendar, first.reading)
+
+
+def _as_earlier(like: Cascades | TemporalGraph) -> Earlier:
+    plan = ReadingPlan.of(like.reading, like.calendar)
+    if isinstance(like, Cascades):
+        return Earlier(plan, like.users, np.sort(like.time))
+    return Earlier(plan, like.ids, like.time)
+
+
+def _names_apart(rows: CascadeRows, history: Cascades) -> pa.Array:
+    """A name that is only a line's number is the history's cascade if it starts alike."""
+    began = np.full(len(rows.names), np.inf)
+    np.minimum.at(began, rows.cascade[rows.usable], rows.time[rows.usable])
+    namesake = pc.index_in(rows.names, history.names).fill_null(-1).to_numpy()
+    is_other = (namesake >= 0) & (history.began[namesake] != began)
+    return pc.if_else(is_other, pc.utf8_replace_slice(rows.names, 0, 0, "live "), rows.names)
+
+
+def _stray_rows(
+    read: CascadeTable, how: ReadSettings, earlier: Earlier | None, history: Cascades | None
+) -> np.ndarray:
+    """The rows to drop for a date far after all others, or far before their cascade."""
+    rows, calendar, place_of = read.rows, read.plan.calendar, read.table.place
+    time = np.where(rows.usable, rows.time, np.nan)
+    accepted = earlier.time if earlier else None
+    is_stray = settle_strays(time, calendar, how, place_of, accepted=accepted)
+    frame = _codes(rows if history is None else _end_to_end(history, rows))
+    known = len(frame) - len(time)
+    frame.index -= known
+    frame = frame[np.append(np.ones(known, bool), rows.usable & ~is_stray)]
+    if known:
+        frame = frame.drop_duplicates()  # the history's rows, sent again
+    is_stray[settle_false_starts(frame, calendar, how, place_of)] = True
+    return is_stray
+
+
+def _codes(rows: CascadeRows) -> pd.DataFrame:
+    return pd.DataFrame(
+        {name: getattr(rows, name) for name in ("cascade", "user", "parent", "time")}
+    )
+
+
+def _end_to_end(first: Cascades, second: Cascades | CascadeRows) -> CascadeRows:
+    """The rows of both, with codes into shared lists."""
+    joined: dict[str, Any] = {}
+    lists = {"names": ["cascade"], "users": ["user", "parent"], "topics": ["topic"]}
+    for name, columns in lists.items():
+        own, other = getattr(first, name), getattr(second, name)
+        codes, joined[name] = encode(pa.chunked_array([own, other], pa.string()))
+        for_first, for_second = (np.append(part, -1) for part in np.split(codes, [len(own)]))
+        for column in columns:
+            joined[column] = np.append(
+                for_first[getattr(first, column)], for_second[getattr(second, column)]
+            )
+    for column in ("time", "stance"):
+        joined[column] = np.append(getattr(first, column), getattr(second, column))
+    return CascadeRows(**joined, usable=np.ones(len(joined["time"]), bool))

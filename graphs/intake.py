@@ -7,32 +7,68 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from spreadcast.graphs.cascades import Cascades
 from spreadcast.graphs.temporal import TemporalGraph
-from spreadcast.tables.errors import InputError
 from spreadcast.tables.events import EventRows, read_event_rows
+from spreadcast.tables.pairs import read_pair_rows
 from spreadcast.tables.parallel import on_a_worker
+from spreadcast.tables.plan import Earlier, ReadingPlan, stored_options
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.shelf import Shelf
 
 
 def read_events(data: Any, **options: Any) -> TemporalGraph:
-    """Read a log from a path, "-", a DataFrame or a NetworkX graph whose edges have a time.
+    """Read a log of who passed what to whom, and when.
 
-    The options are `source`, `target`, `time`, `time_format`, `timezone`, `encoding`, `directed`
-    and `bipartite`. What was understood is in the result's `reading`.
+    Parameters
+    ----------
+    data
+        A path, "-" for standard input, a DataFrame, or a NetworkX graph whose edges have a time.
+    **options
+        `source`, `target`, `time`, `cascade`, `time_format`, `timezone`, `encoding`, `only`,
+        `stray_dates`, `id_case`, `directed` and `bipartite`, as on the command line.
+
+    Returns
+    -------
+    TemporalGraph
+        Its `reading` says what was understood, and holds the plan for later files. A table with
+        a cascade column also gives its `cascades`.
     """
-    if isinstance(data, TemporalGraph) and not options:
+    if isinstance(data, TemporalGraph) and options.keys() <= {"stray_dates"}:
         return data
     return read_graph(data, ReadSettings(**options))
 
 
-def read_graph(data: Any, how: ReadSettings, keep_self_loops: bool = False) -> TemporalGraph:
+def read_graph(
+    data: Any, how: ReadSettings, keep_self_loops: bool = False, earlier: Earlier | None = None
+) -> TemporalGraph:
     given = how
     if hasattr(data, "is_directed"):
         directed = data.is_directed() if how.directed is None else how.directed
-        data, how = _edge_frame(data), replace(how, source="1", target="2", directed=directed)
-    return _graph_of(read_event_rows(data, how), given, keep_self_loops)
+        # The nodes of a graph are distinct objects, however they are spelled.
+        how = replace(how, source="1", target="2", directed=directed, id_case=how.id_case or "keep")
+        data = _edge_frame(data)
+    return _graph_of(read_event_rows(data, how, earlier, keep_self_loops), given)
+
+
+def read_pairs(
+    data: Any, graph: TemporalGraph, options: dict[str, Any]
+) -> tuple[pa.Array, pa.Array]:
+    """The source and target ids of a file, DataFrame or list of pairs, read as `graph` was."""
+    if isinstance(data, list | tuple | np.ndarray):
+        data = pd.DataFrame(list(data))
+    log = as_earlier(graph)
+    return read_pair_rows(data, log.plan.settings(options), log)
+
+
+def as_earlier(graph: TemporalGraph) -> Earlier:
+    """What a later file must know of a log."""
+    plan = ReadingPlan.of(graph.reading, graph.calendar)
+    if graph.cascades is None or "cascade" not in plan.columns:
+        return Earlier(plan, graph.ids, graph.time)
+    return Earlier(plan, pa.concat_arrays([graph.ids, graph.cascades.users]), graph.time)
 
 
 def read_on_cluster(path: Path, how: ReadSettings, shelf: Shelf) -> TemporalGraph:
@@ -40,40 +76,39 @@ def read_on_cluster(path: Path, how: ReadSettings, shelf: Shelf) -> TemporalGrap
     from spreadcast.tables.partitions import join_shards, read_shards
 
     parts = read_shards(path, how, shelf)
-    return on_a_worker(
-        lambda: _graph_of(join_shards(parts) if parts else read_event_rows(path, how), how).shelved(
-            shelf
-        )
-    )()
+
+    def join() -> TemporalGraph:
+        rows = (join_shards(parts, how) if parts else None) or read_event_rows(path, how)
+        return _graph_of(replace(rows, cascades=None), how).shelved(shelf)
+
+    return on_a_worker(join)()
 
 
-def _graph_of(rows: EventRows, how: ReadSettings, keep_self_loops: bool = False) -> TemporalGraph:
-    ends, time, event_ids = rows.ends, rows.times.seconds, rows.event_ids
-    dropped = dict(rows.dropped)
-    loops = ends[0] == ends[1]
-    if loops.any() and not (rows.bipartite or keep_self_loops):
-        if loops.all():
-            raise InputError(f"{rows.origin} is empty but for self-loops. Is it --bipartite?")
-        dropped["self-loop"] = int(np.count_nonzero(loops))
-        ends, time = np.array([end[~loops] for end in ends]), time[~loops]
-        event_ids = None if event_ids is None else event_ids.filter(~loops)
+def _graph_of(rows: EventRows, how: ReadSettings) -> TemporalGraph:
+    plan = rows.plan
+    reading = {
+        "input": Path(rows.origin).name,
+        "columns": plan.columns,
+        "ignored": rows.ignored,
+        "time_unit": rows.times.unit,
+        "dropped": rows.dropped,
+        "options": stored_options(how, plan),
+        "plan": plan.to_json(),
+    }
+    cascades = None
+    if rows.cascades is not None:
+        cascades = Cascades.build(rows.cascades, plan.calendar, reading | {"noted": {}})
     return TemporalGraph.build(
-        ends,
+        rows.ends,
         rows.ids,
-        time,
-        event_ids,
-        directed=rows.directed,
-        bipartite=rows.bipartite,
-        calendar=rows.times.calendar,
+        rows.times.seconds,
+        rows.event_ids,
+        directed=plan.options["directed"],
+        bipartite=plan.options["bipartite"],
+        calendar=plan.calendar,
         integer_ids=rows.integer_ids,
-        reading={
-            "input": Path(rows.origin).name,
-            "columns": rows.columns,
-            "time_unit": rows.times.unit,
-            "dropped": dropped,
-            # A later export may be too short to settle the order of day and month by itself.
-            "options": how.as_dict() | {"time_format": how.time_format or rows.times.order},
-        },
+        reading=reading,
+        cascades=cascades,
     )
 
 

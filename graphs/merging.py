@@ -6,38 +6,70 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from spreadcast.graphs.intake import read_graph
+from spreadcast.graphs.cascades import Cascades, merged
+from spreadcast.graphs.intake import as_earlier, read_graph
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.tables.errors import InputError, NoRows, notices
-from spreadcast.tables.settings import ReadSettings
+from spreadcast.tables.ids import without_point
 from spreadcast.tables.table import encode
-from spreadcast.tables.times import format_time
 
 
 def read_update(graph: TemporalGraph, events: Any, options: dict[str, Any]) -> TemporalGraph:
-    """The log with new events, which are read as its own were unless `options` say otherwise."""
-    if not isinstance(events, TemporalGraph):
-        kind = {"directed": graph.directed, "bipartite": graph.bipartite}
-        try:
-            events = read_graph(events, ReadSettings(**graph.reading["options"] | options | kind))
-        except NoRows as error:
-            notices.warning(f"{error} There is nothing to add.")
-            update = graph.reading | {"dropped": {}, "added": 0, "already_known": 0}
-            update.pop("update", None)
-            return replace(graph, reading=graph.reading | {"update": update})
-    merged = merge(graph, events)
-    if events.time[-1] >= merged.present:
-        present = format_time(merged.span[1], merged.calendar)
-        notices.warning(
-            f"An event at {format_time(events.time[-1], merged.calendar)} lies far after the "
-            f"others. It is kept, but forecasts start from {present}."
-        )
-    return merged
+    """The log with new events, which are read by its plan unless `options` say otherwise.
+
+    The result's `reading["update"]` says how they were read, and holds the counts `added`,
+    `already_known` and `cascade_rows_added`.
+    """
+    if isinstance(events, TemporalGraph):
+        return merge(graph, events)
+    earlier = as_earlier(graph)
+    how = earlier.plan.settings(
+        options | {"directed": graph.directed, "bipartite": graph.bipartite}
+    )
+    try:
+        new = read_graph(events, how, earlier=earlier)
+    except NoRows as error:
+        notices.warning(f"{error} There is nothing to add.")
+        update = {
+            "columns": earlier.plan.columns,
+            "ignored": [],
+            "time_unit": graph.reading.get("time_unit"),
+            "dropped": error.dropped,
+            "added": 0,
+            "already_known": 0,
+            "cascade_rows_added": 0,
+        }
+        return replace(graph, reading=graph.reading | {"update": update})
+    return merge(graph, new)
 
 
 def merge(old: TemporalGraph, new: TemporalGraph) -> TemporalGraph:
-    """Events match by their id where both have one; else each row keeps its larger count."""
+    """Each row keeps its larger count. Rows that are alike but for their event ids are two."""
+    cascades = _merged_cascades(old, new)
+    rows_before, rows_now = (0 if c is None else len(c.time) for c in (old.cascades, cascades))
+    graph = _merged_events(old, new) if len(new) else old
+    added = len(graph) - len(old)
+    update = {key: value for key, value in new.reading.items() if key not in ("plan", "update")}
+    update |= {
+        "added": added,
+        "already_known": len(new) - added,
+        "cascade_rows_added": rows_now - rows_before,
+    }
+    return replace(graph, reading=old.reading | {"update": update}, cascades=cascades)
+
+
+def _merged_cascades(old: TemporalGraph, new: TemporalGraph) -> Cascades | None:
+    if new.cascades is None or not len(new.cascades):
+        return old.cascades
+    if old.cascades is not None:
+        return merged(old.cascades, new.cascades)
+    # Where the log's own cascades were not kept, their later rows would pass for whole ones.
+    return None if "cascade" in old.reading.get("columns", ()) else new.cascades
+
+
+def _merged_events(old: TemporalGraph, new: TemporalGraph) -> TemporalGraph:
     if old.calendar != new.calendar:
         kinds = ("plain numbers", "dates")
         raise InputError(
@@ -52,24 +84,32 @@ def merge(old: TemporalGraph, new: TemporalGraph) -> TemporalGraph:
         [c for graph in (old, new) for c in _event_ids(graph)], pa.string()
     )
 
-    first, second = ends if old.directed else np.sort(ends, axis=0)
-    rows = pd.DataFrame({"u": first, "v": second, "time": time, "id": encode(event_ids)[0]})
-    rows["new"] = np.arange(len(rows)) >= len(old)
-    matched = _matched(rows[rows.id >= 0], ["u", "v", "id"])
+    # Only the events from the new ones' first time on can be in both.
+    shared = slice(old.events_before(new.time[0]), None)
+    first, second = ends[:, shared] if old.directed else np.sort(ends[:, shared], axis=0)
+    rows = pd.DataFrame(
+        {"u": first, "v": second, "time": time[shared]}, np.arange(len(time))[shared]
+    )
+    rows["id"] = encode(_bare_ids(event_ids[shared], time[shared]))[0]
+    rows["new"] = rows.index >= len(old)
+    matched = _matched(rows[rows.id >= 0], ["u", "v", "time", "id"])
     rest = rows.drop(matched)
-    rest = rest[rest.time >= new.time[0]]
     for comparable in (~rest.new | (rest.id < 0), rest.new | (rest.id < 0)):
         pool = rest[comparable].drop(matched, errors="ignore")
         matched = matched.union(_matched(pool, ["u", "v", "time"]))
-    keep = np.ones(len(rows), bool)
+    keep = np.ones(len(time), bool)
     keep[matched[matched >= len(old)]] = False
     has_ids = event_ids.null_count < len(event_ids)
-    added = int(keep.sum()) - len(old)
-    update = {**new.reading, "added": added, "already_known": len(new) - added}
-    traits = old.traits | {"reading": old.reading | {"update": update}}
     return TemporalGraph.build(
-        ends[:, keep], ids, time[keep], event_ids.filter(keep) if has_ids else None, **traits
+        ends[:, keep], ids, time[keep], event_ids.filter(keep) if has_ids else None, **old.traits
     )
+
+
+def _bare_ids(event_ids: pa.ChunkedArray, time: np.ndarray) -> pa.ChunkedArray:
+    """Event ids without the "@time" that release 0.2 put after some, and `7.0` as `7`."""
+    bare = pc.replace_substring_regex(event_ids, "@[^@]*$", "")
+    with_time = pc.binary_join_element_wise(bare, pa.array(time).cast(pa.string()), "@")
+    return without_point(pc.if_else(pc.equal(event_ids, with_time), bare, event_ids))
 
 
 def _event_ids(graph: TemporalGraph) -> list[pa.Array]:

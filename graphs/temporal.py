@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import call
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -16,10 +16,12 @@ from spreadcast.tables.parallel import in_parallel
 from spreadcast.tables.shelf import Shelf
 from spreadcast.tables.times import parse_time
 
+if TYPE_CHECKING:
+    from spreadcast.graphs.cascades import Cascades
+
 _STRAY_SHARE = 0.002
 _STRAY_GAP = 3  # in lengths of the rest of the log
 MANY_EVENTS = 1_000_000  # from here, a log is worth threads and an index on disk
-_MISTYPED, _SILENCE, _FEWEST_GAPS = 3, 10, 100  # last events; times the longest earlier gap
 _LATEST_EVENTS = 100_000
 _FINEST_SECONDS = 1e-6
 
@@ -43,6 +45,7 @@ class TemporalGraph:
     calendar: bool = True  # times are epoch seconds rather than plain numbers
     integer_ids: bool = False
     reading: dict[str, Any] = field(default_factory=dict)
+    cascades: "Cascades | None" = None  # of a table with a cascade column, roots included
 
     @classmethod
     def build(
@@ -115,7 +118,7 @@ class TemporalGraph:
         return int(np.searchsorted(self.first_seen, time))
 
     def before(self, time: float) -> Self:
-        """The log as it stood at `time`, as a view."""
+        """The log as it stood at `time`, as a view. It has no `cascades`."""
         events, nodes = self.events_before(time), self.nodes_before(time)
         return replace(
             self,
@@ -125,6 +128,7 @@ class TemporalGraph:
             ids=self.ids[:nodes],
             first_seen=self.first_seen[:nodes],
             event_ids=None if self.event_ids is None else self.event_ids[:events],
+            cascades=None,
         )
 
     @cached_property
@@ -137,21 +141,13 @@ class TemporalGraph:
 
     @cached_property
     def span(self) -> tuple[float, float]:
-        """The first and last time, leaving out a few events that lie far from all others."""
+        """The first and last time, leaving out a few events that lie far before all others."""
         few = min(max(3, int(_STRAY_SHARE * len(self))), (len(self) - 1) // 10)
         low, high = few, len(self) - 1 - few
         far = _STRAY_GAP * (self.time[high] - self.time[low]) or np.inf
         early = np.flatnonzero(np.diff(self.time[: low + 1]) > far)
-        late = np.flatnonzero(np.diff(self.time[high:]) > far)
         first = early[-1] + 1 if len(early) else 0
-        last = high + late[0] if len(late) else len(self) - 1
-        # A mistyped date, even a near one, must not move the present past a long silence.
-        gaps = np.diff(self.time[max(first, last - _LATEST_EVENTS) : last + 1])
-        if len(gaps) > _FEWEST_GAPS:
-            usual = max(gaps[:-_MISTYPED].max(), (self.time[high] - self.time[low]) / 1000)
-            silences = np.flatnonzero(gaps[-_MISTYPED:] > _SILENCE * usual)
-            last -= _MISTYPED - silences[0] if len(silences) and usual else 0
-        return float(self.time[first]), float(self.time[last])
+        return float(self.time[first]), float(self.time[-1])
 
     @property
     def present(self) -> float:

@@ -12,7 +12,7 @@ from spreadcast.features.checkpoints import Checkpoints
 from spreadcast.features.entropy import EntropyHistory
 from spreadcast.features.inputs import Features
 from spreadcast.graphs.cascades import read_cascades
-from spreadcast.graphs.intake import read_events
+from spreadcast.graphs.intake import read_events, read_pairs
 from spreadcast.graphs.merging import merge, read_update
 from spreadcast.graphs.schedule import Schedule, make_schedule
 from spreadcast.graphs.temporal import TemporalGraph
@@ -25,8 +25,7 @@ from spreadcast.pipeline.run_directory import Run
 from spreadcast.reports.links import links_page
 from spreadcast.reports.page import Page, Shown, joined
 from spreadcast.tables.errors import InputError, notices
-from spreadcast.tables.events import read_pairs
-from spreadcast.tables.settings import Estimator, ReadSettings
+from spreadcast.tables.settings import Estimator
 from spreadcast.tables.shelf import NO_SHELF, Shelf
 from spreadcast.tables.times import format_time
 
@@ -65,7 +64,7 @@ class LinkPredictor(Shown, Estimator, LinkSettings):
         """The chance that each (source, target) of a file, DataFrame or list is linked."""
         if isinstance(pairs, list | tuple | np.ndarray):
             pairs = pd.DataFrame(list(pairs))
-        source, target = read_pairs(pairs, ReadSettings(**reading))
+        source, target = read_pairs(pairs, self.graph_, reading)
         return self._forecast(as_of, jobs).of_pairs(source, target, explain)
 
     def top_links(

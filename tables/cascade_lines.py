@@ -12,6 +12,7 @@ from spreadcast.tables.delimited import lines_of
 from spreadcast.tables.errors import InputError
 from spreadcast.tables.table import Table, table_of_rows
 
+SEQUENCES = "sequences"  # a format whose cascades are named by their lines
 _NUMBER = r"\d+(?:\.\d+)?(?:[eE]\+?\d+)?"
 _SEQUENCE = re.compile(rf"(?:[^\s,]+ )?[^\s,]+ {_NUMBER}(?:, ?[^\s,]+ {_NUMBER})*(?:,\d*)?")
 _PATHS = re.compile(rf"([^\t]+)\t[^\t]+\t({_NUMBER})\t\d+\t((?:\S+:{_NUMBER} *)+)")
@@ -24,12 +25,18 @@ def read_cascade_lines(origin: str, text: bytearray) -> Table | None:
     noted: Counter[str] = Counter()
     if head and all(map(_PATHS.fullmatch, head)):
         return table_of_rows(
-            origin, _COLUMNS | {"parent": pa.string()}, _paths(origin, lines_of(text)), noted
+            origin,
+            _COLUMNS | {"parent": pa.string()},
+            _paths(origin, lines_of(text)),
+            noted,
+            "paths",
         )
     if any(line.count(" ") > 1 and "," in line for line in head) and all(
         map(_SEQUENCE.fullmatch, head)
     ):
-        return table_of_rows(origin, _COLUMNS, _sequences(origin, lines_of(text), noted), noted)
+        return table_of_rows(
+            origin, _COLUMNS, _sequences(origin, lines_of(text), noted), noted, SEQUENCES
+        )
     return None
 
 

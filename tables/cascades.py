@@ -1,8 +1,8 @@
 """Tables of cascades: cascade, user and time, and optionally parent, stance and topic."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,25 +11,50 @@ from spreadcast.tables.columns import (
     chosen_column,
     columns_named,
     find_column,
+    ignored_columns,
     listing,
     one_of,
     plain_name,
+    sole_column,
     spellings,
 )
 from spreadcast.tables.errors import notices
-from spreadcast.tables.event_columns import ends_by_name, known_names, paired_source, time_column
+from spreadcast.tables.event_columns import (
+    ENDS,
+    USUAL_NAMES,
+    chosen_roles,
+    known_names,
+    paired_source,
+    require_people,
+    time_roles,
+    usual_ends,
+)
 from spreadcast.tables.ids import read_ids
+from spreadcast.tables.matching import (
+    has_filter_column,
+    matched_roles,
+    matched_time,
+    named_like,
+    require_roles,
+    require_same_clock,
+    unmatched,
+)
+from spreadcast.tables.people import NOBODY, People, read_people, without_gap_words
+from spreadcast.tables.plan import Earlier, ReadingPlan
 from spreadcast.tables.reader import read_table
 from spreadcast.tables.rows import only, without_notes
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.stances import read_stances
 from spreadcast.tables.table import Table
+from spreadcast.tables.time_columns import read_time
 from spreadcast.tables.times import Times
 
 _EXPORTED_ROOTS = spellings(
     "root original originalpost originaltweet retweetedstatus conversation", ("id", "mid")
 )
-_HEAD_ROWS, _MOSTLY_DISTINCT = 100_000, 0.8
+_SHARED_THINGS = spellings("tweet message status", ("", "id"))
+_SAMPLE_ROWS = 100_000
+_MOSTLY_DISTINCT = 0.8
 NAMES = {
     "cascade": spellings("cascade thread root rumor rumour story item post"),
     "user": spellings("user node account author uid username"),
@@ -43,100 +68,180 @@ NAMES = {
 class CascadeRows:
     """Codes into the lists beside them, -1 where a cell is empty."""
 
-    origin: str
     cascade: np.ndarray
     names: pa.Array
     user: np.ndarray
     parent: np.ndarray
     users: pa.Array
-    times: Times
+    time: np.ndarray
     stance: np.ndarray
     topic: np.ndarray
     topics: pa.Array
-    noted: dict[str, int]
+    usable: np.ndarray  # which rows are to be kept
 
 
-def read_cascade_rows(data: Any, how: ReadSettings, with_stances: bool = False) -> CascadeRows:
-    """Without a cascade column, the whole table is one cascade."""
-    known = known_names(how).union(*NAMES.values())
-    table = only(without_notes(read_table(data, known, how.encoding)), how.only)
-    found = {role: find_column(table, role, NAMES[role]) for role in ("stance", "topic")}
-    found["parent"], found["user"] = _parent_and_user(table, how)
-    found["cascade"] = cascade_column(table, how, found.values())
-    if found["cascade"] is None:
-        spare = [i for i in columns_named(table, NAMES["cascade"]) if i not in found.values()]
-        found["cascade"] = one_of(table, "cascade", spare, "Choose with --cascade.")
-    if found["cascade"] is None:
-        found["cascade"] = _grouping_column(table, list(found.values()))
+class CascadeTable(NamedTuple):
+    """A table of cascades, and how it was read."""
+
+    table: Table
+    rows: CascadeRows
+    plan: ReadingPlan
+    time_unit: str
+    ignored: list[str]
+
+
+def read_cascade_table(
+    data: Any, how: ReadSettings, with_stances: bool, earlier: Earlier | None = None
+) -> CascadeTable:
+    """Read a first file, or one that goes on from `earlier`."""
+    words = known_names(how).union(*NAMES.values(), earlier.plan.header_words if earlier else ())
+    table = without_notes(read_table(data, words, how.encoding))
+    if earlier:
+        table = named_like(table, earlier.plan)
+        # A story that is still spreading has no label yet.
+        how = how if has_filter_column(table, earlier.plan, how) else replace(how, only=None)
+    roles = _later_roles(table, how, earlier.plan) if earlier else _first_roles(table, how)
+    for role in ("topic", "stance") if with_stances else ("topic",):
+        column = find_column(table, role, NAMES[role])
+        if column is not None and column not in roles.values():
+            roles[role] = column
+    table = only(table, how.only)
+    times = read_time(table, roles, how)
+    if earlier:
+        require_same_clock(table, earlier.plan, times)
+    known = earlier.ids if earlier else NOBODY
+    people = read_people(table, [roles[end] for end in ENDS if end in roles], how.id_case, known)
+    if "source" in roles:
+        people = without_gap_words(people, known)
+    return CascadeTable(
+        table,
+        cascade_rows(table, roles, people, times),
+        ReadingPlan.decided(table, roles, times, replace(how, id_case=people.id_case)),
+        times.unit,
+        ignored_columns(table, roles.values(), how.only),
+    )
+
+
+def cascade_rows(table: Table, roles: dict[str, int], people: People, times: Times) -> CascadeRows:
+    """`people` are the parents, if any, and the users. Without a cascade column, all is one."""
     missing = np.full(len(table), -1, np.int32)
-
-    def ids(*roles: str) -> tuple[list[np.ndarray], pa.Array]:
-        columns = [column for role in roles if (column := found[role]) is not None]
-        if not columns:
-            return [missing] * len(roles), pa.array([], pa.string())
-        codes, values = read_ids(table, columns)
-        return [*codes, missing][: len(roles)], values
-
-    (cascade,), names = ids("cascade")
-    if found["cascade"] is None:
-        cascade, names = missing + 1, pa.array(["1"])
-    (user, parent), users = ids("user", "parent")
-    (topic,), topics = ids("topic")
-    stance = (
-        missing
-        if found["stance"] is None or not with_stances
-        else read_stances(table, found["stance"])
-    )
-    times = time_column(table, how)[1]
+    cascade, names = missing + 1, pa.array(["1"])
+    if "cascade" in roles:
+        (cascade,), names = read_ids(table, [roles["cascade"]])
+    topic, topics = missing, NOBODY
+    if "topic" in roles:
+        (topic,), topics = read_ids(table, [roles["topic"]])
+    user = people.codes[-1]
     return CascadeRows(
-        table.origin, cascade, names, user, parent, users, times, stance, topic, topics, table.noted
+        cascade=cascade,
+        names=names,
+        user=user,
+        parent=people.codes[0] if "source" in roles else missing,
+        users=people.ids,
+        time=times.seconds,
+        stance=read_stances(table, roles["stance"]) if "stance" in roles else missing,
+        topic=topic,
+        topics=topics,
+        usable=(cascade >= 0) & (user >= 0) & ~np.isnan(times.seconds),
     )
 
 
-def cascade_column(table: Table, how: ReadSettings, taken: Collection[int | None]) -> int | None:
+def cascade_column(table: Table, how: ReadSettings, taken: Collection[int]) -> int | None:
     """The chosen column, or the one other that is named like a cascade and whose values repeat."""
     if how.cascade is not None:
         return chosen_column(table, how.cascade, "--cascade")
     if exact := [i for i in columns_named(table, {"cascade", "cascadeid"}) if i not in taken]:
-        return exact[0] if len(exact) == 1 else None
+        return sole_column(table, "cascade", exact, "--cascade")
     for names in (NAMES["cascade"], _EXPORTED_ROOTS):
-        repeating = [
-            i
-            for i in columns_named(table, names)
-            if i not in taken
-            and not pa.types.is_nested((head := table.columns[i][:_HEAD_ROWS]).type)
-            and len(head.unique()) <= _MOSTLY_DISTINCT * len(head)
-        ]
-        if repeating:
-            return repeating[0] if len(repeating) == 1 else None
+        spare = [i for i in columns_named(table, names) if i not in taken]
+        if repeating := [i for i in spare if _repeats(table.columns[i], _MOSTLY_DISTINCT)]:
+            return sole_column(table, "cascade", repeating, "--cascade")
     return None
 
 
-def _parent_and_user(table: Table, how: ReadSettings) -> tuple[int | None, int]:
-    """An event log's source is the parent, and its target the user."""
-    user = None if how.target else find_column(table, "user", NAMES["user"])
-    parent = None if how.source else find_column(table, "parent", NAMES["parent"])
-    if user is not None and not how.source:
-        return parent if parent is not None else paired_source(table, user), user
-    ends = ends_by_name(table, how) | ({} if user is None else {"target": user})
-    if "target" not in ends:
+def _first_roles(table: Table, how: ReadSettings) -> dict[str, int]:
+    roles = _parent_and_user(table, chosen_roles(table, how, ENDS))
+    if "target" not in roles:
         raise table.error(
             f"no user column among {listing(table)}. Name it with --target, and whom each user "
             "heard it from with --source."
         )
-    return ends.get("source", parent), ends["target"]
+    roles |= time_roles(table, how)
+    return roles | _cascade_role(table, how, roles)
 
 
-def _grouping_column(table: Table, taken: list[int | None]) -> int | None:
-    """Another column of ids whose values repeat, such as `tweet_id`."""
-    names = [plain_name(name) for name in table.names]
-    spare = [
-        i
-        for i, name in enumerate(names)
-        if i not in taken and name.endswith(("id", "tweet", "message"))
+def _later_roles(table: Table, how: ReadSettings, plan: ReadingPlan) -> dict[str, int]:
+    roles = matched_roles(table, plan, how, _parent_and_user)
+    roles = {role: roles[role] for role in (*ENDS, "time", "clock", "cascade") if role in roles}
+    require_roles(table, plan, roles, ["target"])
+    roles |= matched_time(table, plan, roles)
+    if "source" not in roles:
+        roles = _parent_and_user(table, roles)
+    if "cascade" not in roles:
+        roles |= _cascade_role(table, how, roles)
+    # A file may do without parents, or hold one story. An unknown column may be either, renamed.
+    known = set(map(plain_name, plan.names or ())).union(NAMES["stance"], NAMES["topic"])
+    unknown = [
+        name
+        for name in ignored_columns(table, roles.values(), how.only)
+        if plain_name(name) not in known
     ]
-    repeating = [i for i in spare if len(table.columns[i].unique()) < len(table)]
-    column = one_of(table, "cascade", repeating, "Choose with --cascade.")
-    told = "none, so all rows are one cascade" if column is None else repr(table.names[column])
-    notices.warning(f"{table.origin}: the cascade column is {told}.")
-    return column
+    if unknown and "cascade" in plan.columns and "cascade" not in roles:
+        raise unmatched(table, plan, ["cascade"])
+    return roles
+
+
+def _parent_and_user(table: Table, chosen: dict[str, int]) -> dict[str, int]:
+    """Add to some known roles the `target`, who is the user, and the `source`, their parent."""
+
+    def spare(names: Collection[str]) -> list[int]:
+        return [i for i in columns_named(table, names) if i not in chosen.values()]
+
+    found = dict(chosen)
+    if "target" not in found:
+        users = spare(NAMES["user"])
+        if not users:
+            return usual_ends(table, found)
+        found["target"] = sole_column(
+            table, "user", users + spare(USUAL_NAMES["target"]), "--target"
+        )
+    if "source" in found:
+        return found
+    if parents := spare(NAMES["parent"]):
+        found["source"] = sole_column(table, "parent", parents, "--source")
+        require_people(table, found["source"], found["target"])
+    elif (paired := paired_source(table, found["target"])) is not None:
+        found["source"] = paired
+    elif plain_name(table.names[found["target"]]) not in NAMES["user"]:
+        return usual_ends(table, found)
+    return found
+
+
+def _cascade_role(table: Table, how: ReadSettings, roles: dict[str, int]) -> dict[str, int]:
+    column = cascade_column(table, how, roles.values())
+    spare = [i for i in range(len(table.names)) if i not in roles.values()]
+    if column is None:
+        named = [i for i in columns_named(table, NAMES["cascade"]) if i in spare]
+        shared = [i for i in columns_named(table, _SHARED_THINGS) if i in spare]
+        named = named or [i for i in shared if _repeats(table.columns[i], 1)]
+        column = one_of(table, "cascade", named, "Choose with --cascade.")
+    if column is not None:
+        return {"cascade": column}
+    ids = [i for i in spare if plain_name(table.names[i]).endswith("id")]
+    ids = [i for i in ids if plain_name(table.names[i]) not in NAMES["topic"]]
+    if unclear := [i for i in ids if _repeats(table.columns[i], 1)]:
+        raise table.error(
+            f"no column is named cascade, but {listing(table, unclear)} could be it. Choose with "
+            "--cascade, or remove that column if all rows are one cascade."
+        )
+    notices.warning(f"{table.origin} has no cascade column, so all rows are one cascade.")
+    return {}
+
+
+def _repeats(column: pa.ChunkedArray, most_distinct: float) -> bool:
+    """Whether less than this share of the cells are distinct."""
+    if pa.types.is_nested(column.type):
+        return False
+    head = column[:_SAMPLE_ROWS]
+    # The first rows settle it where they repeat, which spares a pass over the whole column.
+    return any(len(cells.unique()) < most_distinct * len(cells) for cells in (head, column))

@@ -57,3 +57,23 @@ def one_of(table: Table, role: str, candidates: list[int], remedy: str) -> int |
     if len(candidates) > 1:
         raise table.error(f"the {role} could be any of {listing(table, candidates)}. {remedy}")
     return candidates[0] if candidates else None
+
+
+def sole_column(table: Table, role: str, candidates: list[int], option: str) -> int:
+    """The only one of some columns. A label such as `source_name` gives way to `source_id`."""
+    names = {i: plain_name(table.names[i]) for i in candidates}
+    if {role, f"{role}id"} & set(names.values()):
+        labels = {role + ending for ending in ("name", "email", "address")}
+        candidates = [i for i in candidates if names[i] not in labels]
+    if len(candidates) > 1:
+        raise table.error(
+            f"the {role} could be any of {listing(table, candidates)}. Choose with {option}."
+        )
+    return candidates[0]
+
+
+def ignored_columns(table: Table, used: Collection[int], only: str | None) -> list[str]:
+    """The names of the columns that play no part. `only` is the condition on the rows."""
+    if only is not None:
+        used = [*used, chosen_column(table, only.partition("=")[0], "--only")]
+    return [name for position, name in enumerate(table.names) if position not in used]

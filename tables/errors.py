@@ -10,4 +10,8 @@ class InputError(ValueError):
 
 
 class NoRows(InputError):
-    """A table with a header and nothing below it, which is how a quiet day is exported."""
+    """A table without a row to use, which is how a quiet day is exported."""
+
+    def __init__(self, message: str, dropped: dict[str, int] | None = None) -> None:
+        super().__init__(message)
+        self.dropped = dropped or {}

@@ -1,41 +1,32 @@
 """Which columns of an event table are the source, the target and the time."""
 
-import re
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice
+from collections.abc import Collection
 
-import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
-
+from spreadcast.tables.cells import MOST_COLUMNS, overlap, sample
 from spreadcast.tables.columns import (
     chosen_column,
     columns_named,
     listing,
-    one_of,
     plain_name,
+    sole_column,
     spellings,
 )
-from spreadcast.tables.dates import looks_like_clock, looks_like_date
-from spreadcast.tables.sampling import evenly_spaced
+from spreadcast.tables.headerless import konect_kind as konect_kind
+from spreadcast.tables.headerless import konect_roles, roles_by_content
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import Table
-from spreadcast.tables.times import Times, epoch_unit, read_times
+from spreadcast.tables.time_columns import TIME_NAMES, read_time, time_by_name, with_clock
+from spreadcast.tables.times import Times
 
-_SAMPLE_ROWS, _HEAD_CELLS = 2000, 50
+ENDS = ("source", "target")
+_SAME_PEOPLE = 0.2  # the overlap from which two columns hold the same kind of id
 
 USUAL_NAMES = {
     "source": spellings("source src from sender origin caller 源 来源 发送者 发送方"),
     "target": spellings(
         "target tgt trg dst dest destination to receiver recipient callee 目标 接收者 接收方"
     ),
-    "time": spellings(
-        "time timestamp ts t date datetime created createdat sent sentat posted postedat when "
-        "unixts unixtime epoch eventtime eventdate step timestep 时间 日期",
-        ("", "utc", "s", "ms", "us", "ns", "sec", "seconds"),
-    ),
+    "time": TIME_NAMES,
 }
 # Names that mean source and target only when both are there.
 _PAIRED_NAMES = [
@@ -65,95 +56,101 @@ ITEM_ID_NAMES = spellings("tweet post status m", ("id",)) | {"id"}
 KNOWN_NAMES = frozenset().union(*USUAL_NAMES.values(), *_PAIRED_NAMES)
 
 
-@dataclass(frozen=True)
-class EventColumns:
-    source: int
-    target: int
-    time: int
-
-
-def event_columns(table: Table, settings: ReadSettings) -> tuple[EventColumns, Times]:
-    found, cells = _chosen(table, settings, ("source", "target", "time")), _Cells(table)
+def event_roles(table: Table, how: ReadSettings) -> dict[str, int]:
+    """The `source`, `target` and `time` of a first file, and its `clock` or `sign` if any."""
+    found = chosen_roles(table, how, (*ENDS, "time"))
     if table.has_header:
-        found = _ends_by_name(table, found)
+        found = usual_ends(table, found)
         if "time" not in found:
-            found["time"] = _time_by_name(table, cells, found.values())
-        if len(table.names) == 3 and len(found) == 1:
-            source, target = (i for i in range(3) if i != found["time"])
-            if _overlap(cells.samples[source], cells.samples[target]) > 0.05:
-                found |= {"source": source, "target": target}
+            found |= time_by_name(table, found.values())
+    elif konect_kind(table):
+        found = konect_roles(table, found)
     elif len(found) < 3:
-        if konect_kind(table) and len(table.names) == 4:
-            found.setdefault("time", 3)
-        found = _by_content(table, cells, found)
-    _require(table, found, ("source", "target"))
-    used, times = _read_time(table, cells, found["time"], settings)
-    return EventColumns(found["source"], found["target"], used[0]), times
+        found = roles_by_content(table, found)
+    _require(table, found, ("time",))
+    _require(table, found, ENDS)
+    found |= with_clock(table, found["time"])
+    return {role: found[role] for role in (*ENDS, *found)}
+
+
+def time_roles(
+    table: Table, how: ReadSettings, other_names: Collection[str] = ()
+) -> dict[str, int]:
+    """The `time`, and the `clock` if any, of a table that is not one of events."""
+    position = chosen_roles(table, how, ("time",)).get("time")
+    if position is not None or not table.has_header:
+        return with_clock(table, position or 0)
+    found = time_by_name(table, (), other_names)
+    _require(table, found, ("time",))
+    return found
 
 
 def time_column(
     table: Table, settings: ReadSettings, other_names: Collection[str] = ()
 ) -> tuple[list[int], Times]:
     """The columns that hold the time, and its values, in a table that is not one of events."""
-    cells, position = _Cells(table), _chosen(table, settings, ("time",)).get("time")
-    if position is None:
-        position = _time_by_name(table, cells, (), other_names) if table.has_header else 0
-    return _read_time(table, cells, position, settings)
-
-
-class _Cells:
-    """A sample of each column, and which columns hold dates or times of day."""
-
-    def __init__(self, table: Table) -> None:
-        self._columns = table.columns[:64]
-        heads = [[cell[:200] for cell in islice(_sample(c), _HEAD_CELLS)] for c in self._columns]
-        self.clocks = [i for i, head in enumerate(heads) if looks_like_clock(head)]
-        self.dates = [i for i, head in enumerate(heads) if looks_like_date(head)]
-
-    @cached_property
-    def samples(self) -> list[pd.Series]:
-        return [pd.Series(list(_sample(column)), dtype="string") for column in self._columns]
-
-
-def _time_by_name(
-    table: Table, cells: _Cells, taken: Collection[int], other_names: Collection[str] = ()
-) -> int:
-    named = [i for i in columns_named(table, USUAL_NAMES["time"]) if i not in cells.clocks]
-    candidates = named or cells.dates or columns_named(table, other_names)
-    return _only(table, "time", [i for i in candidates if i not in taken])
-
-
-def _read_time(
-    table: Table, cells: _Cells, position: int, settings: ReadSettings
-) -> tuple[list[int], Times]:
-    """A time of day in a column of its own is joined to the date."""
-    if position in cells.clocks and len(cells.dates) == 1:
-        position = cells.dates[0]
-    used, column = [position], table.columns[position]
-    beside = [i for i in cells.clocks if i == position + 1 or i in columns_named(table, {"time"})]
-    if beside and position in cells.dates:
-        used.append(beside[0])
-        day, clock = (table.columns[i].cast(pa.string()) for i in used)
-        day = pc.replace_substring_regex(day, r"[ T]00:00:00(\.0+)?$", "")
-        column = pc.binary_join_element_wise(day, clock, " ")
-    return used, read_times(table, position, column, settings)
-
-
-def konect_kind(table: Table) -> str:
-    """The first word of a KONECT file, which has source, target, weight and time."""
-    found = re.match(r"% *(sym|asym|bip)\b", table.preamble)
-    return found[1] if found else ""
+    roles = time_roles(table, settings, other_names)
+    return list(roles.values()), read_time(table, roles, settings)
 
 
 def known_names(how: ReadSettings) -> frozenset[str]:
     """The names by which an event table's header is found."""
-    chosen = (how.source, how.target, how.time)
-    return KNOWN_NAMES | {plain_name(str(name)) for name in chosen if name is not None}
+    chosen = (str(name) for name in (how.source, how.target, how.time) if name is not None)
+    return KNOWN_NAMES | {plain_name(name) for name in chosen if not name.isdecimal()}
+
+
+def chosen_roles(table: Table, how: ReadSettings, roles: tuple[str, ...]) -> dict[str, int]:
+    """The columns that options name."""
+    choices = {role: getattr(how, role) for role in roles}
+    found = {r: chosen_column(table, c, f"--{r}") for r, c in choices.items() if c is not None}
+    distinct = [position for role, position in found.items() if role != "cascade"]
+    if len(set(distinct)) < len(distinct):
+        raise table.error("--source, --target and --time must name different columns.")
+    return found
 
 
 def ends_by_name(table: Table, settings: ReadSettings) -> dict[str, int]:
     """Whichever of the source and the target is chosen, or has a usual name."""
-    return _ends_by_name(table, _chosen(table, settings, ("source", "target")))
+    return usual_ends(table, chosen_roles(table, settings, ENDS))
+
+
+def usual_ends(table: Table, chosen: dict[str, int]) -> dict[str, int]:
+    """Add to some known roles the source and the target, where they have usual names."""
+    found = dict(chosen)
+    for role in ENDS:
+        named = [i for i in columns_named(table, USUAL_NAMES[role]) if i not in chosen.values()]
+        if role not in found and named:
+            found[role] = sole_column(table, role, named, f"--{role}")
+    if not found.keys() & set(ENDS):
+        found |= _paired_ends(table)
+    if "source" not in chosen and found.keys() >= set(ENDS):
+        require_people(table, found["source"], found["target"])
+    return found
+
+
+def require_people(table: Table, source: int, target: int) -> None:
+    """Refuse a `source` that is the posting app, and a `parent` that is a post."""
+    name = plain_name(table.names[source])
+    others = [i for i in range(len(table.names[:MOST_COLUMNS])) if i not in (source, target)]
+    others = [i for i in others if plain_name(table.names[i]) not in TIME_NAMES]
+    if name not in ("source", "origin", "parent", "parentid") or not others:
+        return
+    sources, targets = sample(table.columns[source]), sample(table.columns[target])
+    if overlap(sources, targets):
+        return
+    if name.startswith("parent"):
+        posts = columns_named(table, ITEM_ID_NAMES | EVENT_ID_NAMES | {"commentid"})
+        for post in posts:
+            if sources.isin(sample(table.columns[post])).mean() > _SAME_PEOPLE:
+                raise table.error(
+                    f"{table.names[source]!r} names rows of {table.names[post]!r}, not users. "
+                    "Add a column with the parent's user, and name it with --source."
+                )
+    elif rivals := [i for i in others if overlap(sample(table.columns[i]), targets) > _SAME_PEOPLE]:
+        raise table.error(
+            f"the source could be any of {listing(table, [source, *rivals])}, since "
+            f"{table.names[source]!r} holds none of the targets' ids. Choose with --source."
+        )
 
 
 def paired_source(table: Table, target: int) -> int | None:
@@ -163,107 +160,35 @@ def paired_source(table: Table, target: int) -> int | None:
 
 
 def pair_columns(table: Table, settings: ReadSettings) -> tuple[int, int]:
-    """The source and target of a list of pairs."""
+    """The source and target of a list of edges."""
     found = ends_by_name(table, settings)
     if not found and (len(table.names) == 2 or (len(table.names) > 2 and not table.has_header)):
         return 0, 1
-    _require(table, found, ("source", "target"))
+    _require(table, found, ENDS)
     return found["source"], found["target"]
 
 
-def _chosen(table: Table, settings: ReadSettings, roles: tuple[str, ...]) -> dict[str, int]:
-    choices = {role: getattr(settings, role) for role in roles}
-    found = {r: chosen_column(table, c, f"--{r}") for r, c in choices.items() if c is not None}
-    if len(set(found.values())) < len(found):
-        raise table.error("--source, --target and --time must name different columns.")
-    return found
+def is_reversed(source: str, target: str) -> bool:
+    """Whether columns of these names would by default be read the other way round."""
+    source, target = plain_name(source), plain_name(target)
+    is_swapped = source in USUAL_NAMES["target"] or target in USUAL_NAMES["source"]
+    return is_swapped or (target, source) in _PAIRED_NAMES
 
 
-def _ends_by_name(table: Table, chosen: dict[str, int]) -> dict[str, int]:
-    found = dict(chosen)
-    for role in ("source", "target"):
-        named = [i for i in columns_named(table, USUAL_NAMES[role]) if i not in chosen.values()]
-        if role not in found and named:
-            found[role] = _only(table, role, named)
+def _paired_ends(table: Table) -> dict[str, int]:
     names = [plain_name(name) for name in table.names]
-    for source, target in _PAIRED_NAMES:
-        if source in names and target in names and not found.keys() & {"source", "target"}:
-            found |= {"source": names.index(source), "target": names.index(target)}
-    return found
-
-
-def _only(table: Table, role: str, candidates: list[int]) -> int:
-    column = one_of(table, role, candidates, f"Choose with --{role}.")
-    if column is None:
-        raise _missing(table, [role])
-    return column
+    pairs = [[names.index(name) for name in pair] for pair in _PAIRED_NAMES if {*pair} <= {*names}]
+    if len(pairs) > 1:
+        raise table.error(
+            f"the source and target could be {' or '.join(listing(table, p) for p in pairs)}. "
+            "Choose with --source and --target."
+        )
+    return dict(zip(ENDS, pairs[0], strict=True)) if pairs else {}
 
 
 def _require(table: Table, found: dict[str, int], roles: tuple[str, ...]) -> None:
     if missing := [role for role in roles if role not in found]:
-        raise _missing(table, missing)
-
-
-def _missing(table: Table, roles: list[str]) -> Exception:
-    return table.error(
-        f"no {' or '.join(roles)} column among {listing(table)}. "
-        f"Name it with {' and '.join('--' + role for role in roles)}."
-    )
-
-
-def _by_content(table: Table, cells: _Cells, chosen: dict[str, int]) -> dict[str, int]:
-    """Try each column as the time, with the first two others as ids, and keep what fits best."""
-    samples, dates, clocks = cells.samples, cells.dates, cells.clocks
-    numbers = [pd.to_numeric(sample, errors="coerce").dropna() for sample in samples]
-    usable = [i for i, sample in enumerate(samples) if len(sample) and i not in clocks]
-    if len(usable) > 3 and 0 not in chosen.values() and is_row_number(table.columns[0]):
-        usable.remove(0)
-    numeric = [i for i in usable if 2 * len(numbers[i]) > len(samples[i])]
-    readings = []
-    for time in [chosen["time"]] if "time" in chosen else dates or numeric:
-        rest = [i for i in usable if i not in (time, *chosen.values())]
-        missing = [role for role in ("source", "target") if role not in chosen]
-        if len(rest) >= len(missing):
-            readings.append({**dict(zip(missing, rest, strict=False)), **chosen, "time": time})
-    if not readings:
-        raise table.error("no time column. Each row needs a source, a target and a time.")
-
-    def shared(reading: dict[str, int]) -> float:
-        return _overlap(samples[reading["source"]], samples[reading["target"]])
-
-    def in_order(reading: dict[str, int]) -> bool:
-        times = numbers[reading["time"]]
-        return times.is_monotonic_increasing or times.is_monotonic_decreasing
-
-    clues: list[Callable[[dict[str, int]], bool]] = [
-        lambda reading: samples[reading["time"]].nunique() > 1,
-        lambda reading: epoch_unit(numbers[reading["time"]].abs().median()) is not None,
-        lambda reading: not reading["source"] < reading["time"] < reading["target"],
-        lambda reading: shared(reading) >= 0.5 * max(map(shared, readings)) - 0.1,
-        in_order,
-    ]
-    for clue in clues:
-        if len(readings) > 1:
-            readings = list(filter(clue, readings)) or readings
-    if len(readings) > 1:
         raise table.error(
-            f"there is no header, and the time could be any of the columns "
-            f"{listing(table, [reading['time'] for reading in readings])}. Choose with --time."
+            f"no {' or '.join(missing)} column among {listing(table)}. "
+            f"Name it with {' and '.join('--' + role for role in missing)}."
         )
-    return readings[0]
-
-
-def _sample(column: pa.ChunkedArray) -> Iterator[str]:
-    """Filled cells from all over a column, as text."""
-    cells = (column[row].as_py() for row in evenly_spaced(len(column), _SAMPLE_ROWS).tolist())
-    return filter(None, (str(cell).strip() for cell in cells if cell is not None))
-
-
-def _overlap(first: pd.Series, second: pd.Series) -> float:
-    """The share of cells whose value is in the other column too: high for two id columns."""
-    return float(min(first.isin(second).mean(), second.isin(first).mean())) if len(first) else 0
-
-
-def is_row_number(column: pa.ChunkedArray) -> bool:
-    head = [str(cell).strip() for cell in column[:100].to_pylist()]
-    return any(head == [str(start + n) for n in range(len(head))] for start in (0, 1))

@@ -1,4 +1,4 @@
-"""Event tables and lists of pairs, read into codes, ids and seconds."""
+"""Event tables, read into codes, ids and seconds."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,26 +7,38 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spreadcast.tables.cascades import cascade_column
-from spreadcast.tables.columns import columns_named, plain_name
+from spreadcast.tables.cascades import CascadeRows, cascade_column, cascade_rows
+from spreadcast.tables.cells import is_row_number
+from spreadcast.tables.columns import columns_named, ignored_columns, plain_name
+from spreadcast.tables.errors import NoRows
 from spreadcast.tables.event_columns import (
+    ENDS,
     EVENT_ID_NAMES,
     ITEM_ID_NAMES,
-    EventColumns,
-    event_columns,
-    is_row_number,
+    event_roles,
     known_names,
-    konect_kind,
-    pair_columns,
+    usual_ends,
 )
-from spreadcast.tables.ids import are_integers, read_ids
+from spreadcast.tables.headerless import konect_kind
+from spreadcast.tables.ids import are_integers
+from spreadcast.tables.matching import (
+    has_filter_column,
+    matched_roles,
+    matched_time,
+    named_like,
+    require_roles,
+    require_same_clock,
+)
+from spreadcast.tables.numbers import read_numbers
+from spreadcast.tables.people import NOBODY, read_people, without_gap_words
+from spreadcast.tables.plan import Earlier, ReadingPlan
 from spreadcast.tables.reader import read_table
-from spreadcast.tables.rows import only, without_notes
+from spreadcast.tables.rows import keep_rows, only, without_notes
 from spreadcast.tables.settings import ReadSettings
-from spreadcast.tables.table import Table
+from spreadcast.tables.strays import settle_strays
+from spreadcast.tables.table import GAP_WORDS, Table
+from spreadcast.tables.time_columns import read_time
 from spreadcast.tables.times import Times
-
-_CONTACT_SECONDS = 20  # SocioPatterns' badges report at this step
 
 
 @dataclass(frozen=True)
@@ -38,99 +50,149 @@ class EventRows:
     ids: pa.Array
     times: Times
     event_ids: pa.ChunkedArray | None
-    columns: dict[str, str]
+    cascades: CascadeRows | None  # roots and self-loops included
+    plan: ReadingPlan
     dropped: dict[str, int]
-    directed: bool
-    bipartite: bool
+    ignored: list[str]
     integer_ids: bool
 
 
-def read_event_rows(data: Any, how: ReadSettings) -> EventRows:
-    table = read_table(data, known_names(how), how.encoding, width=3)
-    table = without_notes(table)
-    id_column, table = _event_id_column(table), only(table, how.only)
-    found, times = event_columns(table, how)
-    ends, ids = read_ids(table, [found.source, found.target])
-    is_spare = id_column not in (found.source, found.target, found.time)
-    event_ids = _event_ids(table, id_column, times) if id_column is not None and is_spare else None
+def read_event_rows(
+    data: Any, how: ReadSettings, earlier: Earlier | None = None, keep_self_loops: bool = False
+) -> EventRows:
+    """Read a first file, or one that goes on from `earlier`. Only that may hold no event."""
+    words = known_names(how).union(earlier.plan.header_words if earlier else ())
+    table = without_notes(read_table(data, words, how.encoding, width=3))
+    if earlier:
+        table = named_like(table, earlier.plan)
+    roles = _later_roles(table, how, earlier.plan) if earlier else _first_roles(table, how)
+    table = _without_removals(only(table, how.only), roles)
+    times = read_time(table, roles, how)
+    if earlier:
+        require_same_clock(table, earlier.plan, times)
+    known = earlier.ids if earlier else NOBODY
+    people = read_people(table, [roles[end] for end in ENDS], how.id_case, known)
+    is_tree = plain_name(table.names[roles["source"]]).startswith("parent")
+    if is_tree:
+        people = without_gap_words(people, known)
+    how = _with_kind(table, roles, replace(how, id_case=people.id_case))
 
-    no_id, no_time = (ends < 0), np.isnan(times.seconds)
-    empty = no_id.all(axis=0) & no_time
-    dropped = {
-        why.removesuffix(", dropped"): n
-        for why, n in table.noted.items()
-        if why.endswith(", dropped")
-    }
-    is_tree = plain_name(table.names[found.source]).startswith("parent")
-    dropped["no parent: a root" if is_tree else "no source or target"] = int(
-        (no_id.any(axis=0) & ~empty).sum()
+    ends, seconds = people.codes, times.seconds
+    has_loops = bool(how.bipartite or keep_self_loops)
+    keep, dropped = _usable_rows(ends, seconds, is_tree, has_loops)
+    cascades = cascade_rows(table, roles, people, times) if "cascade" in roles else None
+    if cascades and not earlier and not cascades.usable.any():
+        cascades = None
+        del roles["cascade"]
+    in_use = keep | cascades.usable if cascades else keep
+    is_stray = settle_strays(
+        seconds if in_use.all() else np.where(in_use, seconds, np.nan),
+        times.calendar,
+        how,
+        table.place,
+        accepted=earlier.time if earlier else None,
     )
-    dropped["no time"] = int((no_time & ~no_id.any(axis=0)).sum())
-    keep = ~(no_id.any(axis=0) | no_time)
-    if not keep.any():
-        raise table.error("it is empty of rows with a source, a target and a time.")
-    if not keep.all():
-        ends, times = (
-            np.array([end[keep] for end in ends]),
-            replace(times, seconds=times.seconds[keep]),
-        )
-        event_ids = None if event_ids is None else event_ids.filter(keep)
+    dropped = table.dropped | dropped | {"stray date": int(np.count_nonzero(is_stray & keep))}
+    dropped = {reason: count for reason, count in dropped.items() if count}
+    keep &= ~is_stray
+    if not earlier and not keep.any():
+        if "self-loop" in dropped:
+            raise NoRows(f"{table.origin} is empty but for self-loops. Is it --bipartite?")
+        raise NoRows(f"{table.origin} is empty of rows with a source, a target and a time.")
 
-    directed, bipartite = _declared_kind(table, found, times)
-    roles = {"source": found.source, "target": found.target, "time": found.time}
-    if (cascade := cascade_column(table, how, roles.values())) is not None:
-        roles["cascade"] = cascade
+    event_ids = _event_ids(table, roles["event_id"]) if "event_id" in roles else None
+    if not keep.all():
+        ends, seconds = np.array([end[keep] for end in ends]), seconds[keep]
+        event_ids = None if event_ids is None else event_ids.filter(keep)
     return EventRows(
         origin=table.origin,
         ends=ends,
-        ids=ids,
-        times=times,
+        ids=people.ids,
+        times=replace(times, seconds=seconds),
         event_ids=event_ids,
-        columns={role: table.names[position] for role, position in roles.items()},
-        dropped={reason: count for reason, count in dropped.items() if count},
-        directed=directed if how.directed is None else how.directed,
-        bipartite=bipartite if how.bipartite is None else how.bipartite,
-        integer_ids=are_integers(data, table, [found.source, found.target]),
+        cascades=cascades and replace(cascades, usable=cascades.usable & ~is_stray),
+        plan=ReadingPlan.decided(table, roles, times, how),
+        dropped=dropped,
+        ignored=ignored_columns(table, roles.values(), how.only),
+        integer_ids=are_integers(data, table, [roles[end] for end in ENDS]),
     )
 
 
-def read_pairs(data: Any, how: ReadSettings) -> tuple[pa.Array, pa.Array]:
-    """The source and target ids of a list of pairs, in its order."""
-    table = read_table(data, known_names(how), how.encoding)
-    ends, ids = read_ids(table, list(pair_columns(table, how)))
-    missing = ends < 0
-    if (half := missing[0] != missing[1]).any():
-        raise table.error("a pair needs both a source and a target.", int(half.argmax()))
-    source, target = ends[:, ~missing[0]]
-    return ids.take(source), ids.take(target)
+def _first_roles(table: Table, how: ReadSettings) -> dict[str, int]:
+    roles = event_roles(table, how)
+    event_id = _event_id_role(table, roles)
+    if (cascade := cascade_column(table, how, roles.values())) is not None:
+        roles["cascade"] = cascade
+    return roles | event_id
 
 
-def _event_id_column(table: Table) -> int | None:
-    for position in columns_named(table, EVENT_ID_NAMES) + columns_named(table, ITEM_ID_NAMES):
-        # A bare "id" that counts the rows starts again in each export, and so names nothing.
-        if plain_name(table.names[position]) != "id" or not is_row_number(table.columns[position]):
-            return position
-    return None
+def _later_roles(table: Table, how: ReadSettings, plan: ReadingPlan) -> dict[str, int]:
+    roles = matched_roles(table, plan, how, usual_ends)
+    require_roles(table, plan, roles, [*ENDS, *plan.columns.keys() & {"cascade"}])
+    roles |= matched_time(table, plan, roles)
+    if not has_filter_column(table, plan, how):
+        raise table.error(
+            f"the first file was read with --only {how.only}, but this one lacks that column. "
+            "Add it, or give --only for this file."
+        )
+    if plan.names is None:  # release 0.2 did not note the column of event ids
+        roles |= _event_id_role(table, {r: at for r, at in roles.items() if r != "cascade"})
+    # Numbers that start again in each export cannot tell a new event from a known one.
+    if "event_id" in roles and is_row_number(table.columns[roles["event_id"]]):
+        del roles["event_id"]
+    return {role: roles[role] for role in (*ENDS, "time", *roles)}
 
 
-def _event_ids(table: Table, position: int, times: Times) -> pa.ChunkedArray:
-    ids = pc.utf8_trim_whitespace(table.columns[position].cast(pa.string()))
-    ids = pc.if_else(pc.equal(ids, ""), None, ids)
-    if plain_name(table.names[position]) in EVENT_ID_NAMES:
-        return ids
-    # One post may pass between a pair twice, so its id names an event only together with the time.
-    return pc.binary_join_element_wise(ids, pa.array(times.seconds).cast(pa.string()), "@")
+def _event_id_role(table: Table, roles: dict[str, int]) -> dict[str, int]:
+    named = columns_named(table, EVENT_ID_NAMES) + columns_named(table, ITEM_ID_NAMES)
+    spare = [i for i in named if i not in roles.values()]
+    spare = [i for i in spare if not pa.types.is_nested(table.columns[i].type)]
+    return {"event_id": spare[0]} if spare else {}
 
 
-def _declared_kind(table: Table, found: EventColumns, times: Times) -> tuple[bool, bool]:
-    """Whether the file's own layout says that it is directed, and that it is bipartite."""
+def _event_ids(table: Table, position: int) -> pa.ChunkedArray:
+    try:
+        ids = pc.utf8_trim_whitespace(table.columns[position].cast(pa.string()))
+    except pa.ArrowException:
+        raise table.error(f"{table.names[position]!r} holds bytes. Write them as text.") from None
+    return pc.if_else(pc.is_in(ids, pa.array(GAP_WORDS)), None, ids)
+
+
+def _without_removals(table: Table, roles: dict[str, int]) -> Table:
+    if "sign" not in roles:
+        return table
+    is_removal = read_numbers(table, roles["sign"]) == -1
+    table = replace(table, noted=table.noted | {"removal, dropped": int(is_removal.sum())})
+    if is_removal.all():
+        raise NoRows(f"{table.origin} is empty but for removals of edges.", table.dropped)
+    return keep_rows(table, ~is_removal)
+
+
+def _usable_rows(
+    ends: np.ndarray, seconds: np.ndarray, is_tree: bool, has_loops: bool
+) -> tuple[np.ndarray, dict[str, int]]:
+    """Which rows are events, and how many are not, by the reason."""
+    no_source, no_target = ends < 0
+    no_id, no_time = no_source | no_target, np.isnan(seconds)
+    is_blank = no_source & no_target & no_time
+    is_root = no_source & ~no_target if is_tree else np.zeros(len(seconds), bool)
+    keep = ~(no_id | no_time)
+    is_loop = np.zeros(len(seconds), bool) if has_loops else keep & (ends[0] == ends[1])
+    reasons = {
+        "no parent: a root": is_root,
+        "no source or target": no_id & ~is_blank & ~is_root,
+        "no time": no_time & ~no_id,
+        "self-loop": is_loop,
+    }
+    return keep & ~is_loop, {why: int(np.count_nonzero(rows)) for why, rows in reasons.items()}
+
+
+def _with_kind(table: Table, roles: dict[str, int], how: ReadSettings) -> ReadSettings:
+    """Unless options say so, the file's layout says whether it is directed and bipartite."""
     kind = konect_kind(table)
-    is_contact_list = (
-        not table.has_header
-        and found.time == 0
-        and times.unit in ("epoch seconds", "plain numbers")
-        and not (np.diff(times.seconds) % _CONTACT_SECONDS).any()
-        and bool((np.abs(np.diff(times.seconds)) == _CONTACT_SECONDS).any())
+    has_items = plain_name(table.names[roles["target"]]) in ("item", "itemid")
+    return replace(
+        how,
+        directed=kind != "sym" if how.directed is None else how.directed,
+        bipartite=(kind == "bip" or has_items) if how.bipartite is None else how.bipartite,
     )
-    has_items = plain_name(table.names[found.target]) in ("item", "itemid")
-    return kind != "sym" and not is_contact_list, kind == "bip" or has_items

@@ -8,9 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spreadcast.tables.formulas import unescape_formulas
-from spreadcast.tables.table import Table, encode, matches
+from spreadcast.tables.table import GAP_WORDS, Table, encode, matches
 
 _ROUNDED = r"^\d([.,]\d+)?([Ee]\+\d\d)$"
+_WITH_POINT = r"^(-?\d+)\.0+$"
+_FRACTION = r"^-?\d+\.\d*[1-9]"
 _SHEET_ERROR = r"^#(N/A|REF!|NAME\?|VALUE!|DIV/0!|NUM!|NULL!)$"
 
 
@@ -29,11 +31,22 @@ def read_ids(table: Table, columns: list[int]) -> tuple[np.ndarray, pa.Array]:
         if (broken := matches(ids, pattern)).any():
             row, side = np.argwhere(np.append(broken, False)[codes].T)[0]
             raise table.error(f"the id {ids[codes[side, row]].as_py()!r} {cause}", row)
-    ids = pc.if_else(pc.equal(ids, ""), None, ids)
+    # pandas writes integers as 7.0 once a cell is empty. Beside 7.1, it is a label of its own.
+    whole = without_point(ids)
+    if whole is not ids and not matches(ids, _FRACTION).any():
+        ids = whole
+    ids = pc.if_else(pc.is_in(ids, pa.array(GAP_WORDS)), None, ids)
     if not ids.equals(raw):
         merged, ids = encode(ids)
         codes = np.append(merged, np.int32(-1))[codes]
     return codes, ids
+
+
+def without_point(ids: pa.Array) -> pa.Array:
+    """`7.0` as `7`, and other ids as they are."""
+    if not pc.any(pc.match_substring(ids, ".0")).as_py():
+        return ids
+    return pc.replace_substring_regex(ids, _WITH_POINT, r"\1")
 
 
 def are_integers(data: Any, table: Table, columns: list[int]) -> bool:
@@ -62,13 +75,8 @@ def _as_text(table: Table, position: int) -> pa.ChunkedArray:
         if (np.nan_to_num(values) % 1 == 0).all():
             column = pa.chunked_array([pa.array(values, from_pandas=True).cast(pa.int64())])
     try:
-        column = column.cast(pa.string())
+        return column.cast(pa.string())
     except pa.ArrowException:
         raise table.error(
             f"the column {table.names[position]!r} holds {column.type}, not ids."
         ) from None
-    # pandas writes a whole column of integers as 7.0 once one of its cells is empty.
-    with_point = r"^(\d+\.0)?$"
-    if all(matches(part, with_point).all() for part in (column[:100], column)):
-        return pc.utf8_slice_codeunits(column, 0, -2)
-    return column

@@ -36,7 +36,9 @@ def read_json(origin: str, text: bytearray) -> Table:
         raise InputError(f"{origin} is empty.")
     padded = (column + [None] * (len(numbers) - len(column)) for column in cells.values())
     columns = [pa.chunked_array([pa.array(column, pa.string())]) for column in padded]
-    return Table(origin, list(cells), columns, numbers, "object" if is_array else "line")
+    return Table(
+        origin, list(cells), columns, numbers, "object" if is_array else "line", format="json"
+    )
 
 
 def _leaves(value: Any, name: str = "") -> Iterator[tuple[str, str]]:

@@ -45,7 +45,7 @@ def find_layout(origin: str, head: list[Record], known_names: Collection[str]) -
     rows = [(line, cells) for line, cells in rows if any(cells)]
     body = [(line, cells) for line, cells in rows if not is_comment(cells)]
     if not body:
-        raise InputError(f"{origin} is empty.")
+        raise NoRows(f"{origin} is empty.")
     header = _named_header(rows, known_names)
     if header is None:
         usual = _commonest(_filled(cells) for _, cells in body[len(body) // 3 :])

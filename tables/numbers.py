@@ -9,7 +9,7 @@ from spreadcast.tables.table import Table, encode, is_text, matches
 
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _GROUPED = r"^[+-]?[1-9]\d{0,2}(%s\d{3})+(%s\d+)?$"
-_MISSING = r"(?i)^(|na|n/a|nan|null|none|-|–|#n/a)$"
+_MISSING = r"(?i)^(|na|n/a|nan|null|none|-|–|#n/a|\\n)$"
 
 
 def mostly_numbers(text: pa.Array | pa.ChunkedArray) -> bool:
@@ -50,7 +50,8 @@ def parse_numbers(text: pa.Array, refuse: Refusal) -> np.ndarray:
 def is_numeric(column: pa.ChunkedArray) -> bool:
     if is_text(column):
         return mostly_numbers(column) or mostly_numbers(column[-1000:])
-    return bool(pa.types.is_integer(column.type) or pa.types.is_floating(column.type))
+    kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
+    return any(is_kind(column.type) for is_kind in kinds)
 
 
 def read_numbers(table: Table, position: int) -> np.ndarray:

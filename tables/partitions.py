@@ -10,9 +10,11 @@ import pyarrow.dataset
 from spreadcast.tables.errors import InputError
 from spreadcast.tables.events import EventRows, read_event_rows
 from spreadcast.tables.parallel import distribute, shards
+from spreadcast.tables.people import find_twins
 from spreadcast.tables.reader import Partition
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.shelf import Shelf
+from spreadcast.tables.strays import last_trusted
 from spreadcast.tables.table import encode
 from spreadcast.tables.weibo import is_weibo_archive
 
@@ -33,13 +35,14 @@ def read_shards(path: Path, how: ReadSettings, shelf: Shelf) -> list[EventRows]:
         return []
 
     def read(shard: slice) -> EventRows:
-        rows = read_event_rows(Partition(path, shard), how)
+        rows = read_event_rows(Partition(path, shard), replace(how, stray_dates="keep"))
         columns = [rows.ends, rows.ids, rows.times.seconds, rows.event_ids]
         ends, ids, seconds, *event_ids = shelf.keep(
             f"shard-{shard.start}", [column for column in columns if column is not None]
         )
         return replace(
             rows,
+            cascades=None,
             ends=ends,
             ids=ids,
             times=replace(rows.times, seconds=seconds),
@@ -55,8 +58,16 @@ def read_shards(path: Path, how: ReadSettings, shelf: Shelf) -> list[EventRows]:
     return parts if all(_reading(part) == _reading(parts[0]) for part in parts) else []
 
 
-def join_shards(parts: list[EventRows]) -> EventRows:
+def join_shards(parts: list[EventRows], how: ReadSettings) -> EventRows | None:
+    """None where the shards leave a doubt about ids or dates, which the whole table settles."""
     codes, ids = encode(pa.chunked_array([part.ids for part in parts]))
+    seconds = np.concatenate([part.times.seconds for part in parts])
+    if len(find_twins(ids, parts[0].plan.options["id_case"])):
+        return None
+    if how.stray_dates != "keep":
+        ordered = np.sort(seconds)
+        if last_trusted(ordered, parts[0].times.calendar) < ordered[-1]:
+            return None
     own_codes = np.split(codes, np.cumsum([len(part.ids) for part in parts[:-1]]))
     chunks = [c for part in parts if part.event_ids is not None for c in part.event_ids.chunks]
     reasons = dict.fromkeys(reason for part in parts for reason in part.dropped)
@@ -64,11 +75,11 @@ def join_shards(parts: list[EventRows]) -> EventRows:
         parts[0],
         ends=np.hstack([own[part.ends] for own, part in zip(own_codes, parts, strict=True)]),
         ids=ids,
-        times=replace(parts[0].times, seconds=np.concatenate([p.times.seconds for p in parts])),
+        times=replace(parts[0].times, seconds=seconds),
         event_ids=pa.chunked_array(chunks) if chunks else None,
         dropped={reason: sum(part.dropped.get(reason, 0) for part in parts) for reason in reasons},
     )
 
 
 def _reading(rows: EventRows) -> tuple[object, ...]:
-    return rows.columns, rows.times.unit, rows.directed, rows.bipartite, rows.event_ids is None
+    return rows.plan.columns, rows.plan.options, rows.times.unit

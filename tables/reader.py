@@ -136,10 +136,12 @@ def _typed_table(
     origin: str, names: list[str], columns: list[pa.ChunkedArray], has_header: bool = True
 ) -> Table:
     if not columns or not len(columns[0]):
-        raise (NoRows if columns else InputError)(f"{origin} is empty.")
+        raise NoRows(f"{origin} is empty.")
     limits.enforce(len(columns[0]), limits.ROWS, f"{origin}: the row count", "Split it.")
     columns = [
         column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
         for column in columns
     ]
-    return Table(origin, names, columns, range(1, len(columns[0]) + 1), has_header=has_header)
+    return Table(
+        origin, names, columns, range(1, len(columns[0]) + 1), has_header=has_header, format="frame"
+    )

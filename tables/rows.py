@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spreadcast.tables.columns import chosen_column
-from spreadcast.tables.errors import InputError
+from spreadcast.tables.errors import InputError, NoRows
 from spreadcast.tables.layout import COMMENT, is_comment
 from spreadcast.tables.table import Table, matches
 
@@ -26,7 +26,7 @@ def without_notes(table: Table) -> Table:
         notes["repeated header"] = pc.and_(*same).to_numpy()
     keep = ~np.any(list(notes.values()), axis=0)
     if not keep.any():
-        raise table.error("it is empty below its header.")
+        raise NoRows(f"{table.origin} is empty below its header.")
     counts = {f"{reason}, dropped": int(rows.sum()) for reason, rows in notes.items()}
     return keep_rows(replace(table, noted=table.noted | counts), keep)
 
@@ -41,8 +41,11 @@ def only(table: Table, condition: str | None) -> Table:
         table.columns[chosen_column(table, name, "--only")].cast(pa.string())
     )
     keep = pc.is_in(cells, pa.array([value.strip() for value in values.split(",")])).to_numpy()
+    table = replace(table, noted=table.noted | {"--only, dropped": int((~keep).sum())})
     if not keep.any():
-        raise table.error(f"no row has {condition}. Some values: {cells.unique()[:5].to_pylist()}.")
+        some = cells.unique()[:5].to_pylist()
+        message = f"{table.origin}: no row has {condition}. Some values: {some}."
+        raise NoRows(message, table.dropped)
     return keep_rows(table, keep)
 
 

@@ -129,6 +129,11 @@ class ReadSettings(Settings):
         "What to do with rows whose dates lie far from all others. They are refused by default.",
         choices=("keep", "drop"),
     )
+    id_case: str | None = setting(
+        None,
+        "Whether ids that differ only in letter case are one user. The ids decide by default.",
+        choices=("ignore", "keep"),
+    )
     directed: bool | None = setting(
         None, "Whether links have a direction. They do unless the file says otherwise."
     )

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from spreadcast.tables.errors import InputError
 
 _MANY_CELLS = 5_000_000  # from here, the quicker encoding repays the start of Numba
+GAP_WORDS = ("", "NULL", r"\N")  # as databases export a missing value
 
 
 @dataclass(frozen=True)
@@ -25,13 +26,23 @@ class Table:
     preamble: str = ""
     is_delimited: bool = False
     noted: dict[str, int] = field(default_factory=dict)  # what was mended or dropped, and how often
+    format: str = "text"
 
     def __len__(self) -> int:
         return len(self.row_numbers)
 
+    def place(self, row: int) -> str:
+        return f"{self.origin}, {self.row_word} {self.row_numbers[row]}"
+
     def error(self, cause: str, row: int | None = None) -> InputError:
-        place = "" if row is None else f", {self.row_word} {self.row_numbers[row]}"
-        return InputError(f"{self.origin}{place}: {cause}")
+        return InputError(f"{self.origin if row is None else self.place(row)}: {cause}")
+
+    @property
+    def dropped(self) -> dict[str, int]:
+        """How many rows have been left out so far, by the reason."""
+        ending = ", dropped"
+        counts = self.noted.items()
+        return {why.removesuffix(ending): n for why, n in counts if n and why.endswith(ending)}
 
 
 def table_of_rows(
@@ -39,13 +50,15 @@ def table_of_rows(
     columns: dict[str, pa.DataType],
     rows: Iterable[tuple[Any, ...]],
     noted: Mapping[str, int],
+    format: str,
 ) -> Table:
     """`noted` is read once all the rows have been."""
     rows, batches = iter(rows), []
     while batch := list(islice(rows, 65_536)):
         batches.append(pa.record_batch(list(zip(*batch, strict=True)), pa.schema(columns)))
     table = pa.Table.from_batches(batches, pa.schema(columns))
-    return Table(origin, list(columns), table.columns, range(1, len(table) + 1), noted=dict(noted))
+    numbers = range(1, len(table) + 1)
+    return Table(origin, list(columns), table.columns, numbers, noted=dict(noted), format=format)
 
 
 def is_text(column: pa.ChunkedArray) -> bool:

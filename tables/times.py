@@ -17,7 +17,7 @@ from spreadcast.tables.errors import InputError
 from spreadcast.tables.numbers import mostly_numbers, parse_numbers
 from spreadcast.tables.parallel import in_parallel, shards
 from spreadcast.tables.settings import ReadSettings
-from spreadcast.tables.table import Table, encode, is_text, matches
+from spreadcast.tables.table import Table, encode, matches
 
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _UNIT_NAMES = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
@@ -29,6 +29,8 @@ _COMPACT_DATE = r"^(19[89]|20\d)\d(0[1-9]|1[0-2])((0[1-9]|[12]\d|3[01])([0-2]\d(
 _SHARD_ROWS = 500_000
 _ORDERS = ("day-first", "month-first")
 STEPS = "plain numbers"
+DAY_NUMBERS = "spreadsheet day numbers"
+MISSING_TIME = r"^(|\\N|NULL|null|None|NA|N/A|NaN|nan|NaT)$"
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,11 @@ class Times:
     @property
     def calendar(self) -> bool:
         return self.unit != STEPS
+
+    @property
+    def is_filled(self) -> bool:
+        """Whether any cell holds a time."""
+        return not np.isnan(self.seconds).all()
 
 
 def epoch_unit(magnitude: float) -> str | None:
@@ -91,15 +98,15 @@ def _read(column: pa.ChunkedArray, name: str, how: ReadSettings, refuse: Refusal
     if pa.types.is_nested(column.type):
         raise refuse("is no time. Choose another column with --time.", 0)
     head = column[:1000].cast(pa.string())
-    spelled = (form and "%" in form) or (not form and matches(head, _COMPACT_DATE).mean() > 0.9)
+    head = head.filter(~matches(head, MISSING_TIME)).drop_null()
+    is_compact = matches(head, _COMPACT_DATE).sum() > 0.9 * len(head)
+    spelled = (form and "%" in form) or (is_compact and form in (None, *_ORDERS))
     if not spelled:
         try:
             numbers = _as_floats(column)
         except pa.ArrowInvalid:
             pass
         else:
-            if is_text(column) and np.isnan(numbers).sum() > column.null_count:
-                raise refuse("is no time. Mend or delete the row.", int(np.isnan(numbers).argmax()))
             return _from_numbers(numbers, name, how, refuse)
         for zone in ("UTC", None):
             try:
@@ -138,7 +145,7 @@ def _from_text(
 ) -> Times:
     """The careful way, for columns with gaps, spaces, separators in numbers or spelled dates."""
     column = pc.utf8_trim_whitespace(column)
-    codes, text = encode(pc.if_else(pc.equal(column, ""), None, column))
+    codes, text = encode(pc.if_else(matches(column, MISSING_TIME), None, column))
 
     def refuse_text(cause: str, index: int) -> Exception:
         return refuse(cause, int((codes == index).argmax()))
@@ -191,7 +198,7 @@ def _from_numbers(numbers: np.ndarray, name: str, how: ReadSettings, refuse: Ref
         wall = np.round((numbers - _SERIAL_OF_EPOCH) * DAY)
         if (beyond := (wall < _CALENDAR_SECONDS[0]) | (wall > _CALENDAR_SECONDS[1])).any():
             raise refuse("is no day number of a spreadsheet.", int(beyond.argmax()))
-        return Times(wall_to_epoch(wall, how.timezone), "spreadsheet day numbers")
+        return Times(wall_to_epoch(wall, how.timezone), DAY_NUMBERS)
     unit = form or epoch_unit(np.median(filled))
     if unit is None or unit == "steps":
         return Times(numbers, STEPS)

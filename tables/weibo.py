@@ -64,7 +64,7 @@ def read_weibo(path: Path) -> Table:
             label, posts = reposts.pop(name, ("", []))
             yield from ((name, *row, label) for row in _cascade(name, roots[name], posts, noted))
 
-    return table_of_rows(str(path), _COLUMNS, rows(), noted)
+    return table_of_rows(str(path), _COLUMNS, rows(), noted, "weibo")
 
 
 def _files(path: Path) -> Iterator[tuple[PurePosixPath, bytes]]:

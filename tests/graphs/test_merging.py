@@ -27,7 +27,8 @@ def test_event_ids_decide_where_both_have_them():
     columns = ("source", "target", "time", "event_id")
     old = log(("a", "b", 1, "x"), ("a", "b", 5, "y"), columns=columns)
     new = log(("a", "b", 1, "z"), ("a", "b", 6, "y"), ("a", "c", 5, "y"), columns=columns)
-    assert merged(old, new) == [("a", "b", 1), ("a", "b", 1), ("a", "b", 5), ("a", "c", 5)]
+    times = [(target, time) for _, target, time in merged(old, pd.concat([new, old]))]
+    assert times == [("b", 1), ("b", 1), ("b", 5), ("b", 6), ("c", 5)]
     assert (
         merged(old, log(("a", "b", 5)))
         == merged(old.iloc[:, :3], old)

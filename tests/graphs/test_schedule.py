@@ -30,13 +30,13 @@ def test_a_gap_that_empties_a_part_splits_by_count(make_log, caplog):
     assert "by event count" in caplog.text
 
 
-@pytest.mark.parametrize("stray", [0, 4_000_000_000])
-def test_a_stray_date_changes_neither_windows_nor_split(make_log, stray):
+@pytest.mark.parametrize(("stray", "decision"), [(0, None), (4_000_000_000, "drop")])
+def test_a_stray_date_changes_neither_windows_nor_split(make_log, stray, decision):
     log = make_log()
-    dirty = read_events(pd.concat([log, log[:1].assign(time=stray)]))
+    dirty = read_events(pd.concat([log, log[:1].assign(time=stray)]), stray_dates=decision)
     hourly = WindowSettings(window="1h")
     assert make_schedule(dirty, hourly) == make_schedule(read_events(log), hourly)
-    assert len(dirty) == len(log) + 1
+    assert len(dirty) == len(log) + (decision is None)
 
 
 def test_sliding_steps_are_half_open_and_flag_partial_ones():

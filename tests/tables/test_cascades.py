@@ -50,7 +50,7 @@ def test_the_weibo_archive(archive, packing):
     cascades = read_cascades(path, only="label=rumor")
     hours = [(user, parent, (time - NEW_YEARS_EVE) / 3600) for user, parent, time in rows(cascades)]
     assert hours == [("42", None, 0), ("007", "42", 1), ("bob", "007", 2), ("cy", "42", 3)]
-    assert list(cascades.reading["noted"].values()) == [1, 1, 1, 1]
+    assert list(cascades.reading["noted"].values()) == [1, 1, 1, 1, 2]
     assert read_cascades(path).began.tolist() == [NEW_YEARS_EVE, NEW_YEARS_EVE + 86400]
 
 

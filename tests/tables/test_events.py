@@ -68,7 +68,6 @@ SAME = {
     "comment inside": CLEAN.replace("\nu3", "\n# a note\n# a,b,c\nu3", 1),
     "joined exports": CLEAN.replace("\nu3", "\nsource,target,time\nu3", 1),
     "other names": text("Created At,To User,Sender_ID", lambda u, v, t: f"{t},{v},{u}"),
-    "unknown id names": text("giver,taker,when", lambda u, v, t: f"{u},{v},{t}"),
     "KONECT": text("% asym positive\n% 120 7 7", lambda u, v, t: f"{u}\t{v}\t1\t{t}"),
     "rating before time": text("", lambda u, v, t: f"{u},{v},{t % 7},{t}"),
     "time first": text("", lambda u, v, t: f"{t} {u} {v} A B"),
@@ -110,6 +109,7 @@ REFUSED = {
     "empty": ("\n\n", "is empty"),
     "header only": ("source,target,time\n", "empty"),
     "no time": (text("source,target", lambda u, v, t: f"{u},{v}"), "--time"),
+    "unknown id names": (text("giver,taker,when", lambda u, v, t: f"{u},{v},{t}"), "--source"),
     "no target": (text("source,weight,time", lambda u, v, t: f"{u},1,{t}"), "--target"),
     "two times": (
         text("from,to,sent,created", lambda u, v, t: f"{u},{v},{t},{t}"),
@@ -207,8 +207,8 @@ def test_ids_come_back_exactly(read):
         "@a",
         "1e5",
         "Ann",
-        "ann",
-        "7.0",
+        "1.0",
+        "1.1",
     ]
     events = [(u, v, t) for t, (u, v) in enumerate(zip(ids, ids[1:] + ids[:1], strict=True))]
     assert rows(read(timed(str, events=events))) == events
@@ -244,9 +244,8 @@ def test_timezone_follows_daylight_saving_and_ignores_the_machine(read, monkeypa
 
 def test_a_file_can_declare_its_kind(read):
     assert not read("% sym\n1 2 1 5\n2 3 1 6\n").directed
-    assert not read(
-        "".join(f"{START + 20 * i} {i % 5} {i % 3 + 3} A B\n" for i in range(30))
-    ).directed
+    steps_of_20 = "".join(f"{START + 20 * i} {i % 5} {i % 3 + 3} A B\n" for i in range(30))
+    assert read(steps_of_20).directed
     items = read("user_id,item_id,timestamp,label,features\n0,0,1.0,0,.1,.2\n1,0,2.0,0,.1,.3\n")
     assert (len(items), len(items.ids), items.bipartite) == (2, 3, True)
 

@@ -1,0 +1,95 @@
+"""How a table was read, so that every later file is read in the same way."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+
+from spreadcast.tables.columns import chosen_column, plain_name
+from spreadcast.tables.settings import ReadSettings
+from spreadcast.tables.table import Table
+from spreadcast.tables.times import DAY_NUMBERS, STEPS, Times
+
+CHOSEN_ROLES = ("source", "target", "time", "cascade")  # each has an option of its name
+_KEPT_OPTIONS = ("time_format", "timezone", "encoding", "only", "id_case", "directed", "bipartite")
+# Numbers in these units do not say what they are. Epoch times do, by their size.
+_FORMAT_OF_UNIT = {STEPS: "steps", DAY_NUMBERS: "excel"}
+
+
+@dataclass(frozen=True)
+class ReadingPlan:
+    """The decisions that were made for a first file. None stands for what is not known.
+
+    In a table of cascades, the source is the parent and the target the user.
+    """
+
+    format: str | None
+    has_header: bool
+    names: list[str] | None  # of all the columns
+    columns: dict[str, str]  # each role's name
+    positions: dict[str, int]  # each role's place, from 0
+    calendar: bool
+    options: dict[str, Any]
+
+    @classmethod
+    def decided(cls, table: Table, roles: dict[str, int], times: Times, how: ReadSettings) -> Self:
+        """The plan of a table that has just been read."""
+        options = {name: getattr(how, name) for name in _KEPT_OPTIONS}
+        options["time_format"] = how.time_format or times.order or _FORMAT_OF_UNIT.get(times.unit)
+        if how.only is not None:
+            column, _, values = how.only.partition("=")
+            options["only"] = f"{table.names[chosen_column(table, column, '--only')]}={values}"
+        return cls(
+            format=table.format,
+            has_header=table.has_header,
+            names=table.names,
+            columns={role: table.names[position] for role, position in roles.items()},
+            positions=roles,
+            calendar=times.calendar,
+            options=options,
+        )
+
+    @classmethod
+    def of(cls, reading: dict[str, Any], calendar: bool) -> Self:
+        """The plan in the `reading` of a log or of cascades."""
+        if "plan" in reading:
+            return cls(**reading["plan"])
+        # Release 0.2 kept the options and, for a log, the chosen names and the unit of time.
+        given = reading.get("options", {})
+        chosen = {role: str(given[role]) for role in CHOSEN_ROLES if given.get(role)}
+        columns = reading.get("columns", chosen)
+        has_header = not columns or not all(name.isdecimal() for name in columns.values())
+        options = {name: given[name] for name in _KEPT_OPTIONS if name in given}
+        unit = reading.get("time_unit", "") if calendar else STEPS
+        options["time_format"] = options.get("time_format") or _FORMAT_OF_UNIT.get(unit)
+        positions = {} if has_header else {role: int(name) - 1 for role, name in columns.items()}
+        return cls(None, has_header, None, columns, positions, calendar, options)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def settings(self, overrides: dict[str, Any]) -> ReadSettings:
+        """The settings for a later file. They name only the columns that `overrides` names."""
+        given = {k: value for k, value in overrides.items() if value is not None or k == "only"}
+        return ReadSettings(**self.options | given)
+
+    @property
+    def header_words(self) -> frozenset[str]:
+        """The names by which a later file's header is found."""
+        return frozenset(plain_name(name) for name in self.columns.values() if not name.isdecimal())
+
+
+class Earlier(NamedTuple):
+    """The data that a later file goes on from."""
+
+    plan: ReadingPlan
+    ids: pa.Array  # of its people
+    time: np.ndarray  # sorted
+
+
+def stored_options(how: ReadSettings, plan: ReadingPlan) -> dict[str, Any]:
+    """The options as given, less the decision on stray dates, which holds for one file only."""
+    options = how.as_dict() | {"time_format": plan.options["time_format"]}
+    del options["stray_dates"]
+    return options
