@@ -74,6 +74,10 @@ def _as_text(table: Table, position: int) -> pa.ChunkedArray:
             )
         if (np.nan_to_num(values) % 1 == 0).all():
             column = pa.chunked_array([pa.array(values, from_pandas=True).cast(pa.int64())])
+    if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
+        raise table.error(
+            f"the column {table.names[position]!r} holds lists. Write a row for each of their ids."
+        )
     try:
         return column.cast(pa.string())
     except pa.ArrowException:

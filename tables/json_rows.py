@@ -8,8 +8,8 @@ from typing import Any
 import pyarrow as pa
 
 from spreadcast.tables.delimited import lines_of
-from spreadcast.tables.errors import InputError
-from spreadcast.tables.table import Table
+from spreadcast.tables.errors import InputError, NoRows
+from spreadcast.tables.table import Table, cell_text
 
 
 def read_json(origin: str, text: bytearray) -> Table:
@@ -22,18 +22,23 @@ def read_json(origin: str, text: bytearray) -> Table:
     for line, document in enumerate(documents, 1):
         try:
             parsed = [] if re.match(r"\s*($|#|//|```)", document) else parse(document)
+            objects = parsed if isinstance(parsed, list) else [parsed]
+            for item in objects:
+                for name, value in _leaves(item):
+                    column = cells.setdefault(name, [])
+                    column[len(numbers) :] = [None] * (len(numbers) - len(column)) + [value]
+                numbers.append(len(numbers) + 1 if is_array else line)
         except json.JSONDecodeError as error:
             line += error.lineno - 1 if is_array else 0
             raise InputError(
                 f"{origin}, line {line}: not JSON ({error.msg}). Write one object a line."
             ) from None
-        for item in parsed if isinstance(parsed, list) else [parsed]:
-            for name, value in _leaves(item):
-                column = cells.setdefault(name, [])
-                column[len(numbers) :] = [None] * (len(numbers) - len(column)) + [value]
-            numbers.append(len(numbers) + 1 if is_array else line)
+        except RecursionError:
+            raise InputError(
+                f"{origin}, line {line}: the JSON is nested too deeply. Write flat objects."
+            ) from None
     if not cells:
-        raise InputError(f"{origin} is empty.")
+        raise NoRows(f"{origin} is empty.")
     padded = (column + [None] * (len(numbers) - len(column)) for column in cells.values())
     columns = [pa.chunked_array([pa.array(column, pa.string())]) for column in padded]
     return Table(
@@ -46,4 +51,14 @@ def _leaves(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
         for key, inner in value.items():
             yield from _leaves(inner, f"{name}.{key}" if name else key)
     elif isinstance(value, str):
-        yield name, value
+        yield cell_text(name), cell_text(value)
+    elif isinstance(value, bool):
+        yield cell_text(name), str(value).lower()
+    elif isinstance(value, list) and len(value) == 1:
+        yield from _leaves(value[0], name)
+    elif isinstance(value, list) and value:
+        # Several recipients must not pass for none. Their text is refused as an id.
+        fields: dict[str, list[str]] = {}
+        for inner, text in (leaf for item in value for leaf in _leaves(item, name)):
+            fields.setdefault(inner, []).append(text)
+        yield from ((inner, str(texts)) for inner, texts in fields.items())

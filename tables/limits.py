@@ -3,6 +3,8 @@
 from spreadcast.tables.errors import InputError
 
 LINE_BYTES = 16_000_000
+EXPANSION = 100  # of a compressed file; tables of events come to about 3 to 30
+FREELY_UNPACKED_BYTES = 20_000_000  # up to here, a file may expand by any factor
 ROWS = 1_000_000_000
 NODES = 500_000_000
 WINDOWS = 1_000_000

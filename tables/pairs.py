@@ -14,6 +14,7 @@ from spreadcast.tables.reader import read_table
 from spreadcast.tables.rows import without_notes
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import Table
+from spreadcast.tables.typed import FRAME
 
 
 def read_pair_rows(data: Any, how: ReadSettings, log: Earlier) -> tuple[pa.Array, pa.Array]:
@@ -26,7 +27,7 @@ def read_pair_rows(data: Any, how: ReadSettings, log: Earlier) -> tuple[pa.Array
     if (half := missing[0] != missing[1]).any():
         raise table.error("a pair needs both a source and a target.", int(half.argmax()))
     source, target = (ids.take(end) for end in ends[:, ~missing[0]])
-    may_have_header = not table.has_header and table.format != "frame"
+    may_have_header = not table.has_header and table.format != FRAME
     if may_have_header and how.source is None and _starts_with_words(source, target, log.ids):
         raise table.error(
             f"{source[0].as_py()!r} and {target[0].as_py()!r} could be column names, or users who "
@@ -41,7 +42,7 @@ def _pair_roles(table: Table, how: ReadSettings, plan: ReadingPlan) -> dict[str,
     if len(table.names) < 2:
         raise table.error("a pair needs both a source and a target.", 0)
     is_bare = not table.has_header and how.source is None and how.target is None
-    if is_bare and table.format == "frame":
+    if is_bare and table.format == FRAME:
         return {"source": 0, "target": 1}
     roles = matched_roles(named_like(table, plan), plan, how, usual_ends)
     if is_bare and not roles.keys() >= set(ENDS):

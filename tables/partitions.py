@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.dataset
 
 from spreadcast.tables.errors import InputError
 from spreadcast.tables.events import EventRows, read_event_rows
 from spreadcast.tables.parallel import distribute, shards
+from spreadcast.tables.parquet import parquet_files
 from spreadcast.tables.people import find_twins
 from spreadcast.tables.reader import Partition
 from spreadcast.tables.settings import ReadSettings
@@ -29,10 +29,7 @@ def read_shards(path: Path, how: ReadSettings, shelf: Shelf) -> list[EventRows]:
     """
     if not path.is_dir() or is_weibo_archive(path):
         return []
-    try:
-        files = pyarrow.dataset.dataset(path, partitioning="hive").files
-    except (OSError, pa.ArrowException):
-        return []
+    files = parquet_files(path)
 
     def read(shard: slice) -> EventRows:
         rows = read_event_rows(Partition(path, shard), replace(how, stray_dates="keep"))

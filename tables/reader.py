@@ -17,24 +17,29 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from fsspec.compression import compr
-from fsspec.utils import infer_compression
 
 from spreadcast.tables import limits
 from spreadcast.tables.cascade_lines import read_cascade_lines
 from spreadcast.tables.delimited import read_delimited
 from spreadcast.tables.errors import InputError, NoRows
 from spreadcast.tables.json_rows import read_json
-from spreadcast.tables.table import Table, cell_text
+from spreadcast.tables.packed import check_expansion, open_unpacked
+from spreadcast.tables.parquet import read_parquet
+from spreadcast.tables.table import Table
+from spreadcast.tables.typed import read_frame
 from spreadcast.tables.weibo import is_weibo_archive, read_weibo
 from spreadcast.tables.workbook import read_workbook
 
 STANDARD_INPUT = "-"
 _BLOCK_CHARACTERS = 1 << 20
-_JSON_START = re.compile(rb'(?:\s*+(?:#|//|```).*\n){0,20}\s*+(?:\[\s*+)?\{\s*+"')
+_JSON_START = re.compile(
+    rb'(?:\s*+(?:#|//|```).*\n){0,20}\s*+(?:(?:\[\s*+)*+\{\s*+"|\[\s*+\]\s*+$|\[{9})'
+)
 _DAMAGED = (
     OSError,
     EOFError,
+    RuntimeError,  # a zip file with a password, or an unknown method
+    UnicodeDecodeError,  # of a member's name
     zlib.error,
     lzma.LZMAError,
     zipfile.BadZipFile,
@@ -56,7 +61,7 @@ def read_table(data: Any, known_names: Collection[str], encoding: str, width: in
     `known_names` help to find the header and the sheet, and the least `width` the separator.
     """
     if isinstance(data, pd.DataFrame):
-        return _from_frame("the DataFrame", data)
+        return read_frame(data)
     data, files = data if isinstance(data, Partition) else (data, slice(None))
     if not isinstance(data, str | os.PathLike):
         raise InputError(f"Expected a path or a DataFrame, not {type(data).__name__}.")
@@ -64,16 +69,19 @@ def read_table(data: Any, known_names: Collection[str], encoding: str, width: in
     origin = "standard input" if data == STANDARD_INPUT else str(path)
     if data != STANDARD_INPUT and not path.exists():
         raise InputError(f"{origin}: {os.strerror(errno.ENOENT).lower()}. Check the path.")
+    if data != STANDARD_INPUT and path.is_file() and not path.stat().st_size:
+        raise NoRows(f"{origin} is empty.")
     try:
         if is_weibo_archive(path):
             return read_weibo(path)
         if path.is_dir() or path.suffix.lower() in (".parquet", ".pq"):
-            return _read_parquet(path, files)
+            return read_parquet(path, files, known_names)
         if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
             return read_workbook(path, known_names)
         text = _read_text(path, origin, encoding)
     except _DAMAGED as error:
-        raise InputError(f"{origin} cannot be read: {error}") from None
+        cause = " ".join(str(error).split())[:200] or "it ends too early"
+        raise InputError(f"{origin} cannot be read ({cause}). Copy or export it again.") from None
     if _JSON_START.match(text):
         return read_json(origin, text)
     return read_cascade_lines(origin, text) or read_delimited(origin, text, known_names, width)
@@ -81,13 +89,12 @@ def read_table(data: Any, known_names: Collection[str], encoding: str, width: in
 
 def _read_text(path: Path, origin: str, encoding: str) -> bytearray:
     """The content as UTF-8 with plain line ends, checked against the limits as it arrives."""
-    compression = infer_compression(path.name.lower())
     text, lines = bytearray(), 0
-    with nullcontext(sys.stdin.buffer) if str(path) == STANDARD_INPUT else path.open("rb") as raw:
-        if compression == "zip" and len(zipfile.ZipFile(raw).namelist()) != 1:
-            raise InputError(f"{origin} does not hold exactly one file. Unpack it and name one.")
+    with (
+        nullcontext(sys.stdin.buffer) if str(path) == STANDARD_INPUT else open_unpacked(path) as raw
+    ):
         try:
-            stream = io.TextIOWrapper(compr[compression](raw, mode="rb"), encoding)
+            stream = io.TextIOWrapper(raw, encoding)
             while block := stream.read(_BLOCK_CHARACTERS).encode():
                 unfinished = len(text) - text.rfind(b"\n") - 1
                 reach = unfinished + (block.find(b"\n") + 1 or len(block))
@@ -98,6 +105,7 @@ def _read_text(path: Path, origin: str, encoding: str) -> bytearray:
                 lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
                 limits.enforce(lines, limits.ROWS, f"{origin}: the row count", "Split the file.")
                 text += block if text else block.removeprefix("\ufeff".encode())
+                check_expansion(path, len(text))
         except LookupError:
             raise InputError(f"--encoding {encoding!r} is not a known encoding.") from None
         except UnicodeError as error:
@@ -106,42 +114,3 @@ def _read_text(path: Path, origin: str, encoding: str) -> bytearray:
                 "Name its encoding with --encoding, such as utf-16, cp1252 or gb18030."
             ) from None
     return text
-
-
-def _read_parquet(path: Path, files: slice) -> Table:
-    from pyarrow.dataset import FileSystemDataset, dataset
-
-    whole = dataset(path, partitioning="hive")
-    fragments = list(whole.get_fragments())[files]
-    table = FileSystemDataset(fragments, whole.schema, whole.format).to_table()
-    return _typed_table(str(path), table.column_names, table.columns)
-
-
-def _from_frame(origin: str, frame: pd.DataFrame) -> Table:
-    if isinstance(frame.index, pd.DatetimeIndex) or any(frame.index.names):
-        unnamed = isinstance(frame.index, pd.DatetimeIndex) and frame.index.name is None
-        frame = frame.reset_index(names="time" if unnamed else None, allow_duplicates=True)
-    columns = []
-    for _, series in frame.items():
-        if series.dtype == object:
-            series = series.map(cell_text, na_action="ignore").astype("string")
-        columns.append(pa.chunked_array(pa.array(series, from_pandas=True)))
-    if all(isinstance(name, int) for name in frame.columns):
-        positions = [str(position + 1) for position in range(len(columns))]
-        return _typed_table(origin, positions, columns, has_header=False)
-    return _typed_table(origin, [str(name) for name in frame.columns], columns)
-
-
-def _typed_table(
-    origin: str, names: list[str], columns: list[pa.ChunkedArray], has_header: bool = True
-) -> Table:
-    if not columns or not len(columns[0]):
-        raise NoRows(f"{origin} is empty.")
-    limits.enforce(len(columns[0]), limits.ROWS, f"{origin}: the row count", "Split it.")
-    columns = [
-        column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
-        for column in columns
-    ]
-    return Table(
-        origin, names, columns, range(1, len(columns[0]) + 1), has_header=has_header, format="frame"
-    )

@@ -86,4 +86,6 @@ def encode(column: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
 def cell_text(value: Any) -> str:
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return str(int(value))
-    return str(value)
+    text = str(value)
+    # Half of a surrogate pair, as where an emoji was cut in two, has no UTF-8 but its escape.
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()

@@ -13,6 +13,7 @@ from typing import Any
 import pyarrow as pa
 
 from spreadcast.tables.errors import InputError
+from spreadcast.tables.packed import check_expansion, open_zip
 from spreadcast.tables.table import Table, table_of_rows
 from spreadcast.tables.times import parse_time
 
@@ -53,7 +54,7 @@ def read_weibo(path: Path) -> Table:
                     (p["mid"], str(p["uid"]), p["parent"], p["date"]) for p in json.loads(content)
                 ]
                 reposts[name.stem] = _LABELS[name.parent.name], posts
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise InputError(f"{path}: {name} is not a post of the archive ({error!r}).") from None
     if not roots:
         raise InputError(f"{path} has no {_ROOTS} folder. Unpack it, and name the table inside.")
@@ -77,11 +78,12 @@ def _files(path: Path) -> Iterator[tuple[PurePosixPath, bytes]]:
         files = (file for file in path.rglob("*.json") if wanted(file.as_posix()))
         yield from ((PurePosixPath(file.as_posix()), file.read_bytes()) for file in files)
     elif path.suffix.lower() == ".zip":
-        with zipfile.ZipFile(path) as packed:
+        with open_zip(path) as packed:
             yield from ((PurePosixPath(n), packed.read(n)) for n in packed.namelist() if wanted(n))
     else:
         with tarfile.open(path) as archive:
             for member in archive:
+                check_expansion(path, member.offset_data + member.size)
                 if (
                     member.isfile()
                     and wanted(member.name)
