@@ -25,6 +25,7 @@ from spreadcast.tables.table import encode
 from spreadcast.tables.times import parse_time
 
 _ROW_FIELDS = ("cascade", "user", "parent", "time", "stance", "topic")
+_LEAD_IN_PAUSES = 1000  # a live silence this long is doubted however many rows follow it
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,10 +105,23 @@ class Cascades(Stored):
     def began(self) -> np.ndarray:
         return self.time[self.start[:-1]]
 
+    @property
+    def ended(self) -> np.ndarray:
+        """The time of each cascade's last row."""
+        return self.time[self.start[1:] - 1]
+
     @cached_property
     def end(self) -> float:
         """Just after the last row."""
         return float(np.nextafter(self.time.max(initial=-np.inf), np.inf))
+
+    @cached_property
+    def usual_pause(self) -> float:
+        """The median of the cascades' longest silences, or 0 if none has one."""
+        gaps = np.diff(self.time, prepend=0.0)
+        gaps[self.start[:-1]] = 0
+        longest = np.maximum.reduceat(gaps, self.start[:-1])
+        return float(np.median(longest[longest > 0])) if longest.any() else 0.0
 
     @cached_property
     def heat(self) -> np.ndarray:
@@ -136,14 +150,6 @@ class Cascades(Stored):
 
     def before(self, time: float) -> "Cascades":
         return self if time >= self.end else self.rows(self.time < time)
-
-    def without(self, others: "Cascades") -> "Cascades":
-        """Leave out the cascades that `others` has under the same name and start."""
-        own, theirs = (
-            pd.MultiIndex.from_arrays([c.names.to_pandas(), c.began]) for c in (self, others)
-        )
-        shared = own.isin(theirs)
-        return self.rows(~shared[self.cascade]) if shared.any() else self
 
     def moment(self, given: Any, default: float) -> float:
         """A time that the user gave, read as the cascades' own times were."""
@@ -203,10 +209,10 @@ def read_cascades(
     if not rows.usable.any():
         raise InputError(f"{read.table.origin} is empty of rows with a cascade, a user and a time.")
     history = like if isinstance(like, Cascades) else None
-    if history is not None and (plan.format == SEQUENCES or "cascade" not in plan.columns):
-        rows = replace(rows, names=_names_apart(rows, history))
+    if history is not None and not plan.names_cascades:
+        read = read._replace(rows=replace(rows, names=_names_apart(rows, history)))
     is_blank = (rows.user < 0) & np.isnan(rows.time)
-    is_stray = _stray_rows(read._replace(rows=rows), how, earlier, history)
+    is_stray = _stray_rows(read, how, earlier, history)
     if not (rows.usable & ~is_stray).any():
         raise InputError(f"{read.table.origin} is empty but for stray dates.")
     reading = {
@@ -269,7 +275,10 @@ def _stray_rows(
     """The rows to drop for a date far after all others, or far before their cascade."""
     rows, calendar, place_of = read.rows, read.plan.calendar, read.table.place
     time = np.where(rows.usable, rows.time, np.nan)
-    accepted = earlier.time if earlier else None
+    if history is not None:
+        accepted = _live_standard(rows, history)
+    else:
+        accepted = earlier.time if earlier else None
     is_stray = settle_strays(time, calendar, how, place_of, accepted=accepted)
     frame = _codes(rows if history is None else _end_to_end(history, rows))
     known = len(frame) - len(time)
@@ -279,6 +288,28 @@ def _stray_rows(
         frame = frame.drop_duplicates()  # the history's rows, sent again
     is_stray[settle_false_starts(frame, calendar, how, place_of)] = True
     return is_stray
+
+
+def _live_standard(rows: CascadeRows, history: Cascades) -> np.ndarray | None:
+    """Times that show `settle_strays` which gaps are usual among live rows, and how far to trust.
+
+    A live file holds few cascades, so its gaps are those of one cascade and not of the whole
+    history. It may begin long after the history, unless it goes on with one of its cascades.
+    """
+    if not history.usual_pause:
+        return None
+    usable = np.flatnonzero(rows.usable)
+    in_order = usable[np.argsort(rows.time[usable])]
+    time = rows.time[in_order]
+    _, places, sizes = np.unique(rows.cascade[in_order], return_index=True, return_counts=True)
+    firsts = in_order[places]
+    namesake = pc.index_in(rows.names, history.names).fill_null(-1).to_numpy()[rows.cascade[firsts]]
+    goes_on = (rows.parent[firsts] >= 0) | (rows.time[firsts] == history.began[namesake])
+    trusted = history.end if (goes_on & (namesake >= 0)).any() else time[(len(time) - 1) // 2]
+    # A new cascade whose start has later rows is no slip.
+    trusted = rows.time[firsts[(sizes > 1) & ~goes_on]].max(initial=trusted)
+    lead_in = min(time[0], trusted) - history.usual_pause * np.arange(_LEAD_IN_PAUSES, 0, -1)
+    return np.append(lead_in, trusted)
 
 
 def _codes(rows: CascadeRows) -> pd.DataFrame:

@@ -1,22 +1,39 @@
 """What the cascade models share: a history, live cascades as of a time, a backtest."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from spreadcast.graphs.cascades import Cascades, read_cascades
+from spreadcast.graphs.continuation import continued
 from spreadcast.tables.archive import SavedEstimator
+from spreadcast.tables.durations import format_duration
 from spreadcast.tables.errors import InputError, notices
 
 _BACKTEST_SHARE = 0.2
 
 
-def known_history(history: Cascades, live: Cascades | None, as_of: Any) -> Cascades:
-    """What a model may learn from: nothing from `as_of` on, nor the live cascades themselves."""
-    history = history.before(history.moment(as_of, np.inf))
-    return history.without(live) if live else history
+@dataclass(frozen=True)
+class Live:
+    """Live cascades with all their known rows.
+
+    For each cascade, `in_history` is its number in the history or -1, and `watched_until` is the
+    time before which none of its rows is missing.
+    """
+
+    cascades: Cascades
+    in_history: np.ndarray
+    watched_until: np.ndarray
+
+
+def known_history(history: Cascades, as_of: Any) -> Cascades:
+    """What a model may learn from: nothing from `as_of` on."""
+    known = history.before(history.moment(as_of, np.inf))
+    if not len(known):
+        raise InputError(f"No cascade of the history has begun by --as-of {as_of}.")
+    return known
 
 
 class CascadeEstimator(SavedEstimator):
@@ -26,11 +43,23 @@ class CascadeEstimator(SavedEstimator):
         """Refit on what came before the last fifth of the cascades, and forecast those."""
         self.check_fitted()
         history = self.history_
-        first = int(len(history) * (1 - _BACKTEST_SHARE))
-        is_later = history.cascade >= first
+        count = self._example_count(history)
+        first = int(count * (1 - _BACKTEST_SHARE))
         # Cascades that all start together are on clocks of their own, and have no "before".
-        is_past = history.time < history.began[first] if np.ptp(history.began) else ~is_later
-        return self.refitted(history.rows(is_past), jobs)._score(history.rows(is_later), jobs)
+        if np.ptp(history.began):
+            is_past = history.time < history.began[first]
+        else:
+            is_past = history.cascade < first
+        try:
+            model = self.refitted(history.rows(is_past), jobs)
+        except InputError:
+            raise InputError(
+                f"The history is enough for a forecast, but not for a backtest, which learns only "
+                f"from what came before the last fifth of its {count:,} usable cascades. Give "
+                "more history, or --live for a forecast."
+            ) from None
+        is_later = (history.cascade >= first) & (history.cascade < count)
+        return model._score(history.rows(is_later), jobs)
 
     def backtest_if_possible(self, jobs: int | None = None) -> pd.DataFrame | None:
         self.check_fitted()
@@ -39,29 +68,60 @@ class CascadeEstimator(SavedEstimator):
         except InputError:
             return None
 
-    def _as_of(self, live: Any, as_of: Any, jobs: int | None) -> tuple[Self, Cascades, float]:
-        """A model that has seen nothing from `as_of` on, the live rows before it, and that time."""
-        self.check_fitted()
-        history, options = self.history_, self.history_.reading["options"]
-        live = read_cascades(live, stances=False, **options | {"only": None})
-        if live.calendar != history.calendar:
-            raise InputError("One of the history and the live cascades has dates, and one numbers.")
-        usable, present = known_history(history, live, as_of), live.moment(as_of, live.end)
-        live = live.before(present)
-        if not len(live):
-            raise InputError(f"No live cascade has begun by --as-of {as_of}.")
-        if usable is history:
-            return self, live, present
-        notices.warning(
-            "Refitting, without the live cascades themselves or anything after --as-of."
-        )
-        return self.refitted(usable, jobs), live, present
-
     def refitted(self, history: Cascades, jobs: int | None = None, **changes: Any) -> Self:
         """A new model on another history or with other settings, which keeps any friendships."""
         model = replace(self, **changes)
         vars(model).update(self._learned())
         return model._learn(history, jobs)
+
+    def check_present(self, as_of: Any, stray_dates: str | None, live_end: float = -np.inf) -> None:
+        """Refuse an `as_of` long after all the data: it is mistyped, or the data is stale."""
+        history = self.history_
+        silence = history.moment(as_of, -np.inf) - max(live_end, history.end)
+        if silence > self._longest_silence and stray_dates != "keep":
+            raise InputError(
+                f"--as-of {as_of} lies {format_duration(silence, history.calendar)} after the last "
+                "row. Mend it, or give newer rows, or give --stray-dates keep if nothing has "
+                "happened since."
+            )
+
+    def _as_of(
+        self, data: Any, as_of: Any, stray_dates: str | None, jobs: int | None
+    ) -> tuple[Self, Live]:
+        """A model that has seen nothing from `as_of` on, and the live cascades as they stood."""
+        self.check_fitted()
+        given = read_cascades(
+            data, like=self.history_, stances=False, only=None, stray_dates=stray_dates
+        )
+        if given.calendar != self.history_.calendar:
+            raise InputError("One of the history and the live cascades has dates, and one numbers.")
+        live, in_history = continued(given, self.history_)
+        if as_of is None:
+            latest = max(given.end, self.history_.end)
+            return self, Live(live, in_history, np.where(in_history < 0, given.end, latest))
+
+        present = self.history_.moment(as_of, np.inf)
+        self.check_present(as_of, stray_dates, given.end)
+        live, history = live.before(present), known_history(self.history_, as_of)
+        if not len(live):
+            raise InputError(f"No live cascade has begun by --as-of {as_of}.")
+        # Cascades are in order of their start, so those that are cut off are the last ones.
+        in_history = np.where(in_history < len(history), in_history, -1)[: len(live)]
+        found = Live(live, in_history, np.full(len(live), present))
+        if history is self.history_:
+            return self, found
+        notices.warning("Refitting, without anything from --as-of on.")
+        return self.refitted(history, jobs), found
+
+    @property
+    def _longest_silence(self) -> float:
+        """How long after the last row `as_of` may lie."""
+        history = self.history_
+        return float((history.ended - history.began).max())
+
+    def _example_count(self, history: Cascades) -> int:
+        """How many cascades, from the first on, can be learned from and scored."""
+        return len(history)
 
     def _learn(self, history: Cascades, jobs: int | None) -> Self:
         raise NotImplementedError

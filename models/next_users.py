@@ -23,13 +23,16 @@ from spreadcast.models.cascade_estimator import CascadeEstimator
 from spreadcast.models.cascade_settings import NextSettings
 from spreadcast.models.trees import Trees
 from spreadcast.tables import limits
-from spreadcast.tables.errors import InputError
+from spreadcast.tables.errors import InputError, notices
 from spreadcast.tables.parallel import in_parallel, shards
 
 _CUTS_EACH, _LONGEST_PREFIX, _FEWEST_EXAMPLES = 20, 200, 30
+_FEWEST_HITS = 5  # examples whose next user is among the candidates
 _WARM_UP = 0.25  # of the history, whose cascades have too little before them to be examples
 _KEPT_NEGATIVES = 0.3
 _SHARD = 1024
+_LEFT_OUT_SHARE = 0.2  # of the history's cascades, at most, in one refit for live ones
+_NEGLIGIBLE = 0.001  # of the best candidate's chance
 
 Prefixes = tuple[np.ndarray, np.ndarray]  # first rows, and ends
 
@@ -45,6 +48,8 @@ class NextUserPredictor(CascadeEstimator, NextSettings):
             network = read_network(
                 friends, directed=False, encoding=history.reading["options"]["encoding"]
             )
+            if network.is_weighted:
+                notices.warning("The friendships' weights are ignored: all count the same.")
             self.users_ = pa.concat_arrays(
                 [history.users, network.ids.filter(history.find(network.ids) < 0)]
             )
@@ -53,18 +58,51 @@ class NextUserPredictor(CascadeEstimator, NextSettings):
         return self._learn(history, jobs)
 
     def predict(
-        self, live: Any, top: int = 10, *, as_of: Any = None, jobs: int | None = None
+        self,
+        live: Any,
+        top: int = 10,
+        *,
+        as_of: Any = None,
+        stray_dates: str | None = None,
+        jobs: int | None = None,
     ) -> pd.DataFrame:
         """The likeliest users to come next who are not in the cascade yet.
 
         `unseen` is the chance that the next one is someone in neither history nor friendships.
+        Users with next to no chance are not listed, so a cascade may have fewer than `top` rows.
+        `stray_dates` is as for `SizePredictor.predict`.
         """
         if top < 1:
             raise InputError(f"--top must be at least 1, not {top}.")
         limits.enforce(top, limits.NEXT_USERS, "--top", "Ask for fewer users.")
-        model, live, _ = self._as_of(live, as_of, jobs)
+        model, live = self._as_of(live, as_of, stray_dates, jobs)
+        cascades, history = live.cascades, model.history_
+        # A cascade that is in the history is ranked by a model that has not seen it. Where many
+        # are, they take turns, so that each model still has most of the history.
+        shared = np.flatnonzero(live.in_history >= 0)
+        turns = int(np.ceil(len(shared) / np.ceil(_LEFT_OUT_SHARE * len(history))))
+        if turns:
+            notices.warning("Refitting, so that no live cascade learns from itself.")
+
+        def without(group: np.ndarray) -> pd.DataFrame:
+            rest = history.rows(~np.isin(history.cascade, live.in_history[group]))
+            try:
+                refitted = model.refitted(rest, jobs)
+            except InputError as error:
+                raise InputError(f"A live cascade must not learn from itself. {error}") from None
+            return refitted._listed(cascades.rows(np.isin(cascades.cascade, group)), top, jobs)
+
+        tables = list(in_parallel(without, [shared[turn::turns] for turn in range(turns)], jobs))
+        if len(shared) < len(cascades):
+            new = cascades.rows(live.in_history[cascades.cascade] < 0)
+            tables.append(model._listed(new, top, jobs))
+        table = pd.concat(tables, ignore_index=True)
+        place = pd.Index(cascades.names.to_pandas()).get_indexer(table.cascade)
+        return table.iloc[np.argsort(place, kind="stable")].reset_index(drop=True)
+
+    def _listed(self, live: Cascades, top: int, jobs: int | None) -> pd.DataFrame:
         live = live.rows(live.is_first)
-        chosen, chance, unseen, _ = model._rank(live, (live.start[:-1], live.start[1:]), top, jobs)
+        chosen, chance, unseen, _ = self._rank(live, (live.start[:-1], live.start[1:]), top, jobs)
         which, rank = np.nonzero(chosen[:, :top] >= 0)
         table = {
             "cascade": live.names.take(which).to_pandas(),
@@ -81,6 +119,12 @@ class NextUserPredictor(CascadeEstimator, NextSettings):
         index, rng = self._index, np.random.default_rng(self.seed)
         first = int(_WARM_UP * len(history))
         firsts, ends = (part[-self.examples :] for part in _prefixes(index.start[first:], rng))
+        if len(ends) < _FEWEST_EXAMPLES:
+            raise InputError(
+                f"The history is too small to learn from: its {len(history):,} cascades give "
+                f"{len(ends)} examples of a next user, and {_FEWEST_EXAMPLES} are needed. Give "
+                "more history, or name the column of the cascades with --cascade."
+            )
         cutoffs = index.time[firsts]
         users = index.user.astype(np.int64)
 
@@ -102,12 +146,15 @@ class NextUserPredictor(CascadeEstimator, NextSettings):
         parts = list(
             in_parallel(describe, shards(len(ends), max(10, min(_SHARD, len(ends) // 12))), jobs)
         )
-        chosen = np.concatenate([part[0] for part in parts] or [np.zeros((0, 1))])
+        chosen = np.concatenate([part[0] for part in parts])
         label = chosen == users[ends, None]
-        if len(ends) < _FEWEST_EXAMPLES or label.sum() < 5:
+        is_new = ~self._known(users[ends], cutoffs)
+        if label.sum() < _FEWEST_HITS:
             raise InputError(
-                f"The history is too small to learn from: in {len(history):,} cascades, a user "
-                f"known from earlier ones came next only {label.sum()} times. Give more history."
+                f"Earlier cascades do not tell who comes next. Of {len(ends):,} next users in the "
+                f"history, {is_new.sum():,} had not been seen when their cascade began, and "
+                f"{label.sum()} were among the candidates, where {_FEWEST_HITS} are needed. Give "
+                "a history in which users come back, or --friends."
             )
         kept = (chosen >= 0) & (label | (rng.random(label.shape) < _KEPT_NEGATIVES))
         values = np.concatenate([part[1] for part in parts])[kept]
@@ -125,7 +172,6 @@ class NextUserPredictor(CascadeEstimator, NextSettings):
             extra_trees=True,
             learning_rate=0.08,
         )
-        is_new = ~self._known(users[ends], cutoffs)
         novelty = self._novelty(users, (firsts, ends), cutoffs)
         # Later examples had the most history behind them, as a live cascade has.
         recency = np.linspace(0.1, 1, len(ends)) ** 3
@@ -173,7 +219,10 @@ class NextUserPredictor(CascadeEstimator, NextSettings):
     def _rank(
         self, live: Cascades, prefixes: Prefixes, top: int, jobs: int | None
     ) -> tuple[np.ndarray, ...]:
-        """Candidates best first, their chances, a newcomer's chance, the baseline's order."""
+        """Candidates best first, their chances, a newcomer's chance, the baseline's order.
+
+        A candidate whose chance is negligible becomes -1.
+        """
         if not hasattr(self, "_index"):
             self._prepare()
         users = self._codes.get_indexer(live.users.to_numpy(zero_copy_only=False))[live.user]
@@ -200,12 +249,13 @@ class NextUserPredictor(CascadeEstimator, NextSettings):
                 self._novelty(users, (firsts, ends), cutoffs[shard])
             ).clip(0.001, 0.999)
             chance *= np.minimum(1, (1 - unseen) / (chance.sum(axis=1) + 1e-12))[:, None]
+            is_negligible = chance <= _NEGLIGIBLE * chance.max(axis=1, keepdims=True)
             order, plain = (
                 np.argsort(-score, axis=1, kind="stable")
                 for score in (chance, values[..., FOLLOWS])
             )
             return (
-                np.take_along_axis(chosen, order, 1),
+                np.take_along_axis(np.where(is_negligible, -1, chosen), order, 1),
                 np.take_along_axis(chance, order, 1),
                 unseen,
                 np.take_along_axis(chosen, plain, 1),

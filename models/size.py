@@ -9,15 +9,16 @@ import pandas as pd
 from spreadcast.features.growth import COUNT_COLUMNS, growth_features, rows_by_age
 from spreadcast.features.participants import Participants
 from spreadcast.graphs.cascades import Cascades, read_cascades
-from spreadcast.models.cascade_estimator import CascadeEstimator
+from spreadcast.models.cascade_estimator import CascadeEstimator, Live
 from spreadcast.models.cascade_settings import SizeSettings
 from spreadcast.models.intervals import conformal_margins, coverage
 from spreadcast.models.linear import Ridge
 from spreadcast.models.trees import Trees
 from spreadcast.tables.archive import Stored
-from spreadcast.tables.durations import format_duration, parse_duration
-from spreadcast.tables.errors import InputError
+from spreadcast.tables.durations import format_duration, parse_duration, require_unit
+from spreadcast.tables.errors import InputError, notices
 from spreadcast.tables.parallel import in_parallel
+from spreadcast.tables.settings import option_name
 
 FEWEST_CASCADES = 20
 _AGES_EACH, _MOST_EXAMPLES, _FOLDS = 8, 100_000, 4
@@ -61,20 +62,47 @@ class SizePredictor(CascadeEstimator, SizeSettings):
     """
 
     def fit(self, history: Any, *, jobs: int | None = None) -> Self:
-        return self._learn(read_cascades(history, stances=False), jobs)
+        """Learn from the cascades that `history` watched until the horizon."""
+        history = read_cascades(history, stances=False)
+        _require_units(history, self.as_dict())
+        return self._learn(history, jobs)
 
-    def predict(self, live: Any, *, as_of: Any = None, jobs: int | None = None) -> pd.DataFrame:
-        """Each cascade is as old as it is at `as_of`, by default the last time in `live`.
+    def refitted(self, history: Cascades, jobs: int | None = None, **changes: Any) -> Self:
+        # Only the changes: a model that an earlier release saved may hold a number of seconds.
+        _require_units(history, changes)
+        return super().refitted(history, jobs, **changes)
 
-        Without `as_of`, `observe` caps that age, for cascades that were cut at the same age.
+    def predict(
+        self,
+        live: Any,
+        *,
+        as_of: Any = None,
+        stray_dates: str | None = None,
+        jobs: int | None = None,
+    ) -> pd.DataFrame:
+        """Forecast each live cascade from its rows in `live` and in the history.
+
+        Each is as old as it is at `as_of`, by default the last time at which it was watched. One
+        that is past the horizon is given as it stood then. `stray_dates` is "keep" or "drop", for
+        dates in `live` that lie far from the rest; "keep" also accepts such an `as_of`.
         """
-        model, live, present = self._as_of(live, as_of, jobs)
-        ages = present - live.began
-        if as_of is None and self.observe is not None:
-            ages = np.maximum(
-                np.minimum(ages, self._usual_age), live.time[live.start[1:] - 1] - live.began
+        model, found = self._as_of(live, as_of, stray_dates, jobs)
+        ages = found.watched_until - found.cascades.began
+        if as_of is None and self._was_cut(found):
+            ages = np.minimum(ages, self._usual_age)
+        sizes = model.at_age(found.cascades, ages)
+        if late := len(found.cascades.time) - sizes.observed.sum():
+            notices.warning(
+                f"Rows that came after their cascade's horizon, and are not counted: {late:,}. "
+                "A longer --horizon takes them in."
             )
-        return model.at_age(live, ages)
+        return sizes
+
+    def _was_cut(self, live: Live) -> bool:
+        """Whether the live cascades are known only up to the age `observe`."""
+        if self.observe is None or (live.in_history >= 0).any():
+            return False
+        return bool((live.cascades.ended - live.cascades.began <= self._usual_age).all())
 
     def at_age(self, live: Cascades, ages: np.ndarray) -> pd.DataFrame:
         return self._forecast(live, np.minimum(ages, self._horizon))[0]
@@ -91,20 +119,35 @@ class SizePredictor(CascadeEstimator, SizeSettings):
             else parse_duration(self.observe, "--observe")
         )
 
-    def _finished(self, cascades: Cascades) -> np.ndarray:
+    @property
+    def _longest_silence(self) -> float:
+        return 2 * self._horizon
+
+    def _example_count(self, history: Cascades) -> int:
         """A cascade younger than the horizon when the log ends may still grow."""
-        return np.flatnonzero(cascades.began + self._horizon < cascades.end)
+        return int(np.count_nonzero(history.began + self._horizon < history.end))
+
+    def _too_few(self, history: Cascades, finished: int) -> InputError:
+        needed = f"A size model learns from at least {FEWEST_CASCADES} cascades"
+        if len(history) < FEWEST_CASCADES:
+            return InputError(
+                f"{needed}, and the history has {len(history)}. Give more history, or name the "
+                "column of the cascades with --cascade."
+            )
+        horizon = format_duration(self._horizon, history.calendar)
+        length = format_duration(np.ptp(history.time), history.calendar)
+        steps = "" if history.calendar else " Its times are plain numbers, and 1h is 3600 of them."
+        return InputError(
+            f"{needed} that began at least the horizon of {horizon} before the history ends. "
+            f"The history spans {length}, and {finished} of its {len(history):,} cascades did."
+            f"{steps} Give more history, or a shorter --horizon."
+        )
 
     def _learn(self, history: Cascades, jobs: int | None) -> Self:
-        horizon, finished = self._horizon, self._finished(history)[-_MOST_EXAMPLES // _AGES_EACH :]
-        if self._usual_age >= horizon:
-            raise InputError("--observe must be shorter than --horizon.")
-        if len(finished) < FEWEST_CASCADES:
-            raise InputError(
-                f"Only {len(finished)} cascades of the history were watched for "
-                f"{format_duration(horizon, history.calendar)}, and {FEWEST_CASCADES} are needed. "
-                "Give more history, or a shorter --horizon."
-            )
+        horizon, count = self._horizon, self._example_count(history)
+        if count < FEWEST_CASCADES:
+            raise self._too_few(history, count)
+        finished = np.arange(count)[-_MOST_EXAMPLES // _AGES_EACH :]
         # One age from each stretch between the first moment and the horizon, and the usual one.
         rng, edges = (
             np.random.default_rng(self.seed),
@@ -179,9 +222,6 @@ class SizePredictor(CascadeEstimator, SizeSettings):
         return pd.DataFrame(table), features
 
     def _score(self, later: Cascades, jobs: int | None) -> pd.DataFrame:
-        later = later.rows(np.isin(later.cascade, self._finished(later)))
-        if not len(later):
-            raise InputError("No recent cascade has reached the horizon, so there is no backtest.")
         said, features = self._forecast(later, np.full(len(later), self._usual_age))
         final = rows_by_age(later, np.arange(len(later)), np.full(len(later), self._horizon))
         more = {
@@ -193,6 +233,7 @@ class SizePredictor(CascadeEstimator, SizeSettings):
             {
                 "model": model,
                 "cascades": len(later),
+                "age": format_duration(self._usual_age, later.calendar),
                 "squared_log2_error": np.mean(
                     (np.log2(1 + final - said.observed) - np.log2(1 + growth)) ** 2
                 ),
@@ -202,3 +243,9 @@ class SizePredictor(CascadeEstimator, SizeSettings):
         ]
         rows[0]["coverage"] = coverage(final, said.lower, said.upper)
         return pd.DataFrame(rows)
+
+
+def _require_units(history: Cascades, settings: dict[str, Any]) -> None:
+    if history.calendar:
+        for name in ("horizon", "observe"):
+            require_unit(settings.get(name), option_name(name))

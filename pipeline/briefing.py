@@ -19,6 +19,7 @@ from spreadcast.tables.parallel import in_parallel
 
 _HORIZONS = DAY * np.array([1, 3, 7, 30, 365])
 _HISTORY_ROWS = 500_000
+_LEAST_AGE = 1e-9  # in horizons, for a cascade that has only just begun
 _MOST_LIVE, _NEXT_USERS, _KEY_NODES = 25, 10, 10
 
 
@@ -26,35 +27,39 @@ def cascade_pages(
     cascades: Cascades, rank: Callable[[], Ranking], seed: int, zone: str, jobs: int | None
 ) -> list[Page]:
     """They follow the cascade with the most recent posts. A part that lacks data says so."""
-    cascades = _latest(cascades)
-    heat = cascades.heat
+    heat, present = cascades.heat, cascades.end
+    ages = present - cascades.began
     hottest = int(heat.argmax())
     followed = cascades.rows(cascades.cascade == hottest)
     name = followed.names[0].as_py()
-    horizon = _horizon(cascades, cascades.end - cascades.began[hottest])
-    young = np.flatnonzero(cascades.end - cascades.began < horizon)
-    live = cascades.rows(np.isin(cascades.cascade, young[np.argsort(-heat[young])[:_MOST_LIVE]]))
+    is_recent = cascades.cascade >= cascades.cascade[max(0, len(cascades.time) - _HISTORY_ROWS)]
+    horizon = _horizon(cascades, ages[hottest])
+    young = np.flatnonzero(ages < horizon)
+    busiest = young[np.argsort(-heat[young], kind="stable")[:_MOST_LIVE]]
+    live = cascades.rows(np.isin(cascades.cascade, busiest))
 
     def size() -> Page:
-        observed = cascades.end - followed.began[0]
-        model = SizePredictor(horizon=horizon, observe=observed, seed=seed)
+        unit = "s" if cascades.calendar else ""
+        observe = max(ages[hottest], _LEAST_AGE * horizon)
+        model = SizePredictor(horizon=f"{horizon}{unit}", observe=f"{observe}{unit}", seed=seed)
         # Unfinished cascades are no examples, so the live ones can stay in the history.
-        sizes = model.fit(cascades, jobs=1).at_age(live, cascades.end - live.began)
-        shown: dict[str, object] = {"horizon": format_duration(horizon, cascades.calendar)}
+        sizes = model.fit(cascades.rows(is_recent), jobs=1).at_age(live, present - live.began)
+        shown = {"horizon": format_duration(horizon, cascades.calendar) if unit else horizon}
         return size_page(sizes, model.backtest_if_possible(1), shown, cascades.calendar, name)
 
     def next_users() -> Page:
-        model = NextUserPredictor(seed=seed).fit(cascades.without(followed), jobs=1)
+        others = cascades.rows(is_recent & (cascades.cascade != hottest))
+        model = NextUserPredictor(seed=seed).fit(others, jobs=1)
         users = model.predict(followed, _NEXT_USERS, jobs=1)
         return next_page(users, model.backtest_if_possible(1), {})
 
     def key_nodes() -> Page:
         ranking = rank()
-        return rank_page(ranking.table[:_KEY_NODES], ranking.method, ranking.backtest)
+        return rank_page(ranking.leaders(_KEY_NODES), ranking.method, ranking.backtest)
 
     parts: dict[str, Callable[[], Page]] = {
         "Cascade size": size,
-        "Outbreak": partial(_outbreak, followed, cascades.end, zone),
+        "Outbreak": partial(_outbreak, followed, present, zone),
         "Spreaders": partial(spreaders_page, followed),
         "Next users": next_users,
         "Key nodes": key_nodes,
@@ -73,17 +78,11 @@ def cascade_pages(
     return list(in_parallel(attempt, parts, jobs))
 
 
-def _latest(cascades: Cascades) -> Cascades:
-    """The busiest cascade, and enough of the latest ones to learn from."""
-    first = cascades.cascade[max(0, len(cascades.time) - _HISTORY_ROWS)]
-    return cascades.rows((cascades.cascade >= first) | (cascades.cascade == cascades.heat.argmax()))
-
-
 def _horizon(cascades: Cascades, age: float) -> float:
     """An age well ahead of the followed cascade's."""
     if cascades.calendar:
         return float(next((h for h in _HORIZONS if h > 1.5 * age), 2 * age))
-    lengths = cascades.time[cascades.start[1:] - 1] - cascades.began
+    lengths = cascades.ended - cascades.began
     return float(max(np.median(lengths), 2 * age, 1e-9))
 
 

@@ -18,8 +18,8 @@ from spreadcast.pipeline.command import (
     show_table,
     working_on,
 )
-from spreadcast.tables.errors import notices
-from spreadcast.tables.settings import ReadSettings
+from spreadcast.tables.errors import InputError, notices
+from spreadcast.tables.settings import ReadSettings, option_name
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,7 +28,10 @@ if TYPE_CHECKING:
     from spreadcast.models.cascade_estimator import CascadeEstimator
     from spreadcast.reports.page import Page
 
-_READING = (ReadSettings, "source target time cascade time_format timezone encoding only")
+_READING = (
+    ReadSettings,
+    "source target time cascade time_format timezone encoding only stray_dates",
+)
 History = Annotated[
     Path, typer.Argument(metavar="HISTORY", help="Earlier cascades, or a saved model.")
 ]
@@ -70,7 +73,8 @@ def size(
             lambda m, past: m.fit(past, jobs=jobs),
             save,
         )
-        table = model.predict(now, as_of=as_of, jobs=jobs) if now else None
+        strays = reading.get("stray_dates")
+        table = model.predict(now, as_of=as_of, stray_dates=strays, jobs=jobs) if now else None
         return _outcome(
             model, table, size_verdict, partial(size_page, calendar=model.history_.calendar), jobs
         )
@@ -110,14 +114,15 @@ def next_users(
             save,
             refit=bool(friends),
         )
-        table = model.predict(now, top, as_of=as_of, jobs=jobs) if now else None
+        strays = reading.get("stray_dates")
+        table = model.predict(now, top, as_of=as_of, stray_dates=strays, jobs=jobs) if now else None
         return _outcome(model, table, next_verdict, next_page, jobs)
 
 
-def _read(path: Path, options: Changes) -> "Cascades":
+def _read(path: Path, options: Changes, like: "Cascades | None" = None) -> "Cascades":
     from spreadcast.graphs.cascades import read_cascades
 
-    cascades = read_cascades(str(path), stances=False, **options)
+    cascades = read_cascades(str(path), like=like, stances=False, **options)
     if noted := cascades.reading["noted"]:
         notices.warning(f"{path}: " + "; ".join(f"{n:,} × {what}" for what, n in noted.items()))
     return cascades
@@ -142,15 +147,21 @@ def _model(
     if save:
         check_destination(Path(save), (ENDING,), [path for path in (history, live) if path])
     saved = kind.load(history) if is_saved_model(history) else None
-    past = saved.history_ if saved else _read(history, reading)
-    options = past.reading["options"] | reading | {"only": None}
-    now = _read(live, options) if live else None
+    unused = [name for name in reading if name == "only" or not (live or name == "stray_dates")]
+    if saved and unused:
+        raise InputError(
+            f"{history} is a saved model, whose history has been read, so "
+            f"{option_name(unused[0])} would do nothing. Leave it out, or give the history's file."
+        )
     wanted = replace(saved, **changes) if saved else kind(**changes)
-    if saved and wanted == saved and not refit and (now or as_of is None):
+    past = saved.history_ if saved else _read(history, reading)
+    now = _read(live, reading | {"only": None}, like=past) if live else None
+    known = known_history(past, as_of)
+    if saved and wanted == saved and not refit and known is past:
         model = saved
     else:
-        past = known_history(past, now, as_of)
-        model = saved.refitted(past, **changes) if saved and not refit else fit(wanted, past)
+        model = saved.refitted(known, **changes) if saved and not refit else fit(wanted, known)
+    model.check_present(as_of, reading.get("stray_dates"), (now or past).end)
     if save:
         model.save(save)
     return model, now

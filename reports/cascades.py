@@ -1,59 +1,79 @@
 """Reports on cascades and key nodes."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from spreadcast.graphs.cascades import Cascades
 from spreadcast.reports.charts import by_name, line, ranked_bars
 from spreadcast.reports.page import Page, Section
-from spreadcast.tables.durations import format_duration
+from spreadcast.tables.durations import format_duration, parse_duration
 from spreadcast.tables.errors import InputError
 
 _DRAWN, _SPREADERS, _NAMED = 25, 10, 3
-_NO_BACKTEST = "The history is too small for a backtest."
+_NO_BACKTEST = "The history is enough for a forecast, but not for a backtest."
 
 
 def size_verdict(backtest: pd.DataFrame | None) -> str:
     if backtest is None:
         return _NO_BACKTEST
     ours, plain = backtest.iloc[0], backtest.iloc[1]
-    return (
-        f"On the last {ours.cascades:,} cascades of the history, the typical forecast was off by "
-        f"{ours.median_relative_error:.0%} (a log-linear model: "
-        f"{plain.median_relative_error:.0%}), and {ours.coverage:.0%} of the 90% intervals held."
-    ) + " The simpler model did better, so go by the range." * bool(
-        plain.median_relative_error < ours.median_relative_error
+    verdict = (
+        f"On the last {ours.cascades:,} finished cascades of the history, the typical forecast "
+        f"from the age of {ours.age} was off by {ours.median_relative_error:.0%} (a log-linear "
+        f"model: {plain.median_relative_error:.0%}), and {ours.coverage:.0%} of the 90% intervals "
+        "held."
     )
+    best = backtest.model[backtest.median_relative_error.idxmin()]
+    if best != ours.model:
+        verdict += f" A simpler rule ({best}) did better, so go by the range."
+    return verdict
 
 
 def next_verdict(backtest: pd.DataFrame | None) -> str:
     if backtest is None:
         return _NO_BACKTEST
     ours, plain = backtest.iloc[0], backtest.iloc[1]
-    return (
+    verdict = (
         f"In the last fifth of the history, the next user was in the top ten {ours.hits_at_10:.0%} "
         f"of the time (follow-up counts: {plain.hits_at_10:.0%}), and was someone never seen "
         f"{ours.unseen:.0%} of the time."
     )
+    if ours.hits_at_10 < plain.hits_at_10:
+        verdict += " The simpler rule did better."
+    return verdict
 
 
 def size_page(
     sizes: pd.DataFrame | None,
     backtest: pd.DataFrame | None,
-    settings: dict[str, object],
+    settings: dict[str, Any],
     calendar: bool,
     followed: str | None = None,
 ) -> Page:
-    """The answer is about the cascade `followed`, or else the one forecast to be largest."""
+    """The answer is about the cascade `followed`, or else the largest that is still forecast."""
     answer, sections = "No live cascade was given; this is the backtest.", []
     if sizes is not None:
-        sizes = sizes.sort_values("estimate", ascending=False)
+        horizon = parse_duration(settings["horizon"], "--horizon")
+        is_open = sizes.age < horizon
+        sizes = sizes.iloc[np.lexsort((-sizes.estimate, ~is_open))]
         first = (sizes if followed is None else sizes[sizes.cascade == followed]).iloc[0]
+        final_age = settings["horizon"]
+        if not isinstance(final_age, str):
+            final_age = format_duration(horizon, calendar)
         answer = (
             f"Cascade {first.cascade[:80]} has {first.observed:,} posts after "
             f"{format_duration(first.age, calendar, 2)}, and should reach about {first.estimate:,} "
-            f"(90% range: {first.lower:,} to {first.upper:,}) at the age of {settings['horizon']}."
+            f"(90% range: {first.lower:,} to {first.upper:,}) at the age of {final_age}."
         )
+        if not is_open.any():
+            answer = (
+                f"Nothing is left to forecast: every cascade is past the age of {final_age}, and "
+                "is given as it stood then."
+            )
+        elif not is_open.all():
+            answer += f" Cascades past that age are given as they stood then: {(~is_open).sum():,}."
         drawn = sizes[:_DRAWN]
         bars = {
             "array": (drawn.upper - drawn.estimate).to_numpy(),
@@ -66,7 +86,9 @@ def size_page(
         ]
         table = sizes.assign(age=[format_duration(age, calendar, 2) for age in sizes.age])
         figure = by_name(traces, drawn.cascade, "posts")
-        sections = [Section("Forecast size", "Largest first, with 90% intervals.", figure, table)]
+        sections = [
+            Section("Forecast size", "Live ones first, by size, with 90% intervals.", figure, table)
+        ]
     method = (
         "A linear model and boosted trees learn the remaining growth from finished cascades: their "
         "timing, tree shape, entropy and participants. The interval is conformal."
@@ -85,16 +107,23 @@ def next_page(
     users: pd.DataFrame | None, backtest: pd.DataFrame | None, settings: dict[str, object]
 ) -> Page:
     answer, sections = "No live cascade was given; this is the backtest.", []
-    if users is not None and len(users):
+    if users is not None and users.empty:
+        answer = "Nobody is listed: every user who is known has joined already."
+    elif users is not None:
         first = users.iloc[0]
-        answer = (
-            f"The likeliest very next user of cascade {first.cascade[:80]} is {first.user[:80]}, "
-            f"with a chance of {100 * first.probability:.2g}%. The chance that it is someone "
-            f"never seen is {100 * first.unseen:.2g}%."
+        tied = ((users.cascade == first.cascade) & (users.probability == first.probability)).sum()
+        name = first.cascade[:80]
+        if tied > 1:
+            answer = f"No user stands out as next in cascade {name}: the first {tied} each have"
+        else:
+            answer = f"The likeliest very next user of cascade {name} is {first.user[:80]}, with"
+        answer += (
+            f" a chance of {100 * first.probability:.2g}%. The chance that it is someone never "
+            f"seen is {100 * first.unseen:.2g}%."
         )
         drawn = users[users.cascade == first.cascade][:_DRAWN]
         figure = ranked_bars(drawn.user, drawn.probability, "chance of being next", percent=True)
-        text = f"Drawn for cascade {first.cascade[:80]}."
+        text = f"Drawn for cascade {name}."
         sections = [Section("Likeliest next users", text, figure, users)]
     method = (
         "Boosted trees rank users by whom they followed in earlier cascades, by their activity "

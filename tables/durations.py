@@ -40,6 +40,19 @@ def parse_duration(value: Duration, option: str) -> float:
     )
 
 
+def require_unit(value: Duration | None, option: str) -> None:
+    """On dated data, a bare 24 could be seconds, hours or days."""
+    if value is None or isinstance(value, timedelta):
+        return
+    parse_duration(value, option)
+    if bare := re.fullmatch(r"(.*[\d.]) *(steps?)?", str(value).strip().lower()):
+        number = bare[1]
+        raise InputError(
+            f"{option} {value} needs a unit, as the times are dates. Write {number}min, {number}h "
+            f"or {number}d."
+        )
+
+
 def format_duration(seconds: float, calendar: bool = True, digits: int = 3) -> str:
     """In the largest unit that fits, or as a plain number for step-numbered logs.
 

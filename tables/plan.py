@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
+from spreadcast.tables.cascade_lines import SEQUENCES
 from spreadcast.tables.columns import chosen_column, plain_name
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import Table
@@ -73,6 +74,13 @@ class ReadingPlan:
         """The settings for a later file. They name only the columns that `overrides` names."""
         given = {k: value for k, value in overrides.items() if value is not None or k == "only"}
         return ReadSettings(**self.options | given)
+
+    @property
+    def names_cascades(self) -> bool:
+        """Whether cascades have names, and not numbers that start again in every file."""
+        if self.format is None:
+            return True
+        return self.format != SEQUENCES and "cascade" in self.columns
 
     @property
     def header_words(self) -> frozenset[str]:

@@ -65,7 +65,7 @@ def test_a_lone_unknown_root_gets_a_wide_answer(sizes, followers, later):
 def test_unfinished_cascades_are_no_examples(make_cascades):
     table = make_cascades(count=60)
     finished = (table.groupby("cascade").time.min() + 15 * DAY <= table.time.max()).sum()
-    with pytest.raises(InputError, match=f"Only {finished} cascades"):
+    with pytest.raises(InputError, match=f"and {finished} of its 60 cascades"):
         SizePredictor(horizon="15d").fit(table)
     with pytest.raises(InputError, match="too small"):
         NextUserPredictor().fit(table[:30])
