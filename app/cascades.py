@@ -13,7 +13,7 @@ class SizePredictor(Shown, size.SizePredictor):
     def report(self, live: Any = None, *, as_of: Any = None) -> Page:
         """The forecast for any `live` cascades, beside the backtest."""
         sizes = None if live is None else self.predict(live, as_of=as_of)
-        scores = self.backtest_if_possible()
+        scores = self.as_it_was(as_of).backtest_if_possible()
         return size_page(sizes, scores, self.as_dict(), self.history_.calendar)
 
 
@@ -23,4 +23,4 @@ class NextUserPredictor(Shown, next_users.NextUserPredictor):
     def report(self, live: Any = None, top: int = 10, *, as_of: Any = None) -> Page:
         """The forecast for any `live` cascades, beside the backtest."""
         users = None if live is None else self.predict(live, top, as_of=as_of)
-        return next_page(users, self.backtest_if_possible(), self.as_dict())
+        return next_page(users, self.as_it_was(as_of).backtest_if_possible(), self.as_dict())

@@ -13,7 +13,7 @@ from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.tables.archive import Stored
 from spreadcast.tables.edges import EdgeRows, read_edge_rows
 from spreadcast.tables.errors import InputError
-from spreadcast.tables.ids import as_given
+from spreadcast.tables.ids import as_given, without_point
 from spreadcast.tables.settings import ReadSettings
 
 
@@ -84,9 +84,8 @@ def read_network(data: Any, follows: bool = False, **options: Any) -> Network:
     else:
         if hasattr(data, "is_directed"):
             lone = pa.array([str(node) for node, degree in data.degree if not degree], pa.string())
-            how = replace(
-                how, directed=data.is_directed() if how.directed is None else how.directed
-            )
+            directed = data.is_directed() if how.directed is None else how.directed
+            how = replace(how, directed=directed, id_case=how.id_case or "keep")
             data = pd.DataFrame(
                 {**traits, "source": u, "target": v} for u, v, traits in data.edges(data=True)
             )
@@ -117,6 +116,25 @@ def read_network(data: Any, follows: bool = False, **options: Any) -> Network:
         first_time=None if time is None else pd.Series(time[rows]).groupby(edge).min().to_numpy(),
         strength=_strengths(listed, rows, edge, directed) if listed else None,
     )
+
+
+def spelled_as(ids: pa.Array, known: pa.Array, id_case: str | None) -> pa.Array:
+    """Give each id that is not `known` the spelling of the one known id that it must mean.
+
+    >>> spelled_as(pa.array(["ANN", "7.0", "cy"]), pa.array(["Ann", "7"]), None).to_pylist()
+    ['Ann', '7', 'cy']
+    """
+    is_known = pc.is_in(ids, known)
+    if pc.all(is_known).as_py():
+        return ids
+    own, keys = (
+        without_point(part if id_case == "keep" else pc.utf8_lower(part)) for part in (ids, known)
+    )
+    is_sole = pa.array(~keys.to_pandas().duplicated(keep=False))
+    twin = known.filter(is_sole).take(pc.index_in(own, keys.filter(is_sole)))
+    # Where `ids` has both spellings, they were found to be two people.
+    is_apart = pc.or_(is_known, pc.is_in(twin, ids))
+    return pc.if_else(is_apart, ids, pc.coalesce(twin, ids))
 
 
 def _still_there(keys: np.ndarray, is_removal: np.ndarray, time: np.ndarray | None) -> np.ndarray:

@@ -74,6 +74,15 @@ class CascadeEstimator(SavedEstimator):
         vars(model).update(self._learned())
         return model._learn(history, jobs)
 
+    def as_it_was(self, as_of: Any, jobs: int | None = None) -> Self:
+        """This model, or a refitted one if this has seen rows from `as_of` on."""
+        self.check_fitted()
+        history = known_history(self.history_, as_of)
+        if history is self.history_:
+            return self
+        notices.warning("Refitting, without anything from --as-of on.")
+        return self.refitted(history, jobs)
+
     def check_present(self, as_of: Any, stray_dates: str | None, live_end: float = -np.inf) -> None:
         """Refuse an `as_of` long after all the data: it is mistyped, or the data is stale."""
         history = self.history_
@@ -102,16 +111,13 @@ class CascadeEstimator(SavedEstimator):
 
         present = self.history_.moment(as_of, np.inf)
         self.check_present(as_of, stray_dates, given.end)
-        live, history = live.before(present), known_history(self.history_, as_of)
+        live = live.before(present)
         if not len(live):
             raise InputError(f"No live cascade has begun by --as-of {as_of}.")
+        model = self.as_it_was(as_of, jobs)
         # Cascades are in order of their start, so those that are cut off are the last ones.
-        in_history = np.where(in_history < len(history), in_history, -1)[: len(live)]
-        found = Live(live, in_history, np.full(len(live), present))
-        if history is self.history_:
-            return self, found
-        notices.warning("Refitting, without anything from --as-of on.")
-        return self.refitted(history, jobs), found
+        in_history = np.where(in_history < len(model.history_), in_history, -1)[: len(live)]
+        return model, Live(live, in_history, np.full(len(live), present))
 
     @property
     def _longest_silence(self) -> float:

@@ -22,6 +22,7 @@ from spreadcast.tables.errors import InputError
 from spreadcast.tables.parallel import in_parallel
 from spreadcast.tables.sampling import evenly_spaced
 from spreadcast.tables.shelf import Shelf
+from spreadcast.tables.times import format_time
 
 METHODS = ("reach", "entropy", "degree", "pagerank")
 TOP = 20  # nodes that the backtest judges, or a fifth of the nodes where that is fewer
@@ -155,6 +156,7 @@ def rank_nodes(
     that did best before the windows of the backtest."""
     if by not in (None, *METHODS):
         raise InputError(f"--by must be one of {', '.join(METHODS)}, not {by!r}.")
+    _check_present(graph, origin, schedule.window)
     history = History(PairIndex(graph, shelf), schedule.window, shelf, jobs)
     graph, seed = graph.before(origin), settings.seed
     ranker = _Ranker(history, EntropyHistory(graph, schedule, settings))
@@ -190,6 +192,17 @@ def rank_nodes(
         table["side"] = np.where(graph.is_target, "target", "source")
     order = np.lexsort((-table.degree, -table.reach, place))
     return Ranking(table.iloc[order].reset_index(drop=True), method, backtest)
+
+
+def _check_present(graph: TemporalGraph, origin: float, window: float) -> None:
+    """Long after the log, no measure of recent activity has anything to go on."""
+    silence = origin - graph.present
+    if silence > 2 * window and silence > np.diff(graph.time[len(graph) // 2 :]).max(initial=0):
+        last = format_time(graph.time[-1], graph.calendar, graph.reading["options"]["timezone"])
+        raise InputError(
+            f"--as-of lies {format_duration(silence, graph.calendar)} after the last event, at "
+            f"{last}. Mend it, leave it out, or add the newer events with `spreadcast update`."
+        )
 
 
 def paths_from(graph: TemporalGraph, node: Any, start: float, end: float) -> pd.DataFrame:

@@ -18,7 +18,7 @@ from spreadcast.features.follow_ups import (
     scratch_for,
 )
 from spreadcast.graphs.cascades import Cascades, read_cascades
-from spreadcast.graphs.static import read_network
+from spreadcast.graphs.static import read_network, spelled_as
 from spreadcast.models.cascade_estimator import CascadeEstimator
 from spreadcast.models.cascade_settings import NextSettings
 from spreadcast.models.trees import Trees
@@ -45,9 +45,12 @@ class NextUserPredictor(CascadeEstimator, NextSettings):
         history = read_cascades(history, stances=False)
         self.users_, self.friendships_ = history.users, np.zeros((2, 0), np.int64)
         if friends is not None:
+            options = history.reading["options"]
+            id_case = options.get("id_case")
             network = read_network(
-                friends, directed=False, encoding=history.reading["options"]["encoding"]
+                friends, directed=False, encoding=options["encoding"], id_case=id_case
             )
+            network = replace(network, ids=spelled_as(network.ids, history.users, id_case))
             if network.is_weighted:
                 notices.warning("The friendships' weights are ignored: all count the same.")
             self.users_ = pa.concat_arrays(

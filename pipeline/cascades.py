@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 _READING = (
     ReadSettings,
-    "source target time cascade time_format timezone encoding only stray_dates",
+    "source target time cascade time_format timezone encoding only id_case stray_dates",
 )
 History = Annotated[
     Path, typer.Argument(metavar="HISTORY", help="Earlier cascades, or a saved model.")

@@ -20,7 +20,7 @@ Seeds = Annotated[
 Fit = Annotated[Path | None, typer.Option(metavar="CASCADES", help="Learn the rates from these.")]
 _READING = (
     ReadSettings,
-    "source target directed time cascade time_format timezone encoding stray_dates",
+    "source target directed time cascade time_format timezone encoding id_case stray_dates",
 )
 
 

@@ -54,7 +54,7 @@ def rank(
         f"{show_table(table)}\n\n{rank_verdict(result.method, result.backtest)}",
         {"method": result.method, "backtest": result.backtest, "nodes": table},
         table,
-        lambda: rank_page(table, result.method, result.backtest),
+        lambda: rank_page(result.table, result.method, result.backtest),
     )
 
 

@@ -17,6 +17,7 @@ from spreadcast.tables.event_columns import (
     time_column,
 )
 from spreadcast.tables.ids import are_integers, read_ids
+from spreadcast.tables.people import read_people
 from spreadcast.tables.reader import read_table
 from spreadcast.tables.rows import without_notes
 from spreadcast.tables.settings import ReadSettings
@@ -52,7 +53,7 @@ def read_edge_rows(data: Any, how: ReadSettings, follows: bool) -> EdgeRows:
         columns = [followed, follower]
     else:
         columns = list(pair_columns(table, how))[:: -1 if follows else 1]
-    ends, ids = read_ids(table, columns)
+    ends, ids, _ = read_people(table, columns, how.id_case)
     if (half := (ends[0] < 0) != (ends[1] < 0)).any():
         raise table.error("an edge needs both a source and a target.", int(half.argmax()))
     keep = ends[0] >= 0

@@ -1,6 +1,6 @@
 """Contagion: simulate a spread on a graph, with rates given or fitted, and plan what to do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from spreadcast.dynamics.contagion.scenario import Scenario, Tally
 from spreadcast.dynamics.contagion.settings import MODELS, ContagionSettings, InterventionSettings
 from spreadcast.dynamics.contagion.spread import Spread, simulate_in_shards
 from spreadcast.graphs.cascades import Cascades, read_cascades
-from spreadcast.graphs.static import Network, read_network
+from spreadcast.graphs.static import Network, read_network, spelled_as
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.tables import limits
 from spreadcast.tables.archive import SavedEstimator
@@ -78,6 +78,8 @@ class Contagion(SavedEstimator, ContagionSettings):
         if self.network_.is_weighted:
             notices.warning("The rates that --fit learns replace the graph's own weights.")
         history = _read_history(cascades, graph, reading)
+        users = spelled_as(history.users, self.network_.ids, reading.get("id_case"))
+        history = replace(history, users=users)
         seen = Observed.lay(history, self.network_)
         if not len(seen.cascades) or not seen.attempts.could.any():
             raise InputError(
@@ -139,7 +141,7 @@ class Contagion(SavedEstimator, ContagionSettings):
         nodes = stances = codes = np.zeros(0, np.int64)
         if seeds is not None:
             given = read_seeds(seeds, self.encoding_)
-            nodes, stances = network.find(given.ids), given.stance
+            nodes, stances = network.find(spelled_as(given.ids, network.ids, None)), given.stance
             if (nodes < 0).any():
                 unknown = given.ids.filter(nodes < 0).to_pylist()
                 more = f", and {len(unknown) - 5} more" * (len(unknown) > 5)

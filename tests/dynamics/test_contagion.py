@@ -224,3 +224,13 @@ def test_settings_of_uape_are_never_ignored():
         Contagion(model="ic", persistence=2).fit(GRAPH)
     with pytest.raises(InputError, match="--rounds must be"):
         Contagion(rounds=10**9)
+
+
+def test_spellings_of_one_user_meet_across_files(make_cascades):
+    posts = make_cascades(count=12)
+    edges = posts.loc[posts.parent != "", ["parent", "user"]]
+    shouted = posts.assign(user=posts.user.str.upper(), parent=posts.parent.str.upper())
+    plain, other = (Contagion(model="ic").fit(edges, table) for table in (posts, shouted))
+    assert other.parameters_["probability"] == pytest.approx(plain.parameters_["probability"])
+    seed = edges.parent.iloc[0]
+    assert plain.simulate([seed.upper()]).nodes.equals(plain.simulate([seed]).nodes)

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from spreadcast import paths, rank, read_events
+from spreadcast import InputError, paths, rank, read_events
 from spreadcast.features.reach import reach_between
 from spreadcast.graphs.pairs import PairIndex
 
@@ -72,6 +72,11 @@ def test_equal_nodes_share_a_rank_and_none_is_named():
     assert set(found.table["rank"]) == {1}
     assert "no node stands out" in found.report().answer
     assert "no better than nodes drawn at random" in found.report().trust
+
+
+def test_a_present_long_after_the_log_is_refused(make_log):
+    with pytest.raises(InputError, match="after the last event, at 2024-04-29"):
+        rank(make_log(), as_of="2025-04-29", window="2d")
 
 
 def test_no_look_ahead(make_log):

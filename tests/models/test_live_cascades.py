@@ -177,3 +177,16 @@ def test_simultaneous_rows_follow_their_parents():
     for seed in range(3):
         rows = read_cascades(chain.sample(frac=1, random_state=seed)).to_frame()
         assert rows.user.tolist() == list("edcba")
+
+
+def test_the_newest_posts_count_in_the_briefing(posts):
+    steady = np.arange(0, 8 * HOUR, 20 * 60)
+    times = posts.time.max() + np.append(steady, 8 * HOUR + np.arange(60))
+    story = pd.DataFrame({"cascade": "news", "user": np.arange(len(times)), "time": times})
+
+    def no_ranking():
+        raise InputError("")
+
+    pages = cascade_pages(read_cascades(pd.concat([posts, story])), no_ranking, 0, "UTC", 1)
+    assert pages[0].answer.startswith(f"Cascade news has {len(story)} posts")
+    assert "speeding up" in pages[1].answer
