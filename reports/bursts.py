@@ -100,7 +100,7 @@ def influence_verdict(errors: pd.DataFrame, chosen: dict[str, str]) -> str:
     said = []
     for target, model in chosen.items():
         if model == "mean":
-            verdict = "nothing beat the mean, so the mean is used"
+            verdict = "nothing clearly beat the mean, so the mean is used"
         elif error[target, model] >= error[target, "mean"]:
             verdict = (
                 f"{model} did no better than the mean on the latest rumors, and shows no skill"

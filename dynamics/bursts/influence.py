@@ -37,7 +37,7 @@ class InfluencePredictor(SavedEstimator, InfluenceSettings):
     """After `fit`: `errors_` has each model's squared errors, `features_` each feature's weight,
     importance and correlation, and `chosen_` the models that `predict` uses.
 
-    For each target, that is the model with the least `validation` error, which may be the mean.
+    That is the model with the least `validation` error, if clearly below the mean's.
     `chronological` is the error on the latest fifth of the rumors, which has no part in the choice.
     """
 

@@ -24,7 +24,7 @@ def validate(
     errors : pandas.DataFrame
         Each model's mean squared error for each target.
     chosen : dict
-        For each target, the model with the least error in the validation blocks.
+        For each target, the model that the validation blocks chose.
     margins : numpy.ndarray
         (target, the chosen model or the mean, lower or upper), from the errors of all blocks.
     """
@@ -55,8 +55,10 @@ def validate(
         for column, target in enumerate(TARGETS)
         for model in REGRESSORS
     )
-    best = table.loc[table.groupby("target").validation.idxmin()]
-    chosen = dict(zip(best.target, best.model, strict=True))
+    chosen = {
+        target: _choose({model: errors[model, "validation"][:, column] for model in REGRESSORS})
+        for column, target in enumerate(TARGETS)
+    }
     ahead = {
         model: np.vstack([errors[model, "validation"], errors[model, "chronological"]])
         for model in REGRESSORS
@@ -66,3 +68,13 @@ def validate(
         for column, target in enumerate(TARGETS)
     ]
     return table, chosen, np.array(margins)
+
+
+def _choose(errors: dict[str, np.ndarray]) -> str:
+    """The model with the least squared error, if it beats the mean by a standard error.
+
+    Among three models that know nothing, one usually beats the mean by luck.
+    """
+    best = min(errors, key=lambda model: np.square(errors[model]).mean())
+    gains = np.square(errors["mean"]) - np.square(errors[best])
+    return best if gains.mean() > gains.std(ddof=1) / np.sqrt(len(gains)) else "mean"
