@@ -209,3 +209,9 @@ def test_weekday_data_gets_no_weekend_forecast():
 def test_a_keyword_is_no_role(word, suffix):
     table = weekly().set_axis(["date", f"tea{suffix}", word + suffix], axis=1)
     assert set(read_cube(table, ReadSettings()).keywords) == {"tea", word}
+
+
+@pytest.mark.parametrize(("unit", "period"), [("W", 52), ("M", 12), ("Q", 4), ("D", 7)])
+def test_periods_keep_their_season(unit, period):
+    table = weekly().assign(week=pd.period_range("2015-01-01", periods=40, freq=unit))
+    assert read_cube(table.rename(columns={"week": "time"}), ReadSettings()).usual_period == period
