@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from spreadcast.tables.cells import overlap, sample
 from spreadcast.tables.columns import (
     chosen_column,
     columns_named,
@@ -33,11 +34,11 @@ from spreadcast.tables.ids import read_ids
 from spreadcast.tables.matching import (
     has_filter_column,
     matched_roles,
-    matched_time,
     named_like,
     require_roles,
     require_same_clock,
     unmatched,
+    with_matched_time,
 )
 from spreadcast.tables.people import NOBODY, People, read_people, without_gap_words
 from spreadcast.tables.plan import Earlier, ReadingPlan
@@ -103,7 +104,7 @@ def read_cascade_table(
     roles = _later_roles(table, how, earlier.plan) if earlier else _first_roles(table, how)
     for role in ("topic", "stance") if with_stances else ("topic",):
         column = find_column(table, role, NAMES[role])
-        if column is not None and column not in roles.values():
+        if column is not None:
             roles[role] = column
     table = only(table, how.only)
     times = read_time(table, roles, how)
@@ -174,21 +175,26 @@ def _later_roles(table: Table, how: ReadSettings, plan: ReadingPlan) -> dict[str
     roles = matched_roles(table, plan, how, _parent_and_user)
     roles = {role: roles[role] for role in (*ENDS, "time", "clock", "cascade") if role in roles}
     require_roles(table, plan, roles, ["target"])
-    roles |= matched_time(table, plan, roles)
+    roles = with_matched_time(table, plan, how, roles)
     if "source" not in roles:
         roles = _parent_and_user(table, roles)
     if "cascade" not in roles:
         roles |= _cascade_role(table, how, roles)
-    # A file may do without parents, or hold one story. An unknown column may be either, renamed.
-    known = set(map(plain_name, plan.names or ())).union(NAMES["stance"], NAMES["topic"])
-    unknown = [
-        name
-        for name in ignored_columns(table, roles.values(), how.only)
-        if plain_name(name) not in known
-    ]
-    if unknown and "cascade" in plan.columns and "cascade" not in roles:
-        raise unmatched(table, plan, ["cascade"])
+    _require_no_renamed(table, plan, roles)
     return roles
+
+
+def _require_no_renamed(table: Table, plan: ReadingPlan, roles: dict[str, int]) -> None:
+    """A later file may have no parents, or one story, unless a new column could be those."""
+    known = set(map(plain_name, plan.names or ())).union(NAMES["stance"], NAMES["topic"])
+    missing = plan.columns.keys() - roles.keys()
+    for position, (name, column) in enumerate(zip(table.names, table.columns, strict=True)):
+        if position in roles.values() or plain_name(name) in known:
+            continue
+        if "source" in missing and overlap(sample(column), sample(table.columns[roles["target"]])):
+            raise unmatched(table, plan, ["source"])
+        if "cascade" in missing and (len(table) == 1 or _repeats(column, 1)):
+            raise unmatched(table, plan, ["cascade"])
 
 
 def _parent_and_user(table: Table, chosen: dict[str, int]) -> dict[str, int]:

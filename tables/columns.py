@@ -62,9 +62,9 @@ def one_of(table: Table, role: str, candidates: list[int], remedy: str) -> int |
 def sole_column(table: Table, role: str, candidates: list[int], option: str) -> int:
     """The only one of some columns. A label such as `source_name` gives way to `source_id`."""
     names = {i: plain_name(table.names[i]) for i in candidates}
-    if {role, f"{role}id"} & set(names.values()):
-        labels = {role + ending for ending in ("name", "email", "address")}
-        candidates = [i for i in candidates if names[i] not in labels]
+    stems = {name.removesuffix("id") for name in names.values()}
+    labels = {stem + ending for stem in stems for ending in ("name", "email", "address")}
+    candidates = [i for i in candidates if names[i] not in labels]
     if len(candidates) > 1:
         raise table.error(
             f"the {role} could be any of {listing(table, candidates)}. Choose with {option}."

@@ -59,13 +59,15 @@ KNOWN_NAMES = frozenset().union(*USUAL_NAMES.values(), *_PAIRED_NAMES)
 def event_roles(table: Table, how: ReadSettings) -> dict[str, int]:
     """The `source`, `target` and `time` of a first file, and its `clock` or `sign` if any."""
     found = chosen_roles(table, how, (*ENDS, "time"))
+    if how.cascade is not None and len(table.names) > 3 and not table.has_header:
+        found |= chosen_roles(table, how, ("cascade",))
     if table.has_header:
         found = usual_ends(table, found)
         if "time" not in found:
             found |= time_by_name(table, found.values())
     elif konect_kind(table):
         found = konect_roles(table, found)
-    elif len(found) < 3:
+    elif not found.keys() >= {*ENDS, "time"}:
         found = roles_by_content(table, found)
     _require(table, found, ("time",))
     _require(table, found, ENDS)

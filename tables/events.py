@@ -24,10 +24,10 @@ from spreadcast.tables.ids import are_integers
 from spreadcast.tables.matching import (
     has_filter_column,
     matched_roles,
-    matched_time,
     named_like,
     require_roles,
     require_same_clock,
+    with_matched_time,
 )
 from spreadcast.tables.numbers import read_numbers
 from spreadcast.tables.people import NOBODY, read_people, without_gap_words
@@ -129,7 +129,7 @@ def _first_roles(table: Table, how: ReadSettings) -> dict[str, int]:
 def _later_roles(table: Table, how: ReadSettings, plan: ReadingPlan) -> dict[str, int]:
     roles = matched_roles(table, plan, how, usual_ends)
     require_roles(table, plan, roles, [*ENDS, *plan.columns.keys() & {"cascade"}])
-    roles |= matched_time(table, plan, roles)
+    roles = with_matched_time(table, plan, how, roles)
     if not has_filter_column(table, plan, how):
         raise table.error(
             f"the first file was read with --only {how.only}, but this one lacks that column. "

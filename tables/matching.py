@@ -9,7 +9,7 @@ from spreadcast.tables.event_columns import ENDS, chosen_roles, is_reversed
 from spreadcast.tables.plan import CHOSEN_ROLES, ReadingPlan
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import Table
-from spreadcast.tables.time_columns import time_by_name, with_clock
+from spreadcast.tables.time_columns import holds_days, time_by_name, with_clock
 from spreadcast.tables.times import Times
 
 _OPTION_OF_ROLE = {role: role for role in CHOSEN_ROLES} | {"clock": "time"}
@@ -45,19 +45,28 @@ def matched_roles(
     return found
 
 
-def matched_time(table: Table, plan: ReadingPlan, found: dict[str, int]) -> dict[str, int]:
-    """The time's column, and the one with the time of day if that stands apart."""
+def with_matched_time(
+    table: Table, plan: ReadingPlan, how: ReadSettings, found: dict[str, int]
+) -> dict[str, int]:
+    """The roles with the `time` settled, and the `clock` if the time of day stands apart."""
     if "time" in found and "clock" in found:
-        return {role: found[role] for role in ("time", "clock")}
-    if "time" in found:
-        return with_clock(table, found["time"])
-    if table.has_header:
-        taken = [position for role, position in found.items() if role != "clock"]
-        time = time_by_name(table, taken)
+        return found
+    others = {role: at for role, at in found.items() if role not in ("time", "clock")}
+    time = with_clock(table, found["time"]) if "time" in found else {}
+    if not time and table.has_header:
+        time = time_by_name(table, others.values())
         # A column that the first file had too was passed over then, and is not the time now.
-        if time and not _was_ignored(table.names[time["time"]], plan):
-            return time
-    raise unmatched(table, plan, ["time"])
+        if time and _was_ignored(table.names[time["time"]], plan):
+            time = {}
+    if not time:
+        raise unmatched(table, plan, ["time"])
+    lacks_clock = "clock" in plan.columns and "clock" not in time and how.time is None
+    if lacks_clock and holds_days(table, time["time"]):
+        raise table.error(
+            f"the first file had the time of day in column {plan.columns['clock']!r}, but this "
+            "one has not. Give --time with that column, or with the date if days are enough."
+        )
+    return others | time
 
 
 def require_roles(

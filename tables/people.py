@@ -54,7 +54,7 @@ def read_people(
     twins = twins[twins.key.isin(twins.key[twins.is_new])]
     if not len(twins):
         return People(codes, ids, id_case)
-    by_case = twins[twins.key.str.contains(r"[^\d.-]")]
+    by_case = twins[twins.groupby("key").cased_key.transform("nunique") > 1]
     if id_case is None and len(by_case):
         id_case = _case_rule(by_case, everyone)
         if id_case is None:
@@ -66,18 +66,21 @@ def read_people(
                 first_row(later.id),
             )
         if id_case == "keep":
-            twins = twins.drop(by_case.index)
+            twins = twins.assign(key=twins.cased_key)
     return People(*_respelled(codes, ids, twins), id_case)
 
 
 def find_twins(ids: pa.Array, id_case: str | None) -> pd.DataFrame:
-    """The `id` and shared `key` of the distinct ids that may be spellings of one another."""
-    keys = without_point(ids if id_case == "keep" else pc.utf8_lower(ids))
+    """The distinct ids that may be spellings of one another, as `id`, `key` and `cased_key`."""
+    cased = without_point(ids)
+    if not pc.all(pc.string_is_ascii(cased)).as_py():
+        cased = pc.utf8_normalize(cased, "NFD")  # an accent is stored in two ways that look alike
+    keys = cased if id_case == "keep" else pc.utf8_lower(cased)
     rows = np.empty(0, int)
     if not keys.equals(ids):
         group = encode(keys)[0]
         rows = np.flatnonzero(np.bincount(group)[group] > 1)
-    twins = pa.table({"id": ids.take(rows), "key": keys.take(rows)})
+    twins = pa.table({"id": ids.take(rows), "key": keys.take(rows), "cased_key": cased.take(rows)})
     return twins.to_pandas().set_axis(rows)
 
 
@@ -85,14 +88,14 @@ def _respelled(
     codes: np.ndarray, ids: pa.Array, twins: pd.DataFrame
 ) -> tuple[np.ndarray, pa.Array]:
     """Each new twin takes the known spelling, or else the commonest."""
-    names = pd.Series(ids.to_pylist(), dtype=object)
+    names = ids.to_pylist()
     uses = pd.Series(np.bincount(codes[codes >= 0], minlength=len(ids)), names)
     ranked = twins.assign(uses=uses.reindex(twins.id).to_numpy()).sort_values(
         ["is_new", "uses", "id"], ascending=[True, False, True]
     )
     spelling = ranked.groupby("key").id.transform("first")
     changes = dict(zip(ranked.id[ranked.is_new], spelling[ranked.is_new], strict=True))
-    merged, ids = encode(pa.array(names.map(changes).fillna(names), pa.string()))
+    merged, ids = encode(pa.array([changes.get(name, name) for name in names], pa.string()))
     return np.append(merged, np.int32(-1))[codes], ids
 
 

@@ -26,6 +26,7 @@ _CLOCK_NAMES = spellings(
 )
 _DURATION_WORDS = ("duration", "length", "elapsed")
 _DIGIT_CLOCK = r"^([01]\d|2[0-3])([0-5]\d)([0-5]\d)?$"  # HHMM or HHMMSS
+_DIGIT_DATE = r"^((?:19|20)\d\d)([01]\d)([0-3]\d)$"  # YYYYMMDD
 _MIDNIGHT = r"[ T]00:00:00(\.0+)?$"
 _ZONES_APART = 14 * 3600  # a date may be that of another zone than the time beside it
 
@@ -36,7 +37,8 @@ def time_by_name(
     """The `time` of a table with a header, and its `clock` if any. Empty if there is no time."""
     dates = [i for i in date_columns(table) if i not in taken]
     named = [i for i in columns_named(table, TIME_NAMES) if i not in taken]
-    named = [i for i in named if not _is_clock(table, i, beside_date=bool(dates))]
+    has_days = any(holds_days(table, i) for i in {*dates, *named})
+    named = [i for i in named if not _is_clock(table, i, beside_date=has_days)]
     if dates and named and not any(i in dates or _is_calendar(table, i) for i in named):
         named += dates  # small numbers beside a date could be hours, or a duration
     candidates = named or dates or [i for i in columns_named(table, other_names) if i not in taken]
@@ -50,7 +52,7 @@ def time_by_name(
     if not candidates:
         return {}
     found = with_clock(table, candidates[0])
-    if "clock" not in found and _holds_days(table, found["time"]):
+    if "clock" not in found and holds_days(table, found["time"]):
         unclear = [i for i in clock_columns(table) if not _is_duration(table.names[i])]
         if unclear:
             raise table.error(
@@ -64,9 +66,9 @@ def time_by_name(
 def with_clock(table: Table, position: int) -> dict[str, int]:
     """A date with the time of day that plainly belongs to it, or a time of day with its date."""
     if _is_clock(table, position, beside_date=True):
-        days = [i for i in date_columns(table) if _holds_days(table, i)]
+        days = [i for i in range(len(table.names[:MOST_COLUMNS])) if holds_days(table, i)]
         return {"time": days[0], "clock": position} if len(days) == 1 else {"time": position}
-    if not _holds_days(table, position):
+    if not holds_days(table, position):
         return {"time": position}
     clocks = columns_named(table, _CLOCK_NAMES)
     if table.names[position + 1 : position + 2] == [str(position + 2)]:
@@ -89,6 +91,7 @@ def read_time(table: Table, roles: dict[str, int], how: ReadSettings) -> Times:
         )
         has_day = ~matches(day, MISSING_TIME)
         day = pc.replace_substring_regex(day, _MIDNIGHT, "")
+        day = pc.replace_substring_regex(day, _DIGIT_DATE, r"\1-\2-\3")
         clock = pc.replace_substring_regex(clock.fill_null(""), MISSING_TIME, "")
         clock = pc.utf8_rtrim(pc.replace_substring_regex(clock, _DIGIT_CLOCK, r"\1:\2:\3"), ":")
         column = pc.if_else(has_day, pc.binary_join_element_wise(day, clock, " "), None)
@@ -121,10 +124,13 @@ def _is_duration(name: str) -> bool:
     return any(word in name.casefold() for word in _DURATION_WORDS)
 
 
-def _holds_days(table: Table, position: int) -> bool:
+def holds_days(table: Table, position: int) -> bool:
     """Whether a column holds dates without a time of day."""
     cells = [re.sub(_MIDNIGHT, "", cell) for cell in few_cells(table.columns[position])]
-    return looks_like_date(cells) and not any(":" in cell for cell in cells)
+    is_named = plain_name(table.names[position]) in TIME_NAMES | {"day"}
+    if is_named and cells and all(re.match(_DIGIT_DATE, cell) for cell in cells):
+        return True
+    return not any(":" in cell for cell in cells) and looks_like_date(cells)
 
 
 def _is_calendar(table: Table, position: int) -> bool:
@@ -134,7 +140,7 @@ def _is_calendar(table: Table, position: int) -> bool:
 
 def _is_day_of(table: Table, day: int, exact: int) -> bool:
     """Whether one column only repeats the day of another's times, as a partition key does."""
-    if not _holds_days(table, day) or _holds_days(table, exact):
+    if not holds_days(table, day) or holds_days(table, exact):
         return False
     days, times = _times_if_plain(table, day), _times_if_plain(table, exact)
     if days is None or times is None or not times.calendar or not times.is_filled:

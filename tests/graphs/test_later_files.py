@@ -18,6 +18,7 @@ NAMED = f"author,replied_to,when\nann,bob,{T}\nbob,carl,{T + 60}\n"
 BY_NAME = {"source": "replied_to", "target": "author"}
 BARE = f"ann bob {T}\nbob carl {T + 60}\n"
 USUAL = "source,target,time\nann,bob,{}\n"
+CLOCKED = "from,to,date,time\na,b,2024-03-01,00:00\n"
 TREE = f"cascade,parent,user,time\nc,,ann,{T}\nc,ann,bob,{T + 60}\n"
 
 
@@ -61,6 +62,7 @@ SAME = {  # the first file, its options, an update, and the time of its event fr
     "like an epoch": (USUAL.format(5), {}, "source,target,time\ncarl,ann,400000000\n", 4e8),
     "like a day number": (USUAL.format(5), {}, "carl,ann,45000\n", 45000),
     "like a month": (USUAL.format(5), {}, "carl,ann,202403\n", 202403),
+    "clock joined": (CLOCKED, {}, "from,to,time\ncarl,ann,2024-03-01 01:00\n", T + 3600),
     "other unit": (USUAL.format(T), {}, f"carl,ann,{T + 99}000\n", T + 99),
     "zone": (USUAL.format(T), {"timezone": "Asia/Tokyo"}, "carl,ann,2024-03-02 09:00\n", T + 86400),
     "clock": (
@@ -86,6 +88,7 @@ REFUSED = {
         f"to_user,time,source\nb,{T},web\n",
         "--source",
     ),
+    "no clock": (CLOCKED, {}, "from,to,date\na,b,2024-03-01\n", "time of day"),
     "no cascade": (TREE, {}, f"parent,user,time\nbob,carl,{T}\n", "--cascade"),
     "no kind": (f"from,to,time,kind\na,b,{T},x\n", {"only": "kind=x"}, USUAL.format(T), "--only"),
     "unclear case": (f"from,to,time\nu1,u2,{T}\n", {}, f"U1,u2,{T}\n", "--id-case"),

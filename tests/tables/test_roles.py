@@ -43,6 +43,7 @@ SAME = {
     "duration after a full time": PEOPLE.assign(date=WHEN, wait="00:03:10"),
     "HHMM": PEOPLE.assign(date=DATE, time=WHEN.dt.strftime("%H%M")),
     "HHMMSS": PEOPLE.assign(day=DATE, time=WHEN.dt.strftime("%H%M%S")),
+    "digits only": PEOPLE.assign(date=WHEN.dt.strftime("%Y%m%d"), time=WHEN.dt.strftime("%H%M")),
     "the day again": LOG.assign(date=DATE),
     "labels": LOG.set_axis(["source", "target", "time"], axis=1).assign(source_name="A Name"),
     "capitals": LOG.assign(to_user=LOG.to_user.mask(EVERY_THIRD, LOG.to_user.str.upper())),
@@ -175,3 +176,7 @@ def test_a_late_date_is_named_kept_or_dropped(read):
     assert kept.present > START + 400 * 86400
     assert (dropped.time[-1], dropped.reading["dropped"]) == (SECONDS[-1], {"stray date": 1})
     assert "stray_dates" not in json.dumps(kept.reading)
+
+
+def test_an_accent_is_the_same_however_it_is_stored(read):
+    assert len(read(chain(["Jos\u00e9", "ann", "Jose\u0301", "Jose"])).ids) == 3

@@ -11,8 +11,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from spreadcast import InputError, read_events
+from spreadcast.graphs.intake import read_on_cluster
 from spreadcast.tables.numbers import is_numeric, read_numbers
 from spreadcast.tables.reader import read_table
+from spreadcast.tables.settings import ReadSettings
+from spreadcast.tables.shelf import Shelf
 
 START = 1_709_251_200  # 2024-03-01 UTC
 TIMES = [START, START + 3600, START + 90_000]
@@ -115,3 +118,20 @@ def test_periods_are_their_first_moments(tmp_path):
     code = f"import spreadcast; print(spreadcast.read_events({str(path)!r}).time.tolist())"
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert printed.strip() == str(list(map(float, starts)))
+
+
+def test_shards_settle_ids_and_late_dates_as_the_whole_table_does(write, tmp_path):
+    def read(**options):
+        with Shelf.temporary(tmp_path) as shelf:
+            shelf.folder.mkdir()
+            graph = read_on_cluster(tmp_path / "f", ReadSettings(**options), shelf)
+            return len(graph), len(graph.ids)
+
+    for part, name in enumerate(["alice", "ALICE"]):
+        times = range(START + 50 * part, START + 50 * (part + 1))
+        write(pa.table({"from": [name] * 50, "to": ["bob"] * 50, "time": times}), f"f/{part}.pq")
+    assert read() == (100, 2)
+    write(pa.table({"from": ["alice"], "to": ["bob"], "time": [START + 10**8]}), "f/1.pq")
+    with pytest.raises(InputError, match=r"row 51: .*--stray-dates"):
+        read()
+    assert (read(stray_dates="drop"), read(stray_dates="keep")) == ((50, 2), (51, 2))

@@ -3,7 +3,7 @@ import json
 
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from spreadcast import InputError, read_events
@@ -22,7 +22,12 @@ def test_what_is_written_reads_back(tmp_path_factory, ending, ids):
     path = tmp_path_factory.mktemp("written") / f"events{ending}"
     frame = pd.DataFrame({"source": ids[:-1], "target": ids[1:], "time": range(len(ids) - 1)})
     write_table(frame, path)
-    assert read_events(path).to_frame().to_numpy().tolist() == frame.to_numpy().tolist()
+    try:
+        graph = read_events(path)
+    except InputError as error:
+        assume("several users" not in str(error))  # as `a;b` beside `a` does
+        raise
+    assert graph.to_frame().to_numpy().tolist() == frame.to_numpy().tolist()
 
 
 def test_only_formulas_are_escaped(tmp_path):
