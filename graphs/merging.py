@@ -32,7 +32,7 @@ def read_update(graph: TemporalGraph, events: Any, options: dict[str, Any]) -> T
         new = read_graph(events, how, earlier=earlier)
     except NoRows as error:
         notices.warning(f"{error} There is nothing to add.")
-        update = {
+        update: dict[str, Any] = {
             "columns": earlier.plan.columns,
             "ignored": [],
             "time_unit": graph.reading.get("time_unit"),

@@ -50,7 +50,7 @@ def _records(
     if separator == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
     else:
-        lines = (line.rstrip(" \n") + "\n" for line in lines)
+        lines = map(_without_spaces_after_quote, lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     line = 1
     try:
@@ -63,6 +63,12 @@ def _records(
             f"{origin}, line {line}: a quote is left open or stands inside a quoted value "
             f'({error}). Close it, and write a quote inside a value as "".'
         ) from None
+
+
+def _without_spaces_after_quote(line: str) -> str:
+    """Other spaces at a line's end may be inside a value, which goes on in the next line."""
+    bare = line.rstrip(" \n")
+    return bare + "\n" if bare.endswith('"') or not bare else line
 
 
 def _regularity(head: list[str], separator: str, needed: int) -> tuple[int, ...]:
