@@ -210,9 +210,9 @@ def read_cascades(
         raise InputError(f"{read.table.origin} is empty of rows with a cascade, a user and a time.")
     history = like if isinstance(like, Cascades) else None
     if history is not None and not plan.names_cascades:
-        read = read._replace(rows=replace(rows, names=_names_apart(rows, history)))
+        rows = replace(rows, names=_names_apart(rows, history))
     is_blank = (rows.user < 0) & np.isnan(rows.time)
-    is_stray = _stray_rows(read, how, earlier, history)
+    is_stray = _stray_rows(read._replace(rows=rows), how, earlier, history)
     if not (rows.usable & ~is_stray).any():
         raise InputError(f"{read.table.origin} is empty but for stray dates.")
     reading = {
