@@ -46,6 +46,8 @@ def read_edge_weights(table: Table, spare: list[int], is_edge: np.ndarray) -> Ed
     if column is None or column not in spare:
         return EdgeWeights()
     values = read_numbers(table, column)
+    if np.isnan(values[is_edge]).all():
+        return EdgeWeights()
     if (missing := is_edge & np.isnan(values)).any():
         cause = "this edge has no weight, though others have. Give every edge one, or none."
         raise table.error(cause, int(missing.argmax()))

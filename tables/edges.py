@@ -59,7 +59,8 @@ def read_edge_rows(data: Any, how: ReadSettings, follows: bool) -> EdgeRows:
     keep = ends[0] >= 0
 
     spare = [column for column in range(len(table.names)) if column not in columns]
-    time, timed = None, []
+    time = None
+    timed: list[int] = []
     if table.has_header:
         if len(columns_named(table, USUAL_NAMES["time"])) == 1:
             timed, times = time_column(table, how)

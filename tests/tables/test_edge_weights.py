@@ -26,6 +26,7 @@ def chance_of_c(graph, **settings):
         ("source,target,weight\na,c,1\nb,c,3\n", {}, 1 / 4),
         ("source,target,weight\na,c,1\nb,c,3\n", {"model": "lt"}, 1 / 4),
         ("source,target,weight\na,c,1\nb,c,1\n", {}, 1 / 2),
+        ("source,target,weight\na,c,\nb,c,\n", {}, 1 / 2),
         ("source,target,weight\na,c,0\nb,c,2\n", {}, 0),
         ("source,target,weight\na,c,1\nb,c,2\na,c,5\n", {}, 6 / 8),
         ("source,target,weight\na,c,3\nb,c,1\n", {"probability": 0.1}, 1 - 0.9**3),
