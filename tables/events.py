@@ -151,10 +151,7 @@ def _event_id_role(table: Table, roles: dict[str, int]) -> dict[str, int]:
 
 
 def _event_ids(table: Table, position: int) -> pa.ChunkedArray:
-    try:
-        ids = pc.utf8_trim_whitespace(table.columns[position].cast(pa.string()))
-    except pa.ArrowException:
-        raise table.error(f"{table.names[position]!r} holds bytes. Write them as text.") from None
+    ids = pc.utf8_trim_whitespace(table.columns[position].cast(pa.string()))
     return pc.if_else(pc.is_in(ids, pa.array(GAP_WORDS)), None, ids)
 
 

@@ -11,6 +11,7 @@ from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import Table
 from spreadcast.tables.time_columns import holds_days, time_by_name, with_clock
 from spreadcast.tables.times import Times
+from spreadcast.tables.typed import FRAME
 
 _OPTION_OF_ROLE = {role: role for role in CHOSEN_ROLES} | {"clock": "time"}
 
@@ -108,6 +109,9 @@ def require_same_clock(table: Table, plan: ReadingPlan, times: Times) -> None:
 
 def _planned(table: Table, plan: ReadingPlan) -> dict[str, int]:
     if not table.has_header:
+        # Rows in memory may follow the first table's order, or be plain (source, target, time).
+        if table.format == FRAME and plan.has_header and _has_target_first(plan):
+            return {}
         width = len(table.names)
         fits = (
             width == len(plan.names) if plan.names else width > max(plan.positions.values() or [0])
@@ -133,7 +137,11 @@ def _contradicts(table: Table, found: dict[str, int], plan: ReadingPlan) -> bool
         return False
     if plan.has_header:
         return is_reversed(plan.columns["source"], plan.columns["target"])
-    return plan.positions["source"] > plan.positions["target"] and found["source"] < found["target"]
+    return _has_target_first(plan) and found["source"] < found["target"]
+
+
+def _has_target_first(plan: ReadingPlan) -> bool:
+    return plan.positions.get("source", 0) > plan.positions.get("target", 1)
 
 
 def _was_ignored(name: str, plan: ReadingPlan) -> bool:

@@ -37,9 +37,10 @@ def only(table: Table, condition: str | None) -> Table:
     name, equals, values = condition.partition("=")
     if not equals:
         raise InputError(f"--only {condition!r} must be COLUMN=VALUE, such as label=rumor.")
-    cells = pc.utf8_trim_whitespace(
-        table.columns[chosen_column(table, name, "--only")].cast(pa.string())
-    )
+    column = table.columns[chosen_column(table, name, "--only")]
+    if pa.types.is_nested(column.type):
+        raise table.error(f"--only needs one value in a cell, but {name!r} holds {column.type}.")
+    cells = pc.utf8_trim_whitespace(column.cast(pa.string()))
     keep = pc.is_in(cells, pa.array([value.strip() for value in values.split(",")])).to_numpy()
     table = replace(table, noted=table.noted | {"--only, dropped": int((~keep).sum())})
     if not keep.any():

@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import pandas as pd
 import pyarrow as pa
@@ -13,6 +13,12 @@ from spreadcast.tables.table import Table, cell_text, encode
 
 FRAME = "frame"  # the format of a table in memory
 _PERIOD = "pandas.period"
+_BINARY_KINDS = (
+    pa.types.is_binary,
+    pa.types.is_large_binary,
+    pa.types.is_binary_view,
+    pa.types.is_fixed_size_binary,
+)
 
 
 def read_frame(frame: pd.DataFrame) -> Table:
@@ -58,11 +64,11 @@ def plain_columns(name: str, column: pa.ChunkedArray) -> Iterator[tuple[str, pa.
             stored = _period_starts(stored, kind.freq)
         yield from plain_columns(name, stored)
     elif kind == pa.binary(16):
-        yield name, _uuid_texts(column)
+        yield name, _spelled(column, lambda value: str(uuid.UUID(bytes=value)))
     elif pa.types.is_string_view(kind) or pa.types.is_null(kind):
         yield name, column.cast(pa.string())
-    elif pa.types.is_binary_view(kind):
-        yield name, column.cast(pa.binary())
+    elif any(is_kind(kind) for is_kind in _BINARY_KINDS):
+        yield name, _byte_texts(column.cast(pa.binary()))
     else:
         yield name, column
 
@@ -82,9 +88,17 @@ def _period_starts(ordinals: pa.ChunkedArray, frequency: str) -> pa.ChunkedArray
     return pa.chunked_array([pa.array(periods.start_time, from_pandas=True)])
 
 
-def _uuid_texts(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def _byte_texts(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Older writers store text as bytes. Other bytes, such as hashes, are shown in hexadecimal."""
+    try:
+        return column.cast(pa.string())
+    except pa.ArrowInvalid:
+        return _spelled(column, bytes.hex)
+
+
+def _spelled(column: pa.ChunkedArray, spell: Callable[[bytes], str]) -> pa.ChunkedArray:
     codes, values = encode(column)
-    texts = pa.array([str(uuid.UUID(bytes=value)) for value in values.to_pylist()], pa.string())
+    texts = pa.array(list(map(spell, values.to_pylist())), pa.string())
     return pa.chunked_array([texts.take(pa.array(codes, mask=codes < 0))])
 
 

@@ -249,3 +249,8 @@ def test_a_mistyped_date_in_a_cascade(days, has_parents):
     assert len(read_cascades(table, stray_dates="keep").time) == 360
     with pytest.raises(InputError, match="row 1: "):
         read_cascades(table[245:246], like=read_cascades(table.drop(245)))
+
+
+def test_rows_in_memory_are_not_taken_to_have_the_target_first(first):
+    with pytest.raises(InputError, match="--source and --target"):
+        read_update(first(NAMED, **BY_NAME), pd.DataFrame([("carl", "ann", T)]), {})

@@ -135,3 +135,11 @@ def test_shards_settle_ids_and_late_dates_as_the_whole_table_does(write, tmp_pat
     with pytest.raises(InputError, match=r"row 51: .*--stray-dates"):
         read()
     assert (read(stray_dates="drop"), read(stray_dates="keep")) == ((50, 2), (51, 2))
+
+
+def test_bytes_are_text_or_hexadecimal_and_lists_are_no_filter(write):
+    assert rows(write(having(source=[b"1", b"2", b"3"]))) == EVENTS
+    path = write(having(source=[b"\xff\x01"] * 3, tags=[["x"]] * 3))
+    assert rows(path)[0][0] == "ff01"
+    with pytest.raises(InputError, match="--only needs one value"):
+        rows(path, only="tags=x")
