@@ -99,13 +99,20 @@ def series_columns(
         free = [i for i in range(len(table.names)) if i not in used]
         if has_event_ids:
             free = [i for i in free if i in keywords or plain_name(table.names[i]) not in ID_NAMES]
-        if is_stepped(times.seconds, _owners(keys.values())):
+        has_steps = is_stepped(times.seconds, _owners(keys.values()))
+        if has_steps:
             keywords = [*keywords, *volumes]
         elif counts is None:
             free = _not_of_events(table, free, keywords, times, has_event_ids)
         values = _values(table, free, keywords)
         if counts is not None and not values:
             raise table.error(f"no column of values among {listing(table)}. Count the rows first.")
+        is_empty = all(np.isnan(column).all() for column in values.values())
+        if has_steps and is_empty and not columns_named(table, _ACTOR_NAMES):
+            raise table.error(
+                f"there is one row for each step, but no counts among {listing(table)}. "
+                "Add them, or give --counts events to count the rows."
+            )
     note_ignored(table, [*used, *values])
     return SeriesColumns(times, keys, values)
 
@@ -205,10 +212,10 @@ def _values(table: Table, free: list[int], keywords: list[int]) -> dict[int, np.
     no_counts = columns_named(table, _CALENDAR_NAMES)
     values = read_measures(table, [i for i in free if i not in keywords and i not in no_counts])
     values |= {i: read_numbers(table, i) for i in free if i in keywords}
-    # Beside one column of counts that is named so, `user` holds ids.
+    # Alone, or beside one column of counts that is named so, `user` holds ids.
     actors = set(columns_named(table, _ACTOR_NAMES)) - set(keywords)
     others = [i for i in values if i not in actors]
-    if len(others) == 1 and plain_name(table.names[others[0]]) in VALUE_NAMES:
+    if len(others) < 2 and all(plain_name(table.names[i]) in VALUE_NAMES for i in others):
         values = {i: values[i] for i in others}
     # A column of counts can run 1, 2, 3 too, as when each row is a new post.
     counted = {

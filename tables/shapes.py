@@ -87,7 +87,7 @@ class Shape:
     def is_ragged(self) -> bool:
         """Whether its rises go up and down, as a total's do and a smooth trend's do not."""
         bends = np.concatenate([np.diff(values, 2) for _, values in self.curves])
-        return min(np.count_nonzero(bends > 1), np.count_nonzero(bends < -1)) >= _FEWEST_CHANGES
+        return bool(min((bends > 1).sum(), (bends < -1).sum()) >= _FEWEST_CHANGES)
 
     @property
     def is_on_grid(self) -> bool:

@@ -124,6 +124,12 @@ def test_overlapping_files_of_events_are_not_counted_twice():
         read(events[:60], events[40:])
 
 
+def test_steps_without_counts_are_no_events():
+    with pytest.raises(InputError, match="no counts among"):
+        read(daily(count=np.full(60, np.nan)))
+    assert read(daily(user=1000 + VOLUME)).values.shape[1] == 0
+
+
 def test_items_have_no_ids_among_their_features():
     items = pd.DataFrame(
         {
