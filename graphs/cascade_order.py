@@ -15,7 +15,7 @@ def canonical_order(rows: CascadeRows, keep_ties: bool) -> np.ndarray:
     """The usable rows: cascades by their start and name, and each one's rows by time.
 
     At one time, a row without a parent comes first and a parent before its child. Other ties go
-    by a hash of the ids, unless `keep_ties` says that the file's order has a meaning.
+    by a hash of the ids and the time, unless `keep_ties` says that the file's order has a meaning.
     """
     usable = np.flatnonzero(rows.usable)
     began = np.full(len(rows.names), np.inf)
@@ -34,7 +34,9 @@ def canonical_order(rows: CascadeRows, keep_ties: bool) -> np.ndarray:
     tied, moment = order[places], np.cumsum(np.append(True, ~same))[places]
     user, parent = rows.user[tied], rows.parent[tied]
     users, topics = _hashes(rows.users), _hashes(rows.topics)
-    keys = (topics[rows.topic[tied]], rows.stance[tied], users[parent], users[user])
+    # With the same order at every time, a model would learn that one user follows another.
+    scrambled = pd.util.hash_array(users[user] ^ pd.util.hash_array(rows.time[tied]))
+    keys = (topics[rows.topic[tied]], rows.stance[tied], users[parent], scrambled)
     order[places] = tied[np.lexsort((*keys, _generation(moment, user, parent), moment))]
     return order
 
