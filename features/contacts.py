@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from spreadcast.core.kernels import kernel
 from spreadcast.features.streams import first_not_before, group
 
 PATHS = (
@@ -41,14 +41,14 @@ def build_contacts(
     return Contacts(start, time[rows // 2], partner, (rows % 2).astype(np.uint8))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _latest(contacts: Contacts, node: int, moment: float, most: int) -> tuple[int, int]:
     low = contacts.start[node]
     end = first_not_before(contacts.time, low, contacts.start[node + 1], moment)
     return max(low, end - most), end
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def recent_neighbours(
     contacts: Contacts, nodes: np.ndarray, moment: float, count: int
 ) -> np.ndarray:
@@ -67,7 +67,7 @@ def recent_neighbours(
     return found
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _spread(
     recent: Contacts, node: int, moment: float, window: float, marks: np.ndarray, used: np.ndarray
 ) -> tuple[int, float]:
@@ -96,7 +96,7 @@ def _spread(
     return count, total
 
 
-@njit(inline="always")
+@kernel(inline="always")
 def _clear(marks: np.ndarray, used: np.ndarray, count: int) -> None:
     for i in range(count):
         for column in range(marks.shape[1]):
@@ -108,7 +108,7 @@ def scratch_for(contacts: Contacts) -> np.ndarray:
     return np.zeros((len(contacts.start) - 1, 6), np.float32)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def path_features(
     recent: Contacts,
     partners: Contacts,
@@ -174,7 +174,7 @@ def path_features(
     return values
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def two_step_neighbours(
     recent: Contacts, nodes: np.ndarray, moment: float, window: float, most: int, marks: np.ndarray
 ) -> np.ndarray:

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from spreadcast.core.kernels import kernel
 from spreadcast.features.streams import first_not_before, group
 from spreadcast.graphs.cascades import Cascades
 
@@ -73,7 +73,7 @@ def popular_users(index: Adoptions, cutoff: float, count: int) -> np.ndarray:
     return active[np.lexsort((index.user_times[index.user_start[active]], -weight[active]))[:count]]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _gather(
     index: Adoptions,
     users: np.ndarray,
@@ -149,7 +149,7 @@ def scratch_for(index: Adoptions) -> np.ndarray:
     return np.zeros((len(index.user_start) - 1, _EVIDENCE), np.float32)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def describe_candidates(
     index: Adoptions,
     users: np.ndarray,

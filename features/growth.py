@@ -1,8 +1,8 @@
 """A cascade's timing, tree shape, entropy and participants, as they stood at a given age."""
 
 import numpy as np
-from numba import njit
 
+from spreadcast.core.kernels import kernel
 from spreadcast.features.entropy import run_entropies
 from spreadcast.features.participants import Participants
 from spreadcast.graphs.cascades import Cascades
@@ -61,7 +61,7 @@ def rows_by_age(cascades: Cascades, which: np.ndarray, ages: np.ndarray) -> np.n
     )
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _shapes(
     firsts: np.ndarray,
     counts: np.ndarray,

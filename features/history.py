@@ -4,8 +4,8 @@ Every value is log(1 + x) of something that is 0 where there is no history.
 """
 
 import numpy as np
-from numba import njit
 
+from spreadcast.core.kernels import kernel
 from spreadcast.features.contacts import PATHS, Contacts, build_contacts, path_features, scratch_for
 from spreadcast.features.streams import (
     TIMING,
@@ -53,7 +53,7 @@ class History:
     """The index behind the history features. Time scales are multiples of the window."""
 
     def __init__(
-        self, pairs: PairIndex, window: float, shelf: Shelf = NO_SHELF, jobs: int | None = 1
+        self, pairs: PairIndex, window: float, shelf: Shelf = NO_SHELF, jobs: int | None = None
     ) -> None:
         self.pairs, self.window = pairs, float(window)
         self.period = DAY if window < DAY else WEEK if window < WEEK else 2 * self.window
@@ -139,7 +139,7 @@ def _weights(pairs: PairIndex, window: float) -> tuple[np.ndarray, np.ndarray, n
     return weights, opens_spell, is_first
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _weigh(
     pair_of_event: np.ndarray, reverse: np.ndarray, time: np.ndarray, window: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,8 +1,8 @@
 """Time-respecting paths: each step happens strictly later than the one before it."""
 
 import numpy as np
-from numba import njit
 
+from spreadcast.core.kernels import kernel
 from spreadcast.graphs.pairs import PairIndex, distinct
 
 _SKETCH = 64
@@ -25,7 +25,7 @@ def reach_between(pairs: PairIndex, start: float, end: float) -> tuple[np.ndarra
     return nodes, np.where(exact < _SKETCH, exact, estimate) - 1
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _merge_sketches(
     source: np.ndarray, target: np.ndarray, time: np.ndarray, sketches: np.ndarray
 ) -> None:
@@ -50,7 +50,7 @@ def _merge_sketches(
             own[k] = merged[k]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def earliest_paths(
     source: np.ndarray, target: np.ndarray, time: np.ndarray, node: int, node_count: int
 ) -> tuple[np.ndarray, np.ndarray]:

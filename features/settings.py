@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from spreadcast.tables.settings import Seeded, Settings, setting
 
+USUAL_WALKS = 10
+USUAL_LENGTH = 80
+
 
 @dataclass(frozen=True, kw_only=True)
 class EntropySettings(Settings):
@@ -16,10 +19,20 @@ class EntropySettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class Node2VecSettings(Seeded):
-    dimensions: int = setting(64, "Size of a Node2Vec vector.", least=1)
-    walks: int = setting(10, "Random walks from each node.", least=1)
-    length: int = setting(80, "Nodes in a walk.", least=2)
-    context: int = setting(10, "Skip-gram's reach on each side.", least=1)
+    dimensions: int = setting(64, "Size of a Node2Vec vector.", least=1, most=4096)
+    walks: int | None = setting(
+        None,
+        f"Random walks from each node: {USUAL_WALKS}, or fewer for the link model of a large log.",
+        least=1,
+        most=10_000,
+    )
+    length: int | None = setting(
+        None,
+        f"Nodes in a walk: {USUAL_LENGTH}, or fewer for the link model of a large log.",
+        least=2,
+        most=100_000,
+    )
+    context: int = setting(10, "Skip-gram's reach on each side.", least=1, most=1000)
     p: float = setting(1.0, "Node2Vec's return parameter.", above=0)
     q: float = setting(1.0, "Node2Vec's in-out parameter.", above=0)
     backend: str = setting(

@@ -5,8 +5,8 @@ about a quarter of the arithmetic.
 """
 
 import numpy as np
-from numba import njit
 
+from spreadcast.core.kernels import kernel
 from spreadcast.features.walks import advance, below
 
 NEGATIVES = 5
@@ -15,7 +15,7 @@ _SIGMOID = 1 / (1 + np.exp(-np.linspace(-_LOGIT_RANGE, _LOGIT_RANGE, _SIGMOID_ST
 _SIGMOID = np.concatenate([[0], _SIGMOID[1:-1], [1]]).astype(np.float32)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def train_on_walks(
     vectors: np.ndarray,
     contexts: np.ndarray,

@@ -7,8 +7,8 @@ them, decayed to t. So a query is one binary search, and never sees a later even
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from spreadcast.core.kernels import kernel
 from spreadcast.tables.shelf import read_only
 
 TIMING = ("count", "last", "previous", "first", "season")
@@ -25,7 +25,7 @@ class Streams(NamedTuple):
     rates: np.ndarray  # 1 / τ of each channel
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def group(keys: np.ndarray, key_count: int) -> tuple[np.ndarray, np.ndarray]:
     """A stable counting sort: where each key's rows start, and the event in each row."""
     start = np.zeros(key_count + 1, np.int64)
@@ -58,7 +58,7 @@ def build_streams(
     return Streams._make(map(read_only, streams))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _accumulate(
     streams: Streams, events: np.ndarray, weights: np.ndarray, kinds: np.ndarray
 ) -> None:
@@ -73,22 +73,22 @@ def _accumulate(
                 sums[row, c] = _as_level(running[c]) if sums.itemsize == 2 else running[c]
 
 
-@njit(inline="always")
+@kernel(inline="always")
 def _as_level(total: float) -> float:
     return np.rint(_LEVELS_AN_OCTAVE * (np.log2(max(total, 2.0**-_OCTAVES)) + _OCTAVES))
 
 
-@njit(inline="always")
+@kernel(inline="always")
 def _of_level(level: int) -> float:
     return np.exp2(level / _LEVELS_AN_OCTAVE - _OCTAVES)
 
 
-@njit(inline="always")
+@kernel(inline="always")
 def _decay(exponent: float) -> float:
     return np.exp(-exponent) if exponent < 20 else 0.0
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def first_not_before(time: np.ndarray, low: int, high: int, moment: float) -> int:
     if low < high and time[high - 1] < moment:
         return high
@@ -101,7 +101,7 @@ def first_not_before(time: np.ndarray, low: int, high: int, moment: float) -> in
     return low
 
 
-@njit(inline="always")
+@kernel(inline="always")
 def _closeness(age: float, window: float) -> float:
     """Falls from 10^6 at once to 100 after a window. Something that never happened has 0."""
     return 100 / (age / window + 1e-4)
@@ -111,7 +111,7 @@ def age_of(closeness: np.ndarray, window: float) -> np.ndarray:
     return (100 / closeness - 1e-4) * window
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def read_streams(
     streams: Streams, keys: np.ndarray, moments: np.ndarray, window: float, period: float
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -147,7 +147,7 @@ def read_streams(
     return values, last_times
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def count_between(
     streams: Streams, keys: np.ndarray, after: np.ndarray, before: np.ndarray
 ) -> np.ndarray:

@@ -5,24 +5,24 @@ a neighbour of t, and 1/q otherwise. Rejection sampling needs no table of these 
 """
 
 import numpy as np
-from numba import njit
 
+from spreadcast.core.kernels import kernel
 from spreadcast.graphs.snapshots import Snapshot
 
 
-@njit(inline="always")
+@kernel(inline="always")
 def advance(state: np.uint64) -> np.uint64:
     """One step of a 64-bit linear congruential generator (Knuth's constants)."""
     return state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
 
 
-@njit(inline="always")
+@kernel(inline="always")
 def below(state: np.uint64, bound: int) -> np.int64:
     """A whole number under `bound`, from the state's high bits."""
     return np.int64(((state >> np.uint64(32)) * np.uint64(bound)) >> np.uint64(32))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def random_walks(
     graph: Snapshot, origins: np.ndarray, length: int, p: float, q: float, state: np.uint64
 ) -> np.ndarray:

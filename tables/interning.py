@@ -6,8 +6,8 @@ which lets the processor fetch them together.
 
 import numpy as np
 import pyarrow as pa
-from numba import njit
 
+from spreadcast.core.kernels import kernel
 from spreadcast.tables.parallel import in_parallel
 
 _BLOCK, _PART = 128, 1 << 18
@@ -43,7 +43,7 @@ def _intern(column: pa.ChunkedArray, codes: np.ndarray) -> pa.Array:
     return pa.StringArray.from_buffers(count, *buffers)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _regrown(slots: np.ndarray, size: int) -> np.ndarray:
     grown = np.zeros(size, np.int64)
     for slot in slots:
@@ -55,7 +55,7 @@ def _regrown(slots: np.ndarray, size: int) -> np.ndarray:
     return grown
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _number(
     offsets: np.ndarray,
     data: np.ndarray,

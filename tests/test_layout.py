@@ -6,7 +6,17 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-LAYERS = ["tables", "graphs", "features", "models", "dynamics", "reports", "pipeline", "app"]
+LAYERS = [
+    "core",
+    "tables",
+    "graphs",
+    "features",
+    "models",
+    "dynamics",
+    "reports",
+    "pipeline",
+    "app",
+]
 
 
 def imported_layers(path):

@@ -1,7 +1,8 @@
 """The decay after a peak: y(t) = exp(a·t + b) + c, with t = 0 at the peak (the paper's Eq. 5)."""
 
 import numpy as np
-from numba import njit
+
+from spreadcast.core.kernels import kernel
 
 FEWEST_POINTS = 3
 _SLOWEST, _FASTEST = 0.005, 8.0  # of -a
@@ -9,7 +10,7 @@ _GRID, _REFINEMENTS = 16, 32
 _GOLDEN = (5**0.5 - 1) / 2
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _linear_part(t: np.ndarray, y: np.ndarray, a: float) -> tuple[float, float, float]:
     """The squared error, height and baseline (at least 0) that are best for an attenuation."""
     n, sx, sxx, sy, sxy, syy, shift = len(t), 0.0, 0.0, 0.0, 0.0, 0.0, y[-1]
@@ -30,7 +31,7 @@ def _linear_part(t: np.ndarray, y: np.ndarray, a: float) -> tuple[float, float, 
     return error, height, base + shift
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def fit_decay(t: np.ndarray, y: np.ndarray) -> tuple[float, float, float]:
     """(a, b, c) by least squares: a search over a, with the other two solved linearly."""
     grid = np.linspace(np.log(_SLOWEST), np.log(_FASTEST), _GRID)

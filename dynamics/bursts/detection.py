@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from spreadcast.core.kernels import kernel
 from spreadcast.dynamics.bursts.decay import FEWEST_POINTS, fit_decay
 
 _SURROUNDINGS, _LONGEST_DECAY = 60, 45  # in points
@@ -12,7 +12,7 @@ _SIGMAS, _LEAST_RISE, _FALSE_ALARMS = 6.0, 0.3, 0.02
 _SHORT_SERIES = 20
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _poisson_tail(count: float, mean: float) -> float:
     """A close upper bound on the chance of at least `count`."""
     if count <= mean + 1:
@@ -22,7 +22,7 @@ def _poisson_tail(count: float, mean: float) -> float:
     )
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _sorted(values: np.ndarray) -> np.ndarray:
     """By insertion. On so few values it is as quick as NumPy's sort, which is slow to compile."""
     ordered = np.empty(len(values))
@@ -34,7 +34,7 @@ def _sorted(values: np.ndarray) -> np.ndarray:
     return ordered
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _stands_out(
     t: np.ndarray, y: np.ndarray, peak: int, is_counts: bool
 ) -> tuple[bool, float, float]:
@@ -70,7 +70,7 @@ def _stands_out(
     return True, level, rise
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def find_outbreaks(t: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Rows of (onset, peak, end of the decay), as positions."""
     is_counts = (y == np.floor(y)).all() and y.min() >= 0

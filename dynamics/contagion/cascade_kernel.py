@@ -7,8 +7,8 @@ chance. In LT it adds its weight, and the receiver turns once the sum passes its
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from spreadcast.core.kernels import kernel
 from spreadcast.dynamics.contagion.draws import CERTAIN, draw, subkey
 from spreadcast.dynamics.contagion.scenario import ROUNDS_SHOWN, Scenario, Tally
 from spreadcast.tables.stances import NEGATIVE, POSITIVE
@@ -26,7 +26,7 @@ class CascadeRules(NamedTuple):
     rounds: int
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def run_cascades(
     rules: CascadeRules, scenario: Scenario, key: np.uint64, first: int, last: int, tally: Tally
 ) -> None:
@@ -108,7 +108,7 @@ def run_cascades(
             totals[1] += counts[POSITIVE]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _stance(rules: CascadeRules, node: int, heard: int, counts: np.ndarray, luck: float) -> int:
     if luck < rules.copy:
         return heard

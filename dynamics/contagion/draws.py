@@ -4,13 +4,14 @@ So runs can be shared among any number of workers, and two scenarios meet the sa
 """
 
 import numpy as np
-from numba import njit
+
+from spreadcast.core.kernels import kernel
 
 CERTAIN = 2**32  # a draw is below it, and a chance p is the threshold p * CERTAIN
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 
 
-@njit(inline="always")
+@kernel(inline="always")
 def _mixed(key: np.uint64, index: int) -> np.uint64:
     """SplitMix64's output for the position `index` of the stream `key` (Steele et al., 2014)."""
     z = key + np.uint64(index + 1) * _STEP
@@ -18,13 +19,13 @@ def _mixed(key: np.uint64, index: int) -> np.uint64:
     return (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
 
 
-@njit(inline="always")
+@kernel(inline="always")
 def subkey(key: np.uint64, index: int) -> np.uint64:
     z = _mixed(key, index)
     return z ^ (z >> np.uint64(31))
 
 
-@njit(inline="always")
+@kernel(inline="always")
 def draw(key: np.uint64, index: int) -> np.int64:
     return np.int64(_mixed(key, index) >> np.uint64(32))
 

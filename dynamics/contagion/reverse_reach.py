@@ -5,8 +5,8 @@ samples is within 1 - 1/e of the best spread, up to sampling error.
 """
 
 import numpy as np
-from numba import njit
 
+from spreadcast.core.kernels import kernel
 from spreadcast.dynamics.contagion.cascade_kernel import CascadeRules
 from spreadcast.dynamics.contagion.draws import CERTAIN, draw, subkey
 from spreadcast.features.streams import group
@@ -58,7 +58,7 @@ def best_seeds(
     return np.array(chosen, np.int64)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _cover(
     samples: np.ndarray,
     start: np.ndarray,
@@ -73,7 +73,7 @@ def _cover(
                 gain[member] -= 1
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _samples(
     start: np.ndarray,
     senders: np.ndarray,

@@ -8,8 +8,8 @@ attitude to that topic.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from spreadcast.core.kernels import kernel
 from spreadcast.dynamics.contagion.draws import CERTAIN, draw, subkey
 from spreadcast.dynamics.contagion.scenario import ROUNDS_SHOWN, Scenario, Tally
 from spreadcast.tables.stances import NEUTRAL, POSITIVE
@@ -26,7 +26,7 @@ class UapeRules(NamedTuple):
     rounds: int
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def run_uape(
     rules: UapeRules, scenario: Scenario, key: np.uint64, first: int, last: int, tally: Tally
 ) -> None:
@@ -158,6 +158,6 @@ def run_uape(
         totals[1] += counts[:, POSITIVE].sum()
 
 
-@njit(inline="always")
+@kernel(inline="always")
 def _firmness(most: float, luck: np.uint64, cell: int) -> float:
     return min(1.0, most * draw(luck, cell) / CERTAIN)

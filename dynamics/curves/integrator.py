@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from spreadcast.core.kernels import kernel
 
 GATES = ("before", "after")
 MOST_FACTORS = 3
@@ -28,7 +29,7 @@ class System(NamedTuple):
     effects: np.ndarray  # rows of (term, state, sign)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def integrate(
     system: System, inputs: np.ndarray, times: np.ndarray, width: float, tolerance: float
 ) -> np.ndarray:

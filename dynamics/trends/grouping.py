@@ -2,10 +2,10 @@
 
 import numpy as np
 import pandas as pd
-from numba import njit
 from scipy.cluster.vq import kmeans, vq
 from scipy.spatial import KDTree
 
+from spreadcast.core.kernels import kernel
 from spreadcast.features.walks import advance, below
 
 _MOST_GROUPS, _NEIGHBOURS, _EPOCHS, _NEGATIVES = 6, 8, 200, 5
@@ -131,7 +131,7 @@ def umap(points: np.ndarray, seed: int) -> np.ndarray:
     return layout
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _settle(
     layout: np.ndarray, neighbour: np.ndarray, strength: np.ndarray, state: np.uint64
 ) -> None:
