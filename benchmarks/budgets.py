@@ -11,7 +11,7 @@ from synthetic import generate_log
 
 from spreadcast import read_events
 from spreadcast.features import checkpoints
-from spreadcast.features.inputs import Features
+from spreadcast.features.indexes import Indexer
 from spreadcast.graphs.schedule import make_schedule
 from spreadcast.models.evaluation import answer_span, decide, measure
 from spreadcast.models.fitting import fit_scorer
@@ -30,13 +30,13 @@ if __name__ == "__main__":
     for examples, walks in EXAMPLES_AND_WALKS:
         if walks not in features:
             began, checkpoints.STEP_BUDGET = time.perf_counter(), walks * steps
-            vectors = checkpoints.Checkpoints.fit(graph, schedule, settings, None, schedule.end)
+            vectors = checkpoints.Checkpoints.fit(graph, schedule, settings, schedule.end)
             walking = time.perf_counter() - began
-            features = {walks: Features.build(graph, schedule, settings, vectors, jobs=None)}
+            features = {walks: Indexer(graph).indexes(schedule, settings, vectors)}
         began, chosen = time.perf_counter(), replace(settings, examples=int(examples * budget))
-        scorer, _ = fit_scorer(features[walks], chosen, *schedule.part("validation"), None)
+        scorer, _ = fit_scorer(features[walks], chosen, *schedule.part("validation"))
         training = time.perf_counter() - began
-        test = answer_span(scorer, *schedule.part("test"), features[walks], 0, None)
+        test = answer_span(scorer, *schedule.part("test"), features[walks], 0)
         scores = measure(decide(test, test).query("negatives == 'random'"), "spreadcast", 0)
         print(
             f"| {chosen.examples:,} | {walks * steps:,} | {walking + training:.0f} s | "

@@ -65,7 +65,7 @@ _ENTROPY = """
 from spreadcast.features.entropy import EntropyHistory
 from spreadcast.graphs.schedule import make_schedule
 def entropy(graph, settings=LinkPredictor(window='14d')):
-    return EntropyHistory(graph, make_schedule(graph, settings), settings).series(None)
+    return EntropyHistory(graph, make_schedule(graph, settings), settings).series()
 """
 
 CASES = {

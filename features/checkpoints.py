@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 
 from spreadcast.features.node2vec import embed
-from spreadcast.features.settings import Node2VecSettings
+from spreadcast.features.settings import USUAL_LENGTH, USUAL_WALKS, Node2VecSettings
 from spreadcast.graphs.schedule import Schedule
 from spreadcast.graphs.snapshots import snapshot
 from spreadcast.graphs.temporal import TemporalGraph
-from spreadcast.tables.parallel import distribute, in_parallel, shards
+from spreadcast.tables.parallel import distribute, shards
 from spreadcast.tables.shelf import NO_SHELF, Shelf
 
 _TRAINING_CHECKPOINTS = 5
@@ -32,7 +32,6 @@ class Checkpoints:
         graph: TemporalGraph,
         schedule: Schedule,
         settings: Node2VecSettings,
-        jobs: int | None,
         until: float = np.inf,
         shelf: Shelf = NO_SHELF,
     ) -> "Checkpoints":
@@ -45,14 +44,13 @@ class Checkpoints:
             [*(busy + shares * (end - busy)), end, schedule.validation_end, schedule.end]
         )
         empty = cls(np.zeros(0), [])
-        return empty.extended(graph, list(times[times < until]), settings, jobs, shelf)
+        return empty.extended(graph, list(times[times < until]), settings, shelf)
 
     def extended(
         self,
         graph: TemporalGraph,
         times: list[float],
         settings: Node2VecSettings,
-        jobs: int | None,
         shelf: Shelf = NO_SHELF,
     ) -> "Checkpoints":
         """With more checkpoints. Those that the shelf holds are not fitted again."""
@@ -63,9 +61,9 @@ class Checkpoints:
             return shelf.get(f"unaligned-{i}", lambda: [_fit(graph.before(every[i]), settings)])
 
         # The node2vec package draws from global generators, which threads would share.
-        share_out = in_parallel if settings.backend == "dgl" else distribute
+        share_out = map if settings.backend == "dgl" else distribute
         missing = [i for i, found in kept.items() if not found]
-        fits = share_out(fit_one, missing, 1 if settings.backend == "dgl" else jobs)
+        fits = share_out(fit_one, missing)
         vectors = list(self.vectors)
         for i, found in kept.items():
             vectors += found or shelf.get(
@@ -73,6 +71,14 @@ class Checkpoints:
             )
             shelf.discard(f"unaligned-{i}")
         return Checkpoints(every, vectors)
+
+    def renumbered(self, graph: TemporalGraph, earlier: TemporalGraph) -> "Checkpoints":
+        """For a later state of the log, in which late rows may have changed the nodes' numbers."""
+        return Checkpoints(self.times, [graph.renumbered(rows, earlier) for rows in self.vectors])
+
+    @property
+    def dimensions(self) -> int:
+        return int(self.vectors[0].shape[1])
 
     def latest(self, time: float) -> np.ndarray:
         index = int(np.searchsorted(self.times, time, "right")) - 1
@@ -86,10 +92,10 @@ def _fit(past: TemporalGraph, settings: Node2VecSettings) -> np.ndarray:
 
 
 def _budgeted(settings: Node2VecSettings, nodes: int) -> Node2VecSettings:
-    """On a large graph, fewer and then shorter walks; at least one from every node."""
+    """On a large graph, fewer and then shorter walks, unless the user has chosen them."""
     steps = STEP_BUDGET // max(nodes, 1)
-    walks = int(np.clip(steps // settings.length, 1, settings.walks))
-    length = min(settings.length, max(_SHORTEST_WALK, steps))
+    length = settings.length or int(np.clip(steps, _SHORTEST_WALK, USUAL_LENGTH))
+    walks = settings.walks or int(np.clip(steps // length, 1, USUAL_WALKS))
     return replace(settings, walks=walks, length=length)
 
 

@@ -81,6 +81,15 @@ def pagerank(graph: Snapshot) -> np.ndarray:
     return rank
 
 
+def centralities(graph: TemporalGraph, as_of: float, kind: str) -> np.ndarray:
+    """Each node's "degree" or "pagerank" in the undirected graph of the events before `as_of`."""
+    past = graph.before(as_of)
+    whole = snapshot(past.source, past.target)
+    values = np.zeros(len(graph.ids))
+    values[whole.nodes] = whole.degree if kind == "degree" else pagerank(whole)
+    return values
+
+
 class NodeEntropy(NamedTuple):
     latest: np.ndarray  # LNE in the window that has just ended
     weighted: np.ndarray  # the node's own DTWRE
@@ -129,7 +138,7 @@ class EntropyHistory:
                 latest[members] = entropy
         return NodeEntropy(latest, weighted, dtwre)
 
-    def series(self, jobs: int | None = 1) -> pd.DataFrame:
+    def series(self) -> pd.DataFrame:
         """Each window with events: its size, its global entropy, and DTWRE as of its start."""
         steps = self.schedule.steps(self.graph, self.schedule.start, self.schedule.end)
         bounds = np.searchsorted(self.graph.time, steps[["start", "end"]].to_numpy())
@@ -137,7 +146,7 @@ class EntropyHistory:
         def totals(shard: slice) -> list[tuple[int, float]]:
             return [(len(values), values.sum()) for _, values in map(self._window, bounds[shard])]
 
-        parts = distribute(totals, shards(len(bounds), 1 + len(bounds) // _SERIES_SHARDS), jobs)
+        parts = distribute(totals, shards(len(bounds), 1 + len(bounds) // _SERIES_SHARDS))
         nodes, entropy = map(np.array, zip(*chain.from_iterable(parts), strict=True))
         # Overlapping windows count only once they have ended.
         lag = int(np.ceil(self.schedule.window / self.schedule.stride))

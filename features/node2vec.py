@@ -6,11 +6,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from spreadcast.features.settings import Node2VecSettings
+from spreadcast.features.settings import USUAL_LENGTH, USUAL_WALKS, Node2VecSettings
 from spreadcast.features.skipgram import train_on_walks
 from spreadcast.features.walks import random_walks
 from spreadcast.graphs.intake import read_events
 from spreadcast.graphs.snapshots import Snapshot, snapshot
+from spreadcast.tables import limits
 from spreadcast.tables.archive import SavedEstimator
 from spreadcast.tables.errors import InputError
 from spreadcast.tables.extras import import_extra
@@ -20,6 +21,8 @@ from spreadcast.tables.parallel import shards
 _RATES, _RATE_TIMES_STEPS, _FINAL_RATE = (0.005, 0.025), 5.0, 0.0001
 _SHARD_STEPS = 20_000
 _NOISE_POWER = 0.75
+_MOST_NUMBERS = 32_000_000_000  # in all vectors together
+_MOST_STEPS = 100_000_000_000
 
 
 class Node2Vec(SavedEstimator, Node2VecSettings):
@@ -57,16 +60,30 @@ class Node2Vec(SavedEstimator, Node2VecSettings):
 
 def embed(graph: Snapshot, node_count: int, settings: Node2VecSettings) -> np.ndarray:
     """A vector for each of the nodes 0 to `node_count`."""
+    walks = settings.walks or USUAL_WALKS
+    length = settings.length or USUAL_LENGTH
+    limits.enforce(
+        node_count * settings.dimensions,
+        _MOST_NUMBERS,
+        "Nodes × --dimensions",
+        "Lower --dimensions.",
+    )
+    limits.enforce(
+        node_count * walks * length,
+        _MOST_STEPS,
+        "Nodes × --walks × --length",
+        "Lower --walks or --length.",
+    )
     fit = _fit_with_package if settings.backend == "dgl" else _fit
     if len(graph.nodes) == node_count > 0:
-        return fit(graph, settings)
+        return fit(graph, settings, walks, length)
     vectors = np.zeros((node_count, settings.dimensions), np.float32)
     if len(graph.nodes):
-        vectors[graph.nodes] = fit(graph, settings)
+        vectors[graph.nodes] = fit(graph, settings, walks, length)
     return vectors
 
 
-def _fit(graph: Snapshot, settings: Node2VecSettings) -> np.ndarray:
+def _fit(graph: Snapshot, settings: Node2VecSettings, walks: int, length: int) -> np.ndarray:
     rng = np.random.default_rng(settings.seed)
     rows, size = len(graph.nodes), settings.dimensions
     vectors, contexts = _aligned_zeros(rows, size), _aligned_zeros(rows, size)
@@ -77,16 +94,14 @@ def _fit(graph: Snapshot, settings: Node2VecSettings) -> np.ndarray:
     mass = np.cumsum(graph.degree**_NOISE_POWER)
     slots = 8 * rows
     noise = np.searchsorted(mass, (np.arange(slots) + 0.5) * mass[-1] / slots).astype(np.int32)
-    origins = np.concatenate(
-        [rng.permutation(rows).astype(np.int32) for _ in range(settings.walks)]
-    )
-    parts = shards(len(origins), max(1, min(_SHARD_STEPS // settings.length, len(origins) // 50)))
+    origins = np.concatenate([rng.permutation(rows).astype(np.int32) for _ in range(walks)])
+    parts = shards(len(origins), max(1, min(_SHARD_STEPS // length, len(origins) // 50)))
     p, q = float(settings.p), float(settings.q)
-    first_rate = np.clip(_RATE_TIMES_STEPS / settings.walks / settings.length, *_RATES)
+    first_rate = np.clip(_RATE_TIMES_STEPS / walks / length, *_RATES)
     for part, rate in zip(parts, np.linspace(first_rate, _FINAL_RATE, len(parts)), strict=True):
         walk_state, train_state = rng.integers(2**63, size=2, dtype=np.uint64)
-        walks = random_walks(graph, origins[part], settings.length, p, q, walk_state)
-        train_on_walks(vectors, contexts, walks, noise, settings.context, rate, train_state)
+        paths = random_walks(graph, origins[part], length, p, q, walk_state)
+        train_on_walks(vectors, contexts, paths, noise, settings.context, rate, train_state)
     # With its context vector added, a node lies close to its neighbours as well as to its peers.
     vectors += contexts
     return vectors
@@ -99,7 +114,9 @@ def _aligned_zeros(rows: int, size: int) -> np.ndarray:
     return flat[skip : skip + rows * size].reshape(rows, size)
 
 
-def _fit_with_package(graph: Snapshot, settings: Node2VecSettings) -> np.ndarray:
+def _fit_with_package(
+    graph: Snapshot, settings: Node2VecSettings, walks: int, length: int
+) -> np.ndarray:
     import networkx
 
     rows = np.arange(len(graph.nodes))
@@ -107,8 +124,8 @@ def _fit_with_package(graph: Snapshot, settings: Node2VecSettings) -> np.ndarray
     walker = import_extra("node2vec", "paper").Node2Vec(
         networkx.Graph(edges),
         dimensions=settings.dimensions,
-        walk_length=settings.length,
-        num_walks=settings.walks,
+        walk_length=length,
+        num_walks=walks,
         p=settings.p,
         q=settings.q,
         workers=1,  # more than one would make the result differ from run to run

@@ -94,26 +94,36 @@ def make_schedule(graph: TemporalGraph, settings: WindowSettings) -> Schedule:
     training = graph.before(cuts[0])
     window = settings.seconds("window") or choose_window(training)
     stride = settings.seconds("stride") or window
-    if stride > window:
-        raise InputError("--stride is longer than the window, which would skip events.")
-    if stride < training.resolution:
-        step = format_duration(training.resolution, graph.calendar)
-        raise InputError(
-            f"{origin} has times in steps of {step}. Use no shorter --window or --stride."
-        )
-    if 2 * window > cuts[0] - start:
-        length = format_duration(cuts[0] - start, graph.calendar)
-        raise InputError(
-            f"{origin} is too short for a window of {format_duration(window, graph.calendar)}: "
-            f"its training part lasts {length}, and must hold two windows. Use a shorter --window."
-        )
     schedule = Schedule(
         window, stride, start, float(cuts[0]), float(cuts[1]), graph.present, split_by
     )
-    remedy = "Use a longer --window or --stride."
-    limits.enforce(schedule.windows, limits.WINDOWS, f"{origin}: the number of windows", remedy)
-    limits.enforce(window / stride, limits.OVERLAP, "The window divided by the stride", remedy)
+    check_windows(graph, schedule)
     return schedule
+
+
+def check_windows(graph: TemporalGraph, schedule: Schedule) -> None:
+    """Refuse a window or a stride that this log cannot be cut into."""
+    name = graph.reading.get("input", "The log")
+    window = schedule.window
+    tick = graph.before(schedule.train_end).resolution
+    training_length = schedule.train_end - schedule.start
+    if schedule.stride > window:
+        raise InputError("--stride is longer than the window, which would skip events.")
+    if schedule.stride < tick:
+        step = format_duration(tick, graph.calendar)
+        raise InputError(
+            f"{name} has times in steps of {step}. Use no shorter --window or --stride."
+        )
+    if 2 * window > training_length:
+        length = format_duration(training_length, graph.calendar)
+        raise InputError(
+            f"{name} is too short for a window of {format_duration(window, graph.calendar)}: "
+            f"its training part lasts {length}, and must hold two windows. Use a shorter --window."
+        )
+    remedy = "Use a longer --window or --stride."
+    limits.enforce(schedule.windows, limits.WINDOWS, f"{name}: the number of windows", remedy)
+    overlap = window / schedule.stride
+    limits.enforce(overlap, limits.OVERLAP, "The window divided by the stride", remedy)
 
 
 def choose_window(training: TemporalGraph) -> float:

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spreadcast.tables import limits
+from spreadcast.tables.durations import DAY, HOUR
 from spreadcast.tables.ids import as_given
 from spreadcast.tables.parallel import in_parallel
 from spreadcast.tables.shelf import Shelf
@@ -24,6 +25,12 @@ _STRAY_GAP = 3  # in lengths of the rest of the log
 MANY_EVENTS = 1_000_000  # from here, a log is worth threads and an index on disk
 _LATEST_EVENTS = 100_000
 _FINEST_SECONDS = 1e-6
+# Years, months and local days vary in length: the mean, how far one may be from it, and the tick.
+_CALENDAR_STEPS = (
+    (365.25 * DAY, DAY, 365 * DAY),
+    (30.4375 * DAY, 3 * DAY, 28 * DAY),
+    (DAY, HOUR, DAY),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,7 +144,13 @@ class TemporalGraph:
         gaps = np.diff(self.time[-_LATEST_EVENTS:])
         if (gaps % 1).any() or not gaps.any() or gaps.max() > 2**53:
             return max(_FINEST_SECONDS, 4 * float(np.spacing(np.abs(self.time[-1]))))
-        return float(np.gcd.reduce(gaps.astype(np.int64)))
+        tick = float(np.gcd.reduce(gaps.astype(np.int64)))
+        gaps = gaps[gaps > 0]
+        for mean, slack, step in _CALENDAR_STEPS if self.calendar else ():
+            counts = np.round(gaps / mean)
+            if tick < step and counts.all() and (np.abs(gaps - counts * mean) <= slack).all():
+                return step
+        return tick
 
     @cached_property
     def span(self) -> tuple[float, float]:

@@ -1,12 +1,12 @@
 """The likeliest links without scoring every pair: gather candidates, then rank them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from spreadcast.features.contacts import recent_neighbours, scratch_for, two_step_neighbours
-from spreadcast.features.inputs import Features
+from spreadcast.features.indexes import Indexes
 from spreadcast.graphs.pairs import distinct, pair_keys, reverse_keys, split_keys
 from spreadcast.models.scorer import LinkScorer
 from spreadcast.tables.parallel import distribute, shards
@@ -21,31 +21,30 @@ Ranked = tuple[np.ndarray, np.ndarray]  # pairs and their logits
 
 @dataclass(frozen=True)
 class LinkSearch:
-    """Searches the window after `origin`. `new_only` leaves out pairs linked before it."""
+    """Searches the window after `as_of`. `new_only` leaves out pairs linked before it."""
 
     scorer: LinkScorer
-    features: Features
-    origin: float
-    new_only: bool
-    jobs: int | None
+    indexes: Indexes
+    as_of: float
+    new_only: bool = False
 
     @cached_property
     def sources(self) -> np.ndarray:
-        return self.features.pairs.pools(self.origin)[0]
+        return self.indexes.pairs.pools(self.as_of)[0]
 
     @cached_property
     def targets(self) -> np.ndarray:
-        return self.features.pairs.pools(self.origin)[1]
+        return self.indexes.pairs.pools(self.as_of)[1]
 
     def overall(self, k: int) -> Ranked:
         """Every candidate for the k likeliest links of the whole graph, best first."""
-        pairs = self.features.pairs
+        pairs = self.indexes.pairs
         if len(self.sources) * len(self.targets) <= max(_EXHAUSTIVE_PAIRS, 4 * k):
             keys = _every_pair(self.sources, self.targets)
         else:
             side = 100 + int(3 * np.sqrt(k))
             senders, receivers = self._promising
-            end = np.searchsorted(pairs.time, self.origin)
+            end = np.searchsorted(pairs.time, self.as_of)
             events = slice(max(0, end - 100 * max(k, 1000)), end)
             latest = pair_keys(pairs.source[events], pairs.target[events])[::-1]
             recent = latest[np.sort(np.unique(latest, return_index=True)[1])[: 8 * max(k, 1000)]]
@@ -63,6 +62,8 @@ class LinkSearch:
 
     def per_source(self, sources: np.ndarray, k: int, exhaustive: bool = False) -> Ranked:
         """The k likeliest links of each source, by source and then best first."""
+        if not len(sources):
+            return np.zeros(0, np.int64), np.zeros(0, np.float32)
         scale = max(1, k / 10)
         each = int(scale * (_PARTNERS + _TWO_STEP + _POPULAR))
         exhaustive |= len(self.targets) <= max(each, 4 * _EXHAUSTIVE_PAIRS // len(sources))
@@ -71,38 +72,37 @@ class LinkSearch:
             popular = self._promising[1][: int(scale * _POPULAR * (1 + 2 * self.new_only))]
         size = max(1, _PAIRS_AT_ONCE // (len(self.targets) if exhaustive else each))
         parts = [sources[part] for part in shards(len(sources), size)]
-        search = self if len(parts) == 1 else replace(self, jobs=1)
 
         def best_of(part: np.ndarray) -> Ranked:
             keys = _every_pair(part, popular)
-            keys, logits = search._scored(
-                keys if exhaustive else np.append(search._nearby(part, scale), keys)
+            keys, logits = self._scored(
+                keys if exhaustive else np.append(self._nearby(part, scale), keys)
             )
             owner = split_keys(keys)[0]
             order = np.lexsort((-logits, owner))
             best = order[np.arange(len(keys)) - np.searchsorted(owner, owner) < k]
             return keys[best], logits[best]
 
-        keys, logits = map(np.concatenate, zip(*distribute(best_of, parts, self.jobs), strict=True))
+        keys, logits = map(np.concatenate, zip(*distribute(best_of, parts), strict=True))
         return keys, logits
 
     def _scored(self, keys: np.ndarray) -> Ranked:
-        pairs, keys = self.features.pairs, distinct(keys)
-        keys = keys[pairs.possible(keys, self.origin)]
+        pairs, keys = self.indexes.pairs, distinct(keys)
+        keys = keys[pairs.possible(keys, self.as_of)]
         if self.new_only:
-            keys = keys[~pairs.seen_before(keys, self.origin)]
-        return keys, self.scorer.logits(self.features, keys, self.origin, self.jobs)
+            keys = keys[~pairs.seen_before(keys, self.as_of)]
+        return keys, self.scorer.logits(self.indexes, keys, self.as_of)
 
     def _nearby(self, sources: np.ndarray, scale: float) -> np.ndarray:
         """Latest partners, and where short walks end: two steps, or three in a bipartite log."""
-        recent, window = self.features.history.recent, self.features.history.window
+        recent, window = self.indexes.history.recent, self.indexes.history.window
         sources = sources.copy()  # a read-only array would have the kernels compiled again
-        partners = recent_neighbours(recent, sources, self.origin, int(scale * _PARTNERS))
+        partners = recent_neighbours(recent, sources, self.as_of, int(scale * _PARTNERS))
         count = int(scale * _TWO_STEP)
-        far = two_step_neighbours(recent, sources, self.origin, window, count, scratch_for(recent))
-        if self.features.pairs.is_bipartite(self.origin):
+        far = two_step_neighbours(recent, sources, self.as_of, window, count, scratch_for(recent))
+        if self.indexes.pairs.is_bipartite(self.as_of):
             peers = far[:, : count // 2].ravel()
-            far = recent_neighbours(recent, np.maximum(peers, 0), self.origin, 4)
+            far = recent_neighbours(recent, np.maximum(peers, 0), self.as_of, 4)
             far = np.where(peers[:, None] >= 0, far, -1).reshape(len(sources), -1)
         targets = np.hstack([partners, far])
         return pair_keys(sources[:, None], targets)[targets >= 0]
@@ -110,13 +110,13 @@ class LinkSearch:
     @cached_property
     def _promising(self) -> tuple[np.ndarray, np.ndarray]:
         """Active sources and targets, in order of the model's scores with a few strangers."""
-        pairs = self.features.pairs
-        end = np.searchsorted(pairs.time, self.origin)
+        pairs = self.indexes.pairs
+        end = np.searchsorted(pairs.time, self.as_of)
         events = slice(max(0, end - 200_000), end)
-        age = (self.origin - pairs.time[events]) / self.features.schedule.window
+        age = (self.as_of - pairs.time[events]) / self.indexes.schedule.window
         nodes = np.append(pairs.source[events], pairs.target[events])
         weights = np.tile(1 / (1 + age) ** 2, 2)
-        activity = np.bincount(nodes, weights, len(self.features.graph.ids))
+        activity = np.bincount(nodes, weights, len(self.indexes.graph.ids))
         pools = (self.sources, self.targets)
         by_activity = [pool[np.argsort(-activity[pool], kind="stable")] for pool in pools]
         ranked = []
@@ -125,7 +125,7 @@ class LinkSearch:
             probes = other[(np.geomspace(1, len(other), _PROBES) - 1).astype(int)]
             keys = _every_pair(own, probes)
             logits = self.scorer.logits(
-                self.features, reverse_keys(keys) if side else keys, self.origin, self.jobs
+                self.indexes, reverse_keys(keys) if side else keys, self.as_of
             )
             logits = logits.reshape(len(own), -1)
             # Different kinds of partner favour different nodes; each kind's favourites come first.

@@ -2,32 +2,32 @@
 
 import numpy as np
 
-from spreadcast.features.inputs import Features
+from spreadcast.features.indexes import Indexes
 from spreadcast.graphs.pairs import split_keys
 
 _WINDOWS, _NEWCOMERS = 50, 200
 
 
 def cold_start(
-    features: Features, source: np.ndarray, target: np.ndarray, origin: float
+    indexes: Indexes, source: np.ndarray, target: np.ndarray, as_of: float
 ) -> np.ndarray:
-    """The chance of each pair, given that its unknown ends (-1) join in the window after `origin`.
+    """The chance of each pair, given that its unknown ends (-1) join in the window after `as_of`.
 
     A newcomer has as many links as recent newcomers had in their first window, and they fall on
     the known nodes that those went to, or else evenly.
     """
-    graph, window = features.graph, features.schedule.window
-    pools = features.pairs.pools(origin)
+    graph, window = indexes.graph, indexes.schedule.window
+    pools = indexes.pairs.pools(as_of)
     partners: list[list[np.ndarray]] = [[], []]  # known sources, and known targets, of newcomers
     newcomers = among_newcomers = possible = 0
-    end = origin
+    end = as_of
     for _ in range(_WINDOWS):
         if newcomers >= _NEWCOMERS or not graph.nodes_before(end):
             break
         end = min(end, graph.first_seen[graph.nodes_before(end) - 1] + window)
         known = graph.nodes_before(end - window)
         joined = graph.nodes_before(end) - known
-        ends = split_keys(features.pairs.linked_between(end - window, end))
+        ends = split_keys(indexes.pairs.linked_between(end - window, end))
         is_new = [nodes >= known for nodes in ends]
         for side in (0, 1):
             partners[side].append(ends[side][~is_new[side] & is_new[1 - side]])

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spreadcast.features.inputs import Features
+from spreadcast.features.indexes import Indexes
 from spreadcast.graphs.negatives import stream
 from spreadcast.models import baselines
 from spreadcast.models.fitting import fit_scorer
@@ -20,7 +20,7 @@ from spreadcast.models.metrics import (
     middle_ranks,
     ranking_scores,
 )
-from spreadcast.models.questions import Questions, ask
+from spreadcast.models.sampled_pairs import TestPairs, sample_test_pairs
 from spreadcast.models.scorer import LinkScorer
 from spreadcast.models.settings import LinkSettings
 from spreadcast.models.top_checks import check_top_links
@@ -50,22 +50,22 @@ class Evaluation:
 
 
 def evaluate(
-    scorer: LinkScorer, features: Features, settings: LinkSettings, rolling: bool, jobs: int | None
+    scorer: LinkScorer, indexes: Indexes, settings: LinkSettings, rolling: bool
 ) -> Evaluation:
-    answer = partial(answer_span, features=features, seed=settings.seed, jobs=jobs)
+    answer = partial(answer_span, indexes=indexes, seed=settings.seed)
     validation, test = (
-        answer(scorer, *features.schedule.part(part)) for part in ("validation", "test")
+        answer(scorer, *indexes.schedule.part(part)) for part in ("validation", "test")
     )
     if test.empty:
         notices.warning("No test link joins two nodes that were already known: nothing to score.")
     parts = {"validation": decide(validation, validation), "test": decide(test, validation)}
     if rolling:
-        parts["rolling"] = _walk_forward(features, settings, answer, jobs)
+        parts["rolling"] = _walk_forward(indexes, settings, answer)
     answers = pd.concat([part.assign(split=name) for name, part in parts.items()])
     return Evaluation(
-        _overall(answers, settings.seed, jobs),
-        _per_step(answers, features, settings.seed),
-        *check_top_links(scorer, features, jobs),
+        _overall(answers, settings.seed),
+        _per_step(answers, indexes, settings.seed),
+        *check_top_links(scorer, indexes),
     )
 
 
@@ -73,38 +73,38 @@ def answer_span(
     scorer: LinkScorer,
     start: float,
     end: float,
-    features: Features,
+    indexes: Indexes,
     seed: int,
-    jobs: int | None,
     ranked: bool = True,
 ) -> pd.DataFrame:
     """A row for each question of [start, end), with every model's score of it."""
 
-    def answer(step: Questions) -> pd.DataFrame:
+    def answer(step: TestPairs) -> pd.DataFrame:
         kinds = {"positive": step.positives, **step.negatives}
-        keys = np.concatenate([*kinds.values(), step.rivals.ravel()])
+        keys = np.concatenate([*kinds.values(), step.ranking_negatives.ravel()])
         drawn, asked = keys >= 0, sum(map(len, kinds.values()))
-        logits = scorer.logits(features, keys[drawn], step.start, 1)
+        logits = scorer.logits(indexes, keys[drawn], step.start)
         scores = np.full((len(MODELS), len(keys)), np.nan)
         scores[:, drawn] = [
             logits,
-            lift(features, keys[drawn], logits, step.start),
-            baselines.edgebank(features, keys[drawn], step.start),
-            baselines.popularity(features, keys[drawn], step.start),
+            lift(indexes, keys[drawn], logits, step.start),
+            baselines.edgebank(indexes, keys[drawn], step.start),
+            baselines.popularity(indexes, keys[drawn], step.start),
         ]
         rows = {"kind": np.repeat(list(kinds), list(map(len, kinds.values())))}
         for model, score in zip(MODELS, scores, strict=True):
             ranks = middle_ranks(
-                score[: len(step.rivals)], score[asked:].reshape(step.rivals.shape)
+                score[: len(step.ranking_negatives)],
+                score[asked:].reshape(step.ranking_negatives.shape),
             )
             rows[model] = score[:asked]
             rows[f"{model}_rank"] = np.append(ranks, np.full(asked - len(ranks), np.nan))
-        facts = {name: getattr(step, name) for name in Questions._fields[:5]}
+        facts = {name: getattr(step, name) for name in TestPairs._fields[:5]}
         return pd.DataFrame(rows | facts)[drawn[:asked]]
 
-    steps = ask(features.pairs, features.schedule, (start, end), seed, ranked, jobs)
-    columns = ["kind", *MODELS, *(f"{model}_rank" for model in MODELS), *Questions._fields[:5]]
-    frames = list(distribute(answer, steps, jobs))
+    steps = sample_test_pairs(indexes.pairs, indexes.schedule, (start, end), seed, ranked)
+    columns = ["kind", *MODELS, *(f"{model}_rank" for model in MODELS), *TestPairs._fields[:5]]
+    frames = list(distribute(answer, steps))
     return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=columns)
 
 
@@ -139,7 +139,7 @@ def measure(rows: pd.DataFrame, model: str, seed: int) -> dict[str, Any]:
     }
 
 
-def _overall(answers: pd.DataFrame, seed: int, jobs: int | None) -> pd.DataFrame:
+def _overall(answers: pd.DataFrame, seed: int) -> pd.DataFrame:
     def score(group: tuple[tuple[str, str], pd.DataFrame]) -> list[dict[str, Any]]:
         (split, kind), rows = group
         steps, table = rows.drop_duplicates("start"), []
@@ -156,11 +156,11 @@ def _overall(answers: pd.DataFrame, seed: int, jobs: int | None) -> pd.DataFrame
         return table
 
     groups = answers.groupby(["split", "negatives"], sort=False)
-    return pd.DataFrame([row for table in in_parallel(score, groups, jobs) for row in table])
+    return pd.DataFrame([row for table in in_parallel(score, groups) for row in table])
 
 
-def _per_step(answers: pd.DataFrame, features: Features, seed: int) -> pd.DataFrame:
-    table, schedule = [], features.schedule
+def _per_step(answers: pd.DataFrame, indexes: Indexes, seed: int) -> pd.DataFrame:
+    table, schedule = [], indexes.schedule
     for (split, kind, start), rows in answers.groupby(["split", "negatives", "start"], sort=False):
         first, label = rows.iloc[0], rows.label.to_numpy(bool)
         others = {f"{m}_auc": ranking_scores(label, rows[m].to_numpy(float))[0] for m in MODELS[1:]}
@@ -182,14 +182,13 @@ def _per_step(answers: pd.DataFrame, features: Features, seed: int) -> pd.DataFr
 
 
 def _walk_forward(
-    features: Features,
+    indexes: Indexes,
     settings: LinkSettings,
     answer: Callable[..., pd.DataFrame],
-    jobs: int | None,
 ) -> pd.DataFrame:
     """Refit a few times. Each fit chooses its epochs and thresholds on its own latest windows."""
-    schedule = features.schedule
-    starts = schedule.steps(features.graph, schedule.start, schedule.end).start.to_numpy()
+    schedule = indexes.schedule
+    starts = schedule.steps(indexes.graph, schedule.start, schedule.end).start.to_numpy()
     places = np.linspace(max(3, _ROLLING_WARM_UP * len(starts)), len(starts), _ROLLING_FITS + 1)
     firsts = np.unique(places[:-1].astype(int))
     firsts = firsts[firsts < len(starts)]
@@ -197,7 +196,7 @@ def _walk_forward(
     for first, end in zip(firsts, [*starts[firsts[1:]], schedule.end], strict=False):
         tuning = starts[first - max(1, first // 10)], starts[first]
         try:
-            scorer, _ = fit_scorer(features, settings, *tuning, jobs)
+            scorer, _ = fit_scorer(indexes, settings, *tuning)
         except InputError as error:
             notices.warning(f"One rolling fit was skipped. {error}")
             continue

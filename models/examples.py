@@ -1,121 +1,134 @@
 """Training examples: the graph before an origin, and the links of the window after it."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
+from scipy.optimize import brentq
 
-from spreadcast.features.inputs import Encoded, Features, Recipe, concatenate
+from spreadcast.features.encoding import Encoded, Recipe, concatenate, encode
+from spreadcast.features.indexes import Indexes
 from spreadcast.graphs.negatives import Proposal, stream
-from spreadcast.graphs.pairs import PairIndex, positions, split_keys
-from spreadcast.graphs.schedule import Schedule
+from spreadcast.graphs.origins import sample_origins
+from spreadcast.graphs.pairs import PairIndex, positions
 from spreadcast.tables.parallel import distribute
 
-_ORIGINS_PER_WINDOW = 4
-_USUAL_ORIGINS, _MOST_ORIGINS = 128, 1500
+_USUAL_ORIGINS = 128
+_MOST_ORIGINS = 1200
+_PILOT_ORIGINS = 16  # tell how many links a window typically has
+_NEARBY_ORIGINS = 33  # tell how many links to expect at one of them
 
 
 class Examples(NamedTuple):
-    """The odds of `label` in this sample are the real odds times exp(`offset`)."""
+    """With each example counted `weight` times, its odds are the real odds times exp(`offset`)."""
 
     encoded: Encoded
     label: np.ndarray
     offset: np.ndarray
+    weight: np.ndarray
 
 
 class Sampling(NamedTuple):
+    """How many examples to draw, and of which kind."""
+
     positives: int
     negative_ratio: float
-    hard: bool
+    hard_negatives: bool
     seed: int
 
 
-def staggered_origins(pairs: PairIndex, schedule: Schedule, start: float, end: float) -> np.ndarray:
-    """Origins after the log's start whose whole window lies in [start, end) and holds events."""
-    past = pairs.graph.before(end)
-    step = (
-        schedule.stride
-        if schedule.stride < schedule.window
-        else schedule.window / _ORIGINS_PER_WINDOW
-    )
-    step = np.ceil(step / past.resolution) * past.resolution
-    origins = np.arange(end - schedule.window, np.nextafter(start, -np.inf), -step)[::-1]
-    earlier, within = np.searchsorted(past.time, [origins, origins + schedule.window])
-    return origins[(origins > schedule.start) & (earlier > 0) & (within > earlier)]
-
-
 def window_examples(
-    features: Features,
+    indexes: Indexes,
     truth: PairIndex,
-    origins: np.ndarray,
+    origins: pd.DataFrame,
     end: float,
     recipe: Recipe,
     sampling: Sampling,
-    jobs: int | None,
 ) -> Examples | None:
     """Examples from some of the origins, or None where no two known nodes are linked.
 
-    Labels come from `truth`, which differs from the features' own log under augmentation.
+    Labels come from `truth`, which differs from the indexes' own log under augmentation.
     """
-    window = features.schedule.window
+    window = indexes.schedule.window
 
-    def links_after(origin: float) -> np.ndarray:
-        linked = truth.linked_between(origin, min(origin + window, end))
-        return linked[truth.possible(linked, origin)]
+    def links_after(as_of: float) -> np.ndarray:
+        linked = truth.linked_between(as_of, min(as_of + window, end))
+        return linked[truth.possible(linked, as_of)]
 
-    def count_links(origins: np.ndarray) -> np.ndarray:
-        return np.array(list(distribute(lambda origin: len(links_after(origin)), origins, jobs)))
+    def count_links(origins: pd.DataFrame) -> np.ndarray:
+        return np.array(list(distribute(lambda as_of: len(links_after(as_of)), origins.as_of)))
 
-    def at(task: tuple[float, int]) -> Examples:
-        origin, quota = task
-        linked, rng = links_after(origin), stream(sampling.seed, "examples", origin)
-        proposal = Proposal(truth, origin, window, sampling.hard)
-        draws = max(round(quota * sampling.negative_ratio), 1)
+    def examples_at(origin: dict[str, Any]) -> Examples:
+        as_of, draws, rate = origin["as_of"], origin["draws"], origin["rate"]
+        rng = stream(sampling.seed, "examples", as_of)
+        linked = links_after(as_of)
+        proposal = Proposal(truth, as_of, window, sampling.hard_negatives)
         drawn = proposal.draw(draws, rng)
-        drawn = drawn[(positions(linked, drawn) < 0) & truth.possible(drawn, origin)]
-        keys = np.append(rng.choice(linked, quota, replace=False), drawn)
+        negatives = drawn[(positions(linked, drawn) < 0) & truth.possible(drawn, as_of)]
+        positives = linked[rng.random(len(linked)) < rate]
+        keys = np.append(positives, negatives)
         order = np.argsort(keys, kind="stable")
-        keys, label = keys[order], order < quota
-        offset = np.log(quota / len(linked) / (draws * proposal.chance(keys)))
-        return Examples(features.encode(*split_keys(keys), origin, recipe), label, offset)
+        keys, label = keys[order], order < len(positives)
+        return Examples(
+            encode(indexes, keys, as_of, recipe, snapshot_end=origin["snapshot_end"]),
+            label,
+            offset=np.log(rate * mean_weight / (draws * proposal.chance(keys))),
+            weight=np.where(label, 1, origin["weight"] / mean_weight),
+        )
 
-    if not len(origins):
+    if not origins.events.any():
         return None
-    typical = float(count_links(_thinned(origins, 16)).mean())
-    count = int(np.clip(sampling.positives / max(typical, 1), _USUAL_ORIGINS, _MOST_ORIGINS))
-    chosen = _thinned(origins, count)
-    quotas = _quotas(count_links(chosen), sampling.positives)
-    tasks = [task for task in zip(chosen, quotas, strict=True) if task[1]]
-    if not tasks:
+    pilot = sample_origins(origins[origins.events > 0], _PILOT_ORIGINS)
+    enough = sampling.positives / max(count_links(pilot).mean(), 1)
+    chosen = sample_origins(origins, int(np.clip(enough, _USUAL_ORIGINS, _MOST_ORIGINS)))
+    links = count_links(chosen)
+    if not links.any():
         return None
-    labels, offsets = [], []
+    expected = _expected_links(chosen, links, truth.graph.time, window)
+    rate = _sampling_rates(links, expected, sampling.positives)
+    draws = np.maximum(np.round(sampling.negative_ratio * rate * expected), 1).astype(int)
+    # Dividing by it keeps the negatives, all together, as heavy as the ratio asks.
+    mean_weight = float(np.average(chosen.weight, weights=draws))
+    tasks = chosen.assign(rate=rate, draws=draws).to_dict("records")
 
-    def encoded_parts() -> Iterator[Encoded]:
-        for part in distribute(at, tasks, jobs):
-            labels.append(part.label)
-            offsets.append(part.offset)
+    columns: list[tuple[np.ndarray, ...]] = []
+
+    def encodings() -> Iterator[Encoded]:
+        for part in distribute(examples_at, tasks):
+            columns.append(part[1:])  # type: ignore[arg-type]
             yield part.encoded
 
-    encoded = concatenate(encoded_parts())
-    features.entropy.forget()
-    return Examples(encoded, *(np.concatenate(p).astype(np.float32) for p in (labels, offsets)))
+    encoded = concatenate(encodings())
+    indexes.entropy.forget()
+    return Examples(encoded, *np.hstack(columns, dtype=np.float32))
 
 
-def _thinned(origins: np.ndarray, count: int) -> np.ndarray:
-    """At most `count` origins, closer together towards the end."""
-    if len(origins) <= count:
-        return origins
-    back = np.arange(count) + (len(origins) - count) * np.linspace(0, 1, count) ** 2
-    return origins[-1 - back.astype(int)][::-1]
+def _expected_links(
+    origins: pd.DataFrame, links: np.ndarray, time: np.ndarray, window: float
+) -> np.ndarray:
+    """A rough guess at each window's links, from the windows around and the events just before.
+
+    Sampling must not follow a window's own outcome. If quiet windows gave fewer negatives, the
+    model would never learn how often nothing happens.
+    """
+
+    def nearby_mean(values: np.ndarray) -> np.ndarray:
+        means = pd.Series(values).rolling(_NEARBY_ORIGINS, min_periods=1, center=True).mean()
+        return np.maximum(means.to_numpy(), 1)
+
+    as_of = origins.as_of.to_numpy()
+    just_before = np.searchsorted(time, as_of) - np.searchsorted(time, as_of - window)
+    return nearby_mean(links) * (1 + just_before / nearby_mean(just_before)) / 2
 
 
-def _quotas(available: np.ndarray, budget: int) -> np.ndarray:
-    """Share a budget among origins, with more for later ones, which resemble the future most."""
-    weights = np.linspace(0.1, 1, len(available)) ** 2
-    low, high = 0.0, float(available.max() / weights.min())
-    for _ in range(40):
-        level = (low + high) / 2
-        low, high = (
-            (low, level) if np.minimum(available, level * weights).sum() > budget else (level, high)
-        )
-    return np.minimum(available, np.ceil(high * weights)).astype(int)
+def _sampling_rates(links: np.ndarray, expected: np.ndarray, budget: int) -> np.ndarray:
+    """The share of each window's links to keep. Later ones resemble the future, and get more."""
+    if links.sum() <= budget:
+        return np.ones(len(links))
+    priority = np.linspace(0.1, 1, len(links)) ** 2 / expected
+
+    def excess(scale: float) -> float:
+        return float(np.minimum(scale * priority, 1) @ links - budget)
+
+    return np.minimum(brentq(excess, 0, 2 / priority.min()) * priority, 1)

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from spreadcast.features.inputs import Features
+from spreadcast.features.encoding import encode
+from spreadcast.features.indexes import Indexes
 from spreadcast.features.streams import age_of
-from spreadcast.graphs.pairs import split_keys
 from spreadcast.models.scorer import LinkScorer
 from spreadcast.tables.durations import format_duration
 from spreadcast.tables.parallel import shards
@@ -37,16 +37,14 @@ _REASONS: dict[str, Callable[[Facts], str]] = {
 }
 
 
-def explain(scorer: LinkScorer, features: Features, keys: np.ndarray, origin: float) -> list[str]:
+def reasons_for(scorer: LinkScorer, indexes: Indexes, keys: np.ndarray, as_of: float) -> list[str]:
     """Each group of history features is blanked in turn. Reasons come strongest first."""
-    names = scorer.recipe.pair_features
+    names = scorer.recipe.pair_columns
     groups = [[i for i, name in enumerate(names) if re.match(p, name)] for p in _REASONS]
     phrases = list(_REASONS.values())
     said = []
     for part in shards(len(keys), 8192):
-        encoded = features.encode(
-            *split_keys(features.pairs.canonical(keys[part])), origin, scorer.recipe
-        )
+        encoded = encode(indexes, indexes.pairs.canonical(keys[part]), as_of, scorer.recipe)
         whole, falls = scorer.score_encoded(encoded), []
         for columns in groups:
             blanked = encoded.pairs.copy()
@@ -54,22 +52,22 @@ def explain(scorer: LinkScorer, features: Features, keys: np.ndarray, origin: fl
             fall = whole - scorer.score_encoded(encoded._replace(pairs=blanked))
             falls.append(np.where(encoded.pairs[:, columns].any(axis=1), fall, 0))
         # The facts are told in the order in which the pair was asked.
-        told = features.encode(*split_keys(keys[part]), origin, scorer.recipe).pairs
-        swapped = features.pairs.canonical(keys[part]) != keys[part]
+        told = encode(indexes, keys[part], as_of, scorer.recipe).pairs
+        swapped = indexes.pairs.canonical(keys[part]) != keys[part]
         for values, fall, swap in zip(told, np.column_stack(falls), swapped, strict=True):
-            facts = _facts(dict(zip(names, np.expm1(values, dtype=float), strict=True)), features)
+            facts = _facts(dict(zip(names, np.expm1(values, dtype=float), strict=True)), indexes)
             fall = fall[[1, 0, 4, 5, 2, 3, 6]] if swap else fall
             strongest = [i for i in np.argsort(-fall)[:_MOST_REASONS] if fall[i] > _SLIGHT]
             said.append("; ".join(phrases[i](facts) for i in strongest) or _POSITION)
     return said
 
 
-def _facts(values: dict[str, float], features: Features) -> Facts:
+def _facts(values: dict[str, float], indexes: Indexes) -> Facts:
     def fact(name: str) -> str:
         if not name.endswith("_last"):
             return f"{round(values[name]):,}"
-        age = age_of(np.array(values[name]), features.schedule.window)
-        rounded = max(float(f"{age:.3g}"), features.graph.resolution)
-        return format_duration(rounded, features.graph.calendar, digits=2)
+        age = age_of(np.array(values[name]), indexes.schedule.window)
+        rounded = max(float(f"{age:.3g}"), indexes.graph.resolution)
+        return format_duration(rounded, indexes.graph.calendar, digits=2)
 
     return fact

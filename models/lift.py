@@ -8,14 +8,14 @@ source, or from the past, a third each. It is a log ratio, and only its order ha
 
 import numpy as np
 
-from spreadcast.features.inputs import Features
+from spreadcast.features.indexes import Indexes
 from spreadcast.graphs.pairs import split_keys
 
 
-def lift(features: Features, keys: np.ndarray, logits: np.ndarray, origin: float) -> np.ndarray:
-    pairs, history = features.pairs, features.history
+def lift(indexes: Indexes, keys: np.ndarray, logits: np.ndarray, as_of: float) -> np.ndarray:
+    pairs, history = indexes.pairs, indexes.history
     keys = pairs.canonical(keys)
-    sources, targets = pairs.pools(origin)
-    share = history.source_share(split_keys(keys)[0], origin)
-    past = pairs.seen_before(keys, origin) / len(pairs.past(origin))
+    sources, targets = pairs.pools(as_of)
+    share = history.source_share(split_keys(keys)[0], as_of)
+    past = pairs.seen_before(keys, as_of) / len(pairs.past(as_of))
     return logits - np.log(((1 / len(sources) + share) / len(targets) + past) / 3)

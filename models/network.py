@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from spreadcast.features.inputs import Encoded
+from spreadcast.features.encoding import Encoded
 from spreadcast.models.sage import DglSageLayer, SageLayer
 from spreadcast.models.torch_setup import seeded
 
@@ -70,9 +70,10 @@ class LinkNetwork(nn.Module):
         )
 
     @classmethod
-    def restore(cls, weights: dict[str, np.ndarray], layers: int) -> "LinkNetwork":
+    def restore(cls, weights: dict[str, np.ndarray]) -> "LinkNetwork":
         """From saved weights of either back end, which give the sizes too."""
         node_size, pair_size = (len(weights[f"scale_{part}.mean"]) for part in ("states", "pairs"))
+        layers = sum(name.endswith("fc_self.weight") for name in weights)
         hidden, inputs = weights["head.0.weight"].shape
         with seeded(0):
             network = cls(node_size, pair_size, layers, width=((inputs - pair_size) // 3, hidden))

@@ -1,51 +1,76 @@
 """The one scorer: log odds of a link, for (source, target, as-of time)."""
 
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol, Self
 
 import numpy as np
+import pandas as pd
 
-from spreadcast.features.inputs import Encoded, Features, Recipe
-from spreadcast.graphs.pairs import split_keys
-from spreadcast.models.network import LinkNetwork
-from spreadcast.models.torch_setup import one_thread
+from spreadcast.features.encoding import Encoded, Recipe, encode
+from spreadcast.features.indexes import Indexes
+from spreadcast.models.examples import Examples
+from spreadcast.models.settings import LinkSettings
 from spreadcast.tables.parallel import distribute, shards
 
 _SHARD_PAIRS = 16_384
 
 
+class LinkModel(Protocol):
+    """All that the pipeline knows of a link model."""
+
+    @classmethod
+    def fit(
+        cls, examples: Examples, validation: Examples | None, settings: LinkSettings
+    ) -> tuple[Self, pd.DataFrame]:
+        """Learn log odds that, plus the examples' offsets, predict their weighted labels.
+
+        The table has a row for each `epoch`, and says which one was `kept`. The examples may be
+        overwritten.
+        """
+
+    def logits(self, encoded: Encoded) -> np.ndarray:
+        """The log odds of each pair."""
+
+    def save(self, folder: Path, name: str) -> None:
+        """Write files whose names begin with `name`. Nothing may be pickled."""
+
+    @classmethod
+    def load(cls, folder: Path, name: str) -> Self:
+        """Read what `save` wrote."""
+
+
 @dataclass(frozen=True)
 class LinkScorer:
-    """The mean logit of a few networks that differ only in their random start and order."""
+    """A fitted model, the columns that it reads, and a shift that calibrates its log odds."""
 
-    networks: list[LinkNetwork]
+    model: LinkModel
     recipe: Recipe
+    intercept: float = 0.0
 
     def logits(
         self,
-        features: Features,
+        indexes: Indexes,
         keys: np.ndarray,
-        origin: float,
-        jobs: int | None,
-        moments: np.ndarray | None = None,
+        as_of: float,
+        event_times: np.ndarray | None = None,
     ) -> np.ndarray:
-        """For the window after `origin`, or for an event at each pair's later moment."""
-        keys = features.pairs.canonical(keys)
-        order = np.argsort(keys, kind="stable") if moments is None else np.lexsort((keys, moments))
+        """For the window after `as_of`, or for an event at each pair's own later time."""
+        keys = indexes.pairs.canonical(keys)
+        # Features are quickest to read where pairs with one source follow each other.
+        order = np.lexsort([keys] if event_times is None else [keys, event_times])
 
         def score(shard: slice) -> np.ndarray:
             rows = order[shard]
-            at = None if moments is None else moments[rows]
-            return self.score_encoded(
-                features.encode(*split_keys(keys[rows]), origin, self.recipe, at)
-            )
+            times = None if event_times is None else event_times[rows]
+            encoded = encode(indexes, keys[rows], as_of, self.recipe, event_times=times)
+            return self.score_encoded(encoded)
 
         logits = np.empty(len(keys), np.float32)
         parts = shards(len(keys), _SHARD_PAIRS)
-        for shard, values in zip(parts, distribute(score, parts, jobs), strict=True):
+        for shard, values in zip(parts, distribute(score, parts), strict=True):
             logits[order[shard]] = values
         return logits
 
     def score_encoded(self, encoded: Encoded) -> np.ndarray:
-        with one_thread():
-            data = self.networks[0].prepare(encoded)
-            return np.mean([network.logits(data) for network in self.networks], axis=0)
+        return self.model.logits(encoded) + np.float32(self.intercept)

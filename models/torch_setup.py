@@ -10,6 +10,7 @@ from spreadcast.tables.errors import InputError
 
 _NUMBERS_FOR_A_GPU = 30_000  # an estimate: about what a CPU gets through while a kernel launches
 _lock = threading.Lock()
+_seeding = threading.RLock()  # all threads share torch's one generator
 _holders: list[int] = []  # for each open block, the thread count that it found
 
 
@@ -31,7 +32,7 @@ def one_thread() -> Iterator[None]:
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """For making a network, without disturbing the caller's random numbers."""
-    with torch.random.fork_rng([]):
+    with _seeding, torch.random.fork_rng([]):
         torch.default_generator.manual_seed(seed)
         yield
 

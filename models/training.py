@@ -6,7 +6,7 @@ from operator import methodcaller
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from spreadcast.models.adam import Adam
 from spreadcast.models.examples import Examples
@@ -28,10 +28,13 @@ class _Member:
     """One network in training, and the running average of its weights, which is what is kept."""
 
     def __init__(
-        self, network: LinkNetwork, data: Batchable, label: Tensor, offset: Tensor, seed: int
+        self, network: LinkNetwork, data: Batchable, examples: Examples, seed: int
     ) -> None:
         self.network, self.average = network, copy.deepcopy(network)
-        self.data, self.label, self.offset = data, label, offset
+        self.data = data
+        self.label = torch.from_numpy(examples.label).to(data.pairs.device)
+        self.offset = torch.from_numpy(examples.offset).to(data.pairs.device)
+        self.weight = torch.from_numpy(examples.weight).to(data.pairs.device)
         self.optimiser = Adam(network.parameters(), _RATE, _WEIGHT_DECAY)
         self.generator, self.steps_taken = torch.Generator().manual_seed(seed), 0
 
@@ -50,7 +53,9 @@ class _Member:
                 order.tensor_split(steps), kept.tensor_split(steps), strict=True
             ):
                 logits = self.network(self.data, batch, scale) + self.offset[batch]
-                loss = nn.functional.binary_cross_entropy_with_logits(logits, self.label[batch])
+                loss = nn.functional.binary_cross_entropy_with_logits(
+                    logits, self.label[batch], self.weight[batch]
+                )
                 self.optimiser.descend(loss)
                 self.steps_taken += 1
                 with torch.no_grad():
@@ -64,19 +69,18 @@ def train_networks(
     examples: Examples,
     validation: Examples | None,
     settings: LinkSettings,
-    epochs: int,
-    jobs: int | None,
 ) -> tuple[list[LinkNetwork], pd.DataFrame]:
     """The networks of the epoch with the least validation loss, or else the last; and the curve.
 
     `examples` are standardised in place, and are of no use afterwards.
     """
+    epochs = int(settings.effective("epochs"))
     with one_thread():
         members = _new_members(examples, settings)
         held_out = validation and members[0].network.prepare(validation.encoded)
         curve: list[dict[str, float]] = []
         for epoch in range(1, epochs + 1):
-            losses = list(in_parallel(methodcaller("run_epoch"), members, jobs))
+            losses = list(in_parallel(methodcaller("run_epoch"), members))
             curve.append({"epoch": epoch, "train_loss": float(np.mean(losses))})
             if validation and held_out:
                 logits = np.mean([member.average.logits(held_out) for member in members], axis=0)
@@ -109,16 +113,15 @@ def _new_members(examples: Examples, settings: LinkSettings) -> list[_Member]:
         nn.init.constant_(network.head[-1].bias, -float(examples.offset.mean()) - 1)
         networks.append(network.to(device))
     data = networks[0].prepare(encoded, in_place=True)
-    label, offset = (torch.from_numpy(a).to(device) for a in (examples.label, examples.offset))
     return [
-        _Member(network, data, label, offset, seed)
+        _Member(network, data, examples, seed)
         for network, seed in zip(networks, seeds, strict=True)
     ]
 
 
 def _validation_scores(validation: Examples, logits: np.ndarray) -> dict[str, float]:
     label, logits = validation.label, logits + validation.offset
-    loss = np.logaddexp(0, logits * (1 - 2 * label)).mean()
+    loss = (np.logaddexp(0, logits * (1 - 2 * label)) * validation.weight).mean()
     decided = decision_scores(label, logits >= best_threshold(label, logits))
     return {
         "validation_loss": float(loss),

@@ -7,7 +7,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -75,7 +75,7 @@ def command(
                     for v in (value if isinstance(value, list) else [value])
                 ]
                 _check_outputs(wanted, [value for value in values if isinstance(value, Path)])
-                with _running_on(wanted.pop("cluster", None)):
+                with _running_on(wanted.pop("cluster", None), given.get("jobs")):
                     _show(function(**given), **wanted)
 
         parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in own]
@@ -157,12 +157,13 @@ def _option(
     )
 
 
-def _running_on(address: str | None) -> AbstractContextManager[Any]:
-    if address is None:
-        return nullcontext()
+@contextmanager
+def _running_on(address: str | None, jobs: int | None) -> Iterator[None]:
     from spreadcast.tables.cluster import Cluster
+    from spreadcast.tables.parallel import parallel_config
 
-    return Cluster(address)
+    with parallel_config(jobs), nullcontext() if address is None else Cluster(address):
+        yield
 
 
 def _check_outputs(wanted: dict[str, Any], inputs: list[Path]) -> None:
@@ -209,6 +210,9 @@ def _reporting_errors() -> Iterator[None]:
         yield
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except MemoryError as error:
+        print(f"Error: there is not enough memory. {error}", file=sys.stderr)
+        raise typer.Exit(1) from None
     except (InputError, OSError) as error:
         print(_printable(f"Error: {error}"), file=sys.stderr)
         raise typer.Exit(2 if isinstance(error, InputError) else 1) from None

@@ -112,10 +112,9 @@ def intervene(
 
 def _live_users(graph: Path, model: "Contagion") -> list[str] | None:
     """Those who have joined the cascade that a run's report follows."""
-    from spreadcast.pipeline.run_directory import MANIFEST, Run
-    from spreadcast.pipeline.stored_cascades import load_cascades
+    from spreadcast.pipeline.opening import open_cascades
 
-    cascades = Run.read(graph, load_cascades) if (graph / MANIFEST).exists() else None
+    cascades = open_cascades(graph)
     if cascades is None:
         return None
     live = cascades.rows(cascades.cascade == cascades.heat.argmax())
@@ -133,11 +132,10 @@ def _model(
     graph: Path, cascades: Path | None, changes: Changes, reading: Changes, jobs: int | None
 ) -> "Contagion":
     from spreadcast.dynamics.contagion.estimator import Contagion
-    from spreadcast.pipeline.run_directory import MANIFEST
-    from spreadcast.pipeline.stored_events import open_log
+    from spreadcast.pipeline.opening import open_log
+    from spreadcast.pipeline.store.directory import is_run
 
-    is_run = (graph / MANIFEST).exists()
-    if is_run and reading.keys() & {"source", "target"}:
+    if is_run(graph) and reading.keys() & {"source", "target"}:
         raise InputError(f"{graph} is a run, and has been read. Leave out --source and --target.")
-    edges = open_log(graph, {}, latest=True).graph if is_run else str(graph)
+    edges = open_log(graph, {}).graph if is_run(graph) else str(graph)
     return Contagion(**changes).fit(edges, cascades and str(cascades), jobs=jobs, **reading)

@@ -1,7 +1,6 @@
 """Stage 2: Rényi entropy, DTWRE and Node2Vec."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from spreadcast.features.settings import FeatureSettings
 from spreadcast.pipeline.command import (
@@ -13,36 +12,7 @@ from spreadcast.pipeline.command import (
     run_script,
     working_on,
 )
-from spreadcast.pipeline.ingest import split_again
 from spreadcast.tables.errors import notices
-
-if TYPE_CHECKING:
-    from spreadcast.pipeline.run_directory import Run
-
-
-def build_features(run: "Run", changes: Changes, jobs: int | None) -> Outcome:
-    from spreadcast.features.entropy import EntropyHistory
-    from spreadcast.pipeline import stored_events, stored_features
-
-    settings = replace(run.settings, **changes)
-    split_again(run, {})
-    graph, schedule = stored_events.load_graph(run), stored_events.load_schedule(run)
-    reused = stored_features.has_checkpoints(run, settings)
-    with working_on("Fitting Node2Vec"):
-        stored_features.load_checkpoints(run, graph, settings, jobs)
-    series = EntropyHistory(graph, schedule, settings).series(jobs)
-    stored_features.store_entropy(run, series, settings)
-    text = (
-        f"Entropy of {len(series):,} windows (alpha {settings.alpha:g}, decay {settings.decay:g}, "
-        f"by {settings.weights}); Node2Vec vectors {'reused' if reused else 'fitted'}."
-    )
-    document = {
-        **FeatureSettings.of(settings).to_json(),
-        "embeddings_reused": reused,
-        "stale": run.stale_stages(),
-        "entropy": series,
-    }
-    return Outcome(text, document, series)
 
 
 @command(("out", "cluster"), changes=FeatureSettings)
@@ -51,13 +21,23 @@ def features(path: RunFolder, *, jobs: Jobs = None, changes: Changes) -> Outcome
 
     Example: spreadcast features reposts --alpha 2
     """
-    from spreadcast.pipeline.run_directory import Run
+    from spreadcast.pipeline.links import LinkPipeline
+    from spreadcast.pipeline.store.directory import RunDirectory
+    from spreadcast.pipeline.store.links import FEATURES
 
-    with Run.edit(path) as run:
-        outcome = build_features(run, changes, jobs)
-        if stale := run.stale_stages():
-            notices.warning(f"Now out of date: {', '.join(stale)}. Next: spreadcast train {path}")
-    return outcome
+    with RunDirectory.edit(path) as run, working_on("Fitting Node2Vec"):
+        settings = FeatureSettings.of(replace(run.settings, **changes))
+        reused = LinkPipeline(run).build_features(settings)
+        series = run.get(FEATURES, run.require("features"))
+        stale = run.stale_stages()
+    if stale:
+        notices.warning(f"Now out of date: {', '.join(stale)}. Next: spreadcast train {path}")
+    text = (
+        f"Entropy of {len(series):,} windows (alpha {settings.alpha:g}, decay {settings.decay:g}, "
+        f"by {settings.weights}); Node2Vec vectors {'reused' if reused else 'fitted'}."
+    )
+    document = {"embeddings_reused": reused, "stale": stale, "entropy": series}
+    return Outcome(text, settings.to_json() | document, series)
 
 
 if __name__ == "__main__":

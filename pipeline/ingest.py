@@ -1,6 +1,5 @@
 """Stage 1: read and check a log, and cut it into windows."""
 
-from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,14 +7,14 @@ import typer
 
 from spreadcast.graphs.settings import WindowSettings
 from spreadcast.pipeline.command import Changes, Outcome, command, run_script, working_on
-from spreadcast.tables.errors import notices
 from spreadcast.tables.settings import ReadSettings
 
 if TYPE_CHECKING:
     from spreadcast.graphs.schedule import Schedule
     from spreadcast.graphs.temporal import TemporalGraph
-    from spreadcast.pipeline.run_directory import Run
+    from spreadcast.pipeline.event_log import EventLog
 
+_NAMED_COLUMNS = 20
 EVENTS_HELP = "A table of source, target and time, or - for standard input."
 Events = Annotated[Path, typer.Argument(metavar="EVENTS", help=EVENTS_HELP)]
 NewRun = Annotated[
@@ -32,71 +31,23 @@ def default_run(events: Path) -> Path:
     return Path(f"{name}-run" if Path(name).resolve() == events.resolve() else name)
 
 
-def ingest_events(
-    events: Path, out: Path, reading: Changes, windows: WindowSettings, force: bool
-) -> Outcome:
-    from spreadcast.graphs.intake import read_events, read_on_cluster
-    from spreadcast.graphs.schedule import make_schedule
-    from spreadcast.pipeline.run_directory import Run
-    from spreadcast.pipeline.stored_cascades import store_own_cascades
-    from spreadcast.pipeline.stored_events import store_ingest
-    from spreadcast.tables.cluster import require_shared
-    from spreadcast.tables.parallel import current_cluster, on_a_worker
-    from spreadcast.tables.shelf import Shelf
-
-    Run.check_creatable(out)
-    with working_on("Reading events"), ExitStack() as stack:
-        run = None
-        # On one machine, no folder is made for a file that turns out to be bad.
-        if current_cluster() and events.exists():
-            require_shared(events.absolute())
-            run = stack.enter_context(Run.edit(out, create=True))
-            require_shared(out.absolute())
-            shelf = stack.enter_context(Shelf.temporary(out))
-            graph = read_on_cluster(events.absolute(), ReadSettings(**reading), shelf)
-        else:
-            graph = read_events(str(events), **reading)
-        schedule = make_schedule(graph, windows)
-        outcome = on_a_worker(describe)(graph, schedule, out)
-        run = run or stack.enter_context(Run.edit(out, create=True))
-        store_ingest(run, graph, schedule, windows, force)
-        if not current_cluster():
-            store_own_cascades(run, events, graph.reading)
-    return outcome
-
-
-def reingest(path: Path, windows: Changes) -> Outcome:
-    from spreadcast.pipeline.run_directory import Run
-    from spreadcast.pipeline.stored_events import load_graph, load_schedule
-    from spreadcast.tables.parallel import on_a_worker
-
-    with Run.edit(path) as run:
-        split_again(run, windows)
-        return on_a_worker(describe)(load_graph(run), load_schedule(run), path)
-
-
-def split_again(run: "Run", windows: Changes) -> None:
-    """Make a run's updates part of its events. Its windows stay, unless `windows` changes them."""
-    from spreadcast.graphs.schedule import make_schedule
-    from spreadcast.pipeline.stored_events import load_graph, load_schedule, store_ingest
-
-    if run.record("update"):
-        notices.warning("The run's updates join its events, which are split again.")
-    elif not windows:
-        return
-    graph, schedule = load_graph(run, latest=True), load_schedule(run)
-    kept = {} if "window" in windows else {"window": schedule.window, "stride": schedule.stride}
-    settings = WindowSettings(**kept | windows)
-    store_ingest(run, graph, make_schedule(graph, settings), settings, force=False)
-
-
 def describe_reading(reading: dict[str, Any]) -> str:
     columns = ", ".join(f"{role} = {name!r}" for role, name in reading["columns"].items())
     dropped = ", ".join(f"{count:,} ({why})" for why, count in reading["dropped"].items())
-    return f"Columns: {columns} ({reading['time_unit']})\nRows dropped: {dropped or 'none'}"
+    lines = [f"Columns: {columns} ({reading['time_unit']})"]
+    if ignored := reading.get("ignored"):
+        more = f", and {len(ignored) - _NAMED_COLUMNS:,} more" if ignored[_NAMED_COLUMNS:] else ""
+        lines.append(f"Columns ignored: {', '.join(map(repr, ignored[:_NAMED_COLUMNS]))}{more}")
+    return "\n".join([*lines, f"Rows dropped: {dropped or 'none'}"])
 
 
-def describe(graph: "TemporalGraph", schedule: "Schedule", out: Path) -> Outcome:
+def ingest_outcome(log: "EventLog", out: Path) -> Outcome:
+    from spreadcast.tables.parallel import on_a_worker
+
+    return on_a_worker(_describe)(log.ingested, log.schedule, out)
+
+
+def _describe(graph: "TemporalGraph", schedule: "Schedule", out: Path) -> Outcome:
     from spreadcast.tables.durations import format_duration
     from spreadcast.tables.times import format_time
 
@@ -129,6 +80,7 @@ def describe(graph: "TemporalGraph", schedule: "Schedule", out: Path) -> Outcome
         "bipartite": is_bipartite,
         "split": {"by": schedule.split_by, **sizes},
         **{key: graph.reading[key] for key in ("columns", "time_unit", "dropped")},
+        "ignored": graph.reading.get("ignored", []),
     }
     return Outcome(text, document)
 
@@ -141,9 +93,15 @@ def ingest(
 
     Example: spreadcast ingest reposts.csv --out reposts --window 7d
     """
-    return ingest_events(
-        events, out or default_run(events), reading, WindowSettings(**windows), force
-    )
+    from spreadcast.pipeline.event_log import EventLog
+    from spreadcast.pipeline.store.directory import RunDirectory
+
+    out = out or default_run(events)
+    settings = WindowSettings(**windows)
+    with RunDirectory.create(out, force) as run, working_on("Reading events"):
+        log = EventLog(run)
+        log.ingest(str(events), reading, settings, force)
+        return ingest_outcome(log, out)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from spreadcast.tables.errors import InputError
 from spreadcast.tables.settings import ReadSettings
 
 
-@command(("out", "report", "cluster"), reading=(ReadSettings, "source target encoding"))
+@command(("out", "report", "cluster"), reading=(ReadSettings, "source target encoding id_case"))
 def predict(
     path: RunFolder,
     *,
@@ -30,7 +30,9 @@ def predict(
     top: Annotated[
         int | None, typer.Option(min=1, help="The K likeliest links. [default: 10]")
     ] = None,
-    node: Annotated[str | None, typer.Option(help="Only links from this id.")] = None,
+    node: Annotated[
+        list[str] | None, typer.Option(help="K links from this id. Give it again for more ids.")
+    ] = None,
     per_node: Annotated[bool, typer.Option("--per-node", help="K links from every node.")] = False,
     new_only: Annotated[bool, typer.Option("--new-only", help="Leave out known links.")] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Give the main reasons.")] = False,
@@ -42,38 +44,37 @@ def predict(
 
     Example: spreadcast predict reposts --top 20 --node alice --explain
     """
-    if pairs and (top or node is not None or per_node or new_only):
+    if pairs and (top or node or per_node or new_only):
         raise InputError("--pairs does not go with --top, --node, --per-node or --new-only.")
+    if reading and not pairs:
+        raise InputError(
+            "Options such as --source say how to read --pairs. For the links of one id, "
+            "give --node."
+        )
 
-    from spreadcast.pipeline.run_directory import Run
-
-    Run(path).require("train")
-
-    from spreadcast.pipeline.predictor import LinkPredictor
+    from spreadcast.pipeline.links import LinkPipeline
+    from spreadcast.pipeline.run_report import unscored_note
+    from spreadcast.pipeline.store.directory import RunDirectory
     from spreadcast.reports.links import describe_window, predictions_page
 
-    with working_on("Scoring"):
-        model = LinkPredictor.load(path)
+    def answer(run: RunDirectory) -> Outcome:
+        pipeline = LinkPipeline(run)
+        forecast = pipeline.forecast(as_of)
         if pairs:
-            table = model.predict(str(pairs), as_of=as_of, explain=explain, jobs=jobs, **reading)
+            table = forecast.of_pairs(str(pairs), reading, explain)
         else:
-            table = model.top_links(
-                top or 10,
-                node=node,
-                per_node=per_node,
-                new_only=new_only,
-                as_of=as_of,
-                explain=explain,
-                jobs=jobs,
-            )
-    start, end = model.forecast_window(as_of)
-    when = describe_window(model.graph_, start, end - start)
-    return Outcome(
-        f"Links in {when}\n{show_table(table, min(max(top or 0, 20), 100))}",
-        {"start": start, "end": end, "links": table},
-        table,
-        lambda: predictions_page(table, model.evaluation_, when),
-    )
+            table = forecast.top(top or 10, node or None, per_node, new_only, explain)
+        start, end = pipeline.forecast_window(as_of)
+        when = describe_window(pipeline.events, start, end - start)
+        return Outcome(
+            f"Links in {when}\n{show_table(table, min(max(top or 0, 20), 100))}",
+            {"start": start, "end": end, "links": table},
+            table,
+            lambda: predictions_page(table, pipeline.evaluation, when, unscored_note(pipeline)),
+        )
+
+    with working_on("Scoring"):
+        return RunDirectory.read(path, answer)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from spreadcast.features.checkpoints import Checkpoints
-from spreadcast.features.inputs import Features
+from spreadcast.features.indexes import Indexer
 from spreadcast.graphs.event_negatives import BATCH, KINDS, EventNegatives
 from spreadcast.graphs.intake import read_graph
 from spreadcast.graphs.negatives import stream
@@ -17,10 +17,10 @@ from spreadcast.graphs.schedule import Schedule, choose_window
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.models.metrics import middle_ranks, ranking_scores
 from spreadcast.models.next_event import NegativeSampler, event_logits, fit_next_event
-from spreadcast.models.questions import RIVALS
+from spreadcast.models.sampled_pairs import RANKING_NEGATIVES
 from spreadcast.models.settings import LinkSettings, ProtocolSettings
 from spreadcast.tables.errors import InputError
-from spreadcast.tables.parallel import current_cluster, distribute, shards
+from spreadcast.tables.parallel import current_cluster, distribute, parallel_config, shards
 from spreadcast.tables.settings import ReadSettings
 
 _QUANTILES, _HELD_OUT_NODES = (0.70, 0.85), 0.1
@@ -45,19 +45,18 @@ def benchmark(events: Any, *, jobs: int | None = None, **options: Any) -> pd.Dat
     if min(train_size, test_start - train_size, len(graph) - test_start) < 10:
         raise InputError("The log is too short: each part of the 70/15/15 split needs 10 events.")
     window = settings.seconds("window") or choose_window(graph.before(cuts[0]))
+    stride = settings.seconds("stride") or window
     schedule = Schedule(
-        window, window, graph.span[0], cuts[0], cuts[1], max(graph.present, cuts[1])
+        window, stride, graph.span[0], cuts[0], cuts[1], max(graph.present, cuts[1])
     )
     pairs, test = PairIndex(graph), np.arange(test_start, len(graph))
     negatives = EventNegatives(pairs, schedule.validation_end)
     judge = _ranking if protocol.protocol == "ranking" else _dyglib
-    # On one machine a seed uses every core by itself.
-    inner_jobs = 1 if current_cluster() and protocol.seeds > 1 else jobs
 
     def score(seed: int) -> list[dict[str, Any]]:
         own = replace(settings, seed=seed)
         models = {
-            "spreadcast": _fitted(graph, schedule, own, protocol, negatives, inner_jobs),
+            "spreadcast": _fitted(graph, schedule, own, protocol, negatives),
             "edgebank": _edgebank(pairs, test_start),
         }
         return [
@@ -67,7 +66,10 @@ def benchmark(events: Any, *, jobs: int | None = None, **options: Any) -> pd.Dat
         ]
 
     seeds = range(settings.seed, settings.seed + protocol.seeds)
-    return pd.DataFrame([row for rows in distribute(score, seeds, 1) for row in rows])
+    # On one machine a seed uses every core by itself.
+    share_out = distribute if current_cluster() else map
+    with parallel_config(jobs):
+        return pd.DataFrame([row for rows in share_out(score, seeds) for row in rows])
 
 
 def _fitted(
@@ -76,7 +78,6 @@ def _fitted(
     settings: LinkSettings,
     protocol: ProtocolSettings,
     negatives: EventNegatives,
-    jobs: int | None,
 ) -> Scores:
     train_size, test_start = map(graph.events_before, schedule.part("validation"))
     later = distinct(np.append(graph.source[train_size:], graph.target[train_size:]))
@@ -91,12 +92,10 @@ def _fitted(
     )
 
     # Held-out nodes are absent from everything that training reads, Node2Vec included.
-    early = Checkpoints.fit(seen, schedule, settings, jobs, until=schedule.train_end)
-    checkpoints = early.extended(
-        graph, [schedule.train_end, schedule.validation_end], settings, jobs
-    )
-    training = Features.build(seen, schedule, settings, early)
-    features = Features.build(graph, schedule, settings, checkpoints)
+    early = Checkpoints.fit(seen, schedule, settings, until=schedule.train_end)
+    checkpoints = early.extended(graph, [schedule.train_end, schedule.validation_end], settings)
+    training = Indexer(seen).indexes(schedule, settings, early)
+    indexes = Indexer(graph).indexes(schedule, settings, checkpoints)
 
     def sampler(source: EventNegatives) -> NegativeSampler:
         def draw(events: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -111,10 +110,8 @@ def _fitted(
 
     samplers = sampler(EventNegatives(training.pairs, schedule.train_end)), sampler(negatives)
     validation = np.arange(train_size, test_start)
-    scorer = fit_next_event(
-        training, np.arange(len(seen)), features, validation, samplers, settings, jobs
-    )
-    return lambda keys, events: event_logits(scorer, features, keys, graph.time[events], jobs)
+    scorer = fit_next_event(training, np.arange(len(seen)), indexes, validation, samplers, settings)
+    return lambda keys, events: event_logits(scorer, indexes, keys, graph.time[events])
 
 
 def _edgebank(pairs: PairIndex, test_start: int) -> Scores:
@@ -155,10 +152,10 @@ def _ranking(
         [moment[test], pair_keys(graph.source[test], graph.target[test])]
     )
     for part in shards(len(test), 10_000):
-        events = np.repeat(test[part], RIVALS)
+        events = np.repeat(test[part], RANKING_NEGATIVES)
         keys = negatives.draw("random", events, rng)
         happened = pd.MultiIndex.from_arrays([moment[events], keys]).isin(true)
-        rivals = np.where(happened, np.nan, scores(keys, events)).reshape(-1, RIVALS)
+        rivals = np.where(happened, np.nan, scores(keys, events)).reshape(-1, RANKING_NEGATIVES)
         positive = scores(pair_keys(graph.source[test[part]], graph.target[test[part]]), test[part])
         ranks.append(middle_ranks(positive, rivals))
     rank = np.concatenate(ranks)

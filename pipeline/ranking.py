@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from spreadcast.models import key_nodes
-from spreadcast.pipeline.stored_events import open_log
+from spreadcast.pipeline.opening import open_log
 from spreadcast.reports.cascades import rank_page
 from spreadcast.reports.page import Page, Shown
 
@@ -22,7 +22,7 @@ def rank(
     data: Any, *, by: str | None = None, as_of: Any = None, jobs: int | None = None, **settings: Any
 ) -> Ranking:
     """Rank nodes for the window after `as_of`. `settings` are LinkPredictor's, such as `window`."""
-    log = open_log(data, settings, latest=True)
+    log = open_log(data, settings)
     origin = log.graph.moment(as_of, log.graph.present)
     found = key_nodes.rank_nodes(log.graph, log.schedule, log.settings, origin, by, jobs, log.shelf)
     return Ranking(**vars(found))
@@ -30,7 +30,7 @@ def rank(
 
 def paths(data: Any, node: Any, *, since: Any = None, as_of: Any = None) -> pd.DataFrame:
     """Each node that `node` reaches: `via` whom, at what `time`, and after how many `hops`."""
-    graph = open_log(data, {}, latest=True).graph
+    graph = open_log(data, {}).graph
     return key_nodes.paths_from(
         graph, node, graph.moment(since, -np.inf), graph.moment(as_of, np.inf)
     )

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from spreadcast.pipeline.command import (
+    Changes,
     Jobs,
     Outcome,
     RunFolder,
@@ -14,9 +15,10 @@ from spreadcast.pipeline.command import (
     show_table,
     working_on,
 )
+from spreadcast.tables.settings import ReadSettings
 
 if TYPE_CHECKING:
-    from spreadcast.pipeline.run_directory import Run
+    from spreadcast.pipeline.links import LinkPipeline
 
 CascadeFile = Annotated[
     Path | None,
@@ -27,44 +29,36 @@ CascadeFile = Annotated[
 ]
 
 
-def take_cascades(run: "Run", path: Path | None) -> None:
-    from spreadcast.graphs.cascades import read_cascades
-    from spreadcast.pipeline.stored_cascades import store_cascades
-    from spreadcast.pipeline.stored_events import load_traits
-
-    if path:
-        options = load_traits(run)["reading"]["options"]
-        shared = {name: options[name] for name in ("time_format", "timezone", "encoding")}
-        store_cascades(run, read_cascades(str(path), stances=False, **shared))
-
-
-def write_report(run: "Run", jobs: int | None) -> Outcome:
-    run.require("evaluate")
-    from spreadcast.pipeline.predictor import LinkPredictor
-    from spreadcast.pipeline.run_directory import REPORT
-    from spreadcast.pipeline.stored_cascades import load_cascades
+def write_report(pipeline: "LinkPipeline", path: Path) -> Outcome:
+    from spreadcast.pipeline.run_report import run_report
+    from spreadcast.pipeline.store.directory import REPORT
 
     with working_on("Drawing the report"):
-        page, top = LinkPredictor.from_run(run).report_with_links(jobs, load_cascades(run))
-        page.save(run.path / REPORT)
+        page, top = run_report(pipeline)
+        page.save(path / REPORT)
     links = top[["source", "target", "probability"]]
     return Outcome(
-        f"{page.answer}\n{show_table(links)}", {"top": links, "report": str(run.path / REPORT)}
+        f"{page.answer}\n{show_table(links)}", {"top": links, "report": str(path / REPORT)}
     )
 
 
-@command(("cluster",))
-def report(path: RunFolder, cascades_from: CascadeFile = None, jobs: Jobs = None) -> Outcome:
+@command(("cluster",), reading=(ReadSettings, "stray_dates"))
+def report(
+    path: RunFolder, *, cascades_from: CascadeFile = None, jobs: Jobs = None, reading: Changes
+) -> Outcome:
     """Write RUN/report.html, which opens offline.
 
     Example: spreadcast report reposts
     """
-    from spreadcast.pipeline.run_directory import Run
+    from spreadcast.pipeline.links import LinkPipeline
+    from spreadcast.pipeline.store.directory import RunDirectory
 
-    with Run.edit(path) as run:
+    with RunDirectory.edit(path) as run:
         run.require("evaluate")
-        take_cascades(run, cascades_from)
-        drawn = write_report(run, jobs)
+        pipeline = LinkPipeline(run)
+        if cascades_from:
+            pipeline.take_cascades(str(cascades_from), **reading)
+        drawn = write_report(pipeline, path)
     return Outcome(f"Report: {drawn.document['report']}", drawn.document)
 
 

@@ -1,29 +1,20 @@
 """The five stages in one command."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from spreadcast.features.settings import FeatureSettings
-from spreadcast.graphs.settings import WindowSettings
-from spreadcast.models.settings import LinkSettings, TrainSettings
-from spreadcast.pipeline.command import Changes, Jobs, Outcome, command, run_script
-from spreadcast.pipeline.evaluate import Rolling, evaluate_model
-from spreadcast.pipeline.features import build_features
-from spreadcast.pipeline.ingest import (
-    EVENTS_HELP,
-    Force,
-    NewRun,
-    default_run,
-    ingest_events,
-    reingest,
-)
-from spreadcast.pipeline.report import CascadeFile, take_cascades, write_report
-from spreadcast.pipeline.train import train_model
+from spreadcast.models.settings import LinkSettings
+from spreadcast.pipeline.command import Changes, Jobs, Outcome, command, run_script, working_on
+from spreadcast.pipeline.evaluate import Rolling, evaluate_outcome
+from spreadcast.pipeline.ingest import EVENTS_HELP, Force, NewRun, default_run, ingest_outcome
+from spreadcast.pipeline.report import CascadeFile, write_report
 from spreadcast.tables.errors import InputError
 from spreadcast.tables.settings import ReadSettings
 
+_WINDOW_OPTIONS = {"window", "stride"}
 _EVENTS_HELP = f"{EVENTS_HELP} A run directory is retrained on its events. Default: CollegeMsg."
 
 
@@ -50,23 +41,31 @@ def run(
     settings = LinkSettings(**changes)
 
     from spreadcast.graphs.intake import sample_path
-    from spreadcast.pipeline.run_directory import MANIFEST, Run
+    from spreadcast.pipeline.links import LinkPipeline
+    from spreadcast.pipeline.store.directory import RunDirectory, is_run
 
     events = events or sample_path()
-    if (events / MANIFEST).exists():
-        if out or reading:
-            raise InputError(f"{events} is a run: it keeps its folder and its events.")
-        windows: Changes = {name: changes[name] for name in ("window", "stride") if name in changes}
-        out, ingested = events, reingest(events, windows)
-        settings = LinkSettings(**Run(out).settings.as_dict() | changes)
-    else:
-        out = out or default_run(events)
-        ingested = ingest_events(events, out, reading, WindowSettings.of(settings), force)
-    with Run.edit(out) as opened:
-        take_cascades(opened, cascades_from)
-        build_features(opened, FeatureSettings.of(settings).as_dict(), jobs)
-        train_model(opened, TrainSettings.of(settings).as_dict(), jobs)
-        scored, drawn = evaluate_model(opened, rolling, jobs), write_report(opened, jobs)
+    is_retraining = is_run(events)
+    if is_retraining and (out or reading.keys() - {"stray_dates"}):
+        raise InputError(f"{events} is a run: it keeps its folder and its events.")
+    out = events if is_retraining else out or default_run(events)
+    with RunDirectory.create(out, force and not is_retraining) as store:
+        pipeline = LinkPipeline(store)
+        with pipeline.retraining():
+            with working_on("Reading events"):
+                if is_retraining:
+                    windows = {name: changes[name] for name in changes.keys() & _WINDOW_OPTIONS}
+                    pipeline.split_again(windows, **reading)
+                    settings = replace(store.settings, **changes)
+                else:
+                    pipeline.ingest(str(events), reading, settings, force)
+                if cascades_from:
+                    pipeline.take_cascades(str(cascades_from), reading.get("stray_dates"))
+            with working_on("Training"):
+                pipeline.fit(settings)
+        ingested = ingest_outcome(pipeline, out)
+        scored = evaluate_outcome(pipeline, rolling)
+        drawn = write_report(pipeline, out)
     return Outcome(
         "\n\n".join(
             [ingested.text, drawn.text, scored.text, f"Report: {drawn.document['report']}"]

@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 from scipy.stats import t as student
 
-from spreadcast.pipeline.stored_events import Log, open_log
+from spreadcast.pipeline.opening import Log, open_log
 from spreadcast.pipeline.trials import run_trials
 from spreadcast.reports.page import Page, Shown
 from spreadcast.reports.studies import study_page, summary_table
 from spreadcast.tables import limits
 from spreadcast.tables.durations import format_duration
 from spreadcast.tables.errors import InputError
+from spreadcast.tables.parallel import parallel_config
 
 _CONFIDENCE = 0.9
 _PAPER_GRID = {"alpha": [0.2, 0.6, 1, 1.5, 2, 5]}
@@ -66,6 +67,8 @@ def sweep(data: Any, *, seeds: int = 3, jobs: int | None = None, **settings: Any
     With no list, it tries the paper's values of α.
     """
     grid = {k: list(v) for k, v in settings.items() if isinstance(v, list | tuple | np.ndarray)}
+    if "seed" in grid:
+        raise InputError("A sweep tries several seeds of each setting itself. Give --seeds.")
     fixed = {name: value for name, value in settings.items() if name not in grid}
     grid = grid or {name: values for name, values in _PAPER_GRID.items() if name not in fixed}
     if not grid or not all(grid.values()):
@@ -76,14 +79,16 @@ def sweep(data: Any, *, seeds: int = 3, jobs: int | None = None, **settings: Any
         dict(zip(grid, values, strict=True))
         for values in product(*map(dict.fromkeys, grid.values()))
     ]
-    return _study(open_log(data, fixed), rows, rows, seeds, jobs, reference=None)
+    return _study(
+        open_log(data, fixed, split_updates=True), rows, rows, seeds, jobs, reference=None
+    )
 
 
 def experiment(
     data: Any, name: str, *, seeds: int = 5, jobs: int | None = None, **settings: Any
 ) -> Study:
     """The paper's "table1" (features) or "table2" (window lengths), or our "ablation"."""
-    log = open_log(data, settings)
+    log = open_log(data, settings, split_updates=True)
     graph, schedule = log.graph, log.schedule
     variants: dict[str, dict[str, Any]]
     if name == "table1":
@@ -116,10 +121,12 @@ def _study(
     """Differences are from the row `reference`, or from the best on validation."""
     if seeds < 1:
         raise InputError(f"--seeds must be at least 1, not {seeds}.")
+    limits.enforce(seeds * len(changes), limits.TRIALS, "The number of fits", "Try fewer --seeds.")
     base = log.settings
     cells = list(product(range(len(changes)), range(base.seed, base.seed + seeds)))
     settings = [replace(replace(base, **changes[row]), seed=seed) for row, seed in cells]
-    scores = pd.DataFrame(run_trials(log, settings, base.seed, jobs))
+    with parallel_config(jobs):
+        scores = pd.DataFrame(run_trials(log, settings, base.seed))
     names = pd.DataFrame([labels[row] | {"seed": seed} for row, seed in cells])
     by_setting = scores.groupby(np.arange(len(cells)) // seeds)
     means = by_setting.mean()

@@ -1,43 +1,60 @@
 """New events for a run, without retraining."""
 
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
 from spreadcast.pipeline.command import Changes, Outcome, RunFolder, command, run_script
-from spreadcast.pipeline.ingest import Events, describe_reading
+from spreadcast.pipeline.ingest import EVENTS_HELP, describe_reading
+from spreadcast.tables.errors import InputError
 from spreadcast.tables.settings import ReadSettings
 
+if TYPE_CHECKING:
+    from spreadcast.graphs.temporal import TemporalGraph
 
-@command(reading=(ReadSettings, "source target time cascade time_format timezone encoding"))
-def update(path: RunFolder, events: Events, *, reading: Changes) -> Outcome:
+
+_READING = "source target time cascade time_format timezone encoding only stray_dates id_case"
+
+
+@command(reading=(ReadSettings, _READING))
+def update(
+    path: RunFolder,
+    events: Annotated[Path | None, typer.Argument(metavar="[EVENTS]", help=EVENTS_HELP)] = None,
+    *,
+    undo: Annotated[bool, typer.Option("--undo", help="Take back the last update.")] = False,
+    reading: Changes,
+) -> Outcome:
     """Take in new events and users. Predictions use them at once; overlap is counted once.
 
     Example: spreadcast update reposts today.csv
     """
-    from spreadcast.graphs.merging import read_update
-    from spreadcast.pipeline.run_directory import Run
-    from spreadcast.pipeline.stored_cascades import store_own_cascades
-    from spreadcast.pipeline.stored_events import load_graph, store_update
-    from spreadcast.tables.shelf import NO_SHELF
+    if undo == bool(events):
+        raise InputError("Give either the EVENTS to add, or --undo.")
 
-    with Run.edit(path) as run:
-        before = load_graph(run, latest=True, shelf=NO_SHELF)
-        graph = read_update(before, str(events), reading)
-        found, new_nodes = graph.reading["update"], len(graph.ids) - len(before.ids)
-        if found["added"]:
-            store_update(run, graph)
-        if run.has("cascades") and found["added"] + found["already_known"]:
-            store_own_cascades(run, events, found, add=True)
+    from spreadcast.pipeline.event_log import EventLog
+    from spreadcast.pipeline.store.directory import RunDirectory
+
+    with RunDirectory.edit(path) as run:
+        log = EventLog(run)
+        if undo:
+            log.undo_update()
+            graph = log.events
+            text = f"The last update was taken back. The run has {len(graph):,} events."
+            return Outcome(text, _extent(graph))
+        done = log.update(str(events), reading)
+    graph, found, new_nodes = done.graph, done.reading, done.new_nodes
     text = (
         f"{describe_reading(found)}\nAdded {found['added']:,} events and {new_nodes:,} nodes; "
         f"{found['already_known']:,} events were already there. The run has {len(graph):,}."
     )
-    document = {
-        "events": len(graph),
-        "nodes": len(graph.ids),
-        "first": graph.time[0],
-        "last": graph.time[-1],
-        "new_nodes": new_nodes,
-        **{key: found[key] for key in ("added", "already_known", "dropped")},
-    }
-    return Outcome(text, document)
+    counts = {key: found[key] for key in ("added", "already_known", "dropped", "ignored")}
+    return Outcome(text, _extent(graph) | {"new_nodes": new_nodes} | counts)
+
+
+def _extent(graph: "TemporalGraph") -> dict[str, Any]:
+    first, last = graph.time[[0, -1]]
+    return {"events": len(graph), "nodes": len(graph.ids), "first": first, "last": last}
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from spreadcast.tables.durations import format_duration
 from spreadcast.tables.times import format_time
 
 _DRAWN = 20
+_FEWEST_PAIRS = 10  # in a group of the reliability chart
 _METHOD = (
     "GraphSAGE and an MLP read each pair's features as they stood before a window, and predict "
     "that window's links. The log is split in time, 80/10/10. Scores describe a model that saw "
@@ -44,10 +45,14 @@ def _top_verdict(result: Evaluation) -> str:
     ten = result.top_links[result.top_links.k == 10].set_index("model")
     ours = ten.loc["spreadcast"]
     return (
-        f"In past windows that it had not seen, {ours.precision:.0%} of its ten likeliest links "
-        f"happened, where it expected {ours.expected / ours.links:.0%}. Of the ten most frequent "
-        f"pairs, {ten.precision['frequency']:.0%} did.\n"
+        f"In past windows that it had not seen, {_percent(ours.precision)} of its ten likeliest "
+        f"links happened, where it expected {_percent(ours.expected / ours.links)}. Of the ten "
+        f"most frequent pairs, {_percent(ten.precision['frequency'])} did.\n"
     )
+
+
+def _percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.02 or not share else f"{100 * share:.1g}%"
 
 
 def step_table(result: Evaluation, calendar: bool) -> pd.DataFrame:
@@ -64,8 +69,8 @@ def describe_window(graph: TemporalGraph, start: float, length: float) -> str:
     return f"the {format_duration(length, graph.calendar)} from {moment}"
 
 
-def predictions_page(links: pd.DataFrame, result: Evaluation | None, when: str) -> Page:
-    trust = verdict(result) if result else "This model has not been evaluated."
+def predictions_page(links: pd.DataFrame, result: Evaluation | None, when: str, note: str) -> Page:
+    trust = verdict(result) + note if result else "This model has not been evaluated."
     return Page(
         "Link forecast",
         _answer(links, when),
@@ -86,7 +91,7 @@ def links_page(
 ) -> Page:
     calendar = graph.calendar
     window = format_duration(schedule.window, calendar)
-    when = describe_window(graph, max(graph.present, schedule.end), schedule.window)
+    when = describe_window(graph, graph.present, schedule.window)
     starts = on_axis(entropy.start, calendar)
     sections = [
         Section(f"Likeliest links in {when}", "", _link_bars(top), top.drop(columns="cold_start")),
@@ -193,22 +198,27 @@ def _top_sections(result: Evaluation) -> list[Section]:
     if result.top_links.empty:
         return []
     bins = result.reliability
-    bins = bins[(bins.pairs >= 10) & (bins.observed > 0)]
-    ends = [min(bins.predicted.min(), 0.01), 1]
+    bins = bins[bins.pairs >= _FEWEST_PAIRS]
+    # A logarithmic axis has no 0, so groups in which nothing happened get marks of their own.
+    some, none = bins[bins.observed > 0], bins[bins.observed == 0]
+    floor = np.nanmin([bins.predicted.min(), some.observed.min(), 0.01]) / 3
+    ends = [floor, 1]
     traces = [
-        line(bins.predicted, bins.observed, "this model"),
+        line(some.predicted, some.observed, "this model"),
+        line(none.predicted, np.full(len(none), floor), "none happened", 1, "markers"),
         line(ends, ends, "ideal", 6, "lines"),
     ]
     return [
         Section(
             "Precision of the top links",
-            "How many of each test window's k likeliest links happened, summed over up to four "
-            "windows.",
+            "How many of each test window's k likeliest links happened, summed over the windows. "
+            "Windows in which nothing happened count too.",
             table=result.top_links,
         ),
         Section(
             "Do the probabilities hold?",
-            "Candidate links of those windows, grouped by the chance that they were given.",
+            "Candidate links of those windows, grouped by the chance that they were given. "
+            "Groups in which none happened are drawn at the foot of the chart.",
             chart(traces, "predicted chance", "share that happened", log="xy"),
         ),
     ]

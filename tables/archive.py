@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+import zlib
 from dataclasses import fields
 from importlib.metadata import version
 from pathlib import Path
@@ -18,6 +19,8 @@ from spreadcast.tables.writer import replacing
 
 FORMAT, ENDING = 1, ".spreadcast"
 _INDEX = "model.json"
+# Every part of a zip file has a checksum, so damage shows as one of these.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 
 
 class Stored:
@@ -56,8 +59,10 @@ class SavedEstimator(Estimator):
                     raise ValueError(f"it holds a {index['estimator']}")
                 self = cls.from_json(_unpack(index["settings"], archive))
                 vars(self).update(_unpack(index["learned"], archive))
-        except (OSError, KeyError, ValueError, TypeError, zipfile.BadZipFile) as error:
+        except (OSError, KeyError, ValueError, TypeError) as error:
             raise InputError(f"{path} cannot be loaded as a {cls.__name__}: {error}.") from None
+        except _DAMAGE as error:
+            raise _damaged(path, error) from None
         return self
 
     def check_fitted(self) -> None:
@@ -69,10 +74,21 @@ class SavedEstimator(Estimator):
 
 
 def is_saved_model(path: Path) -> bool:
-    if not (path.is_file() and zipfile.is_zipfile(path)):
+    """Whether a file is a saved model by its name, as a damaged one still is, or by its parts."""
+    if not path.is_file():
         return False
-    with zipfile.ZipFile(path) as archive:
-        return _INDEX in archive.namelist()
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return _INDEX in archive.namelist() or path.suffix == ENDING
+    except _DAMAGE:
+        return path.suffix == ENDING
+
+
+def _damaged(path: str | Path, error: Exception) -> InputError:
+    return InputError(
+        f"{path} is damaged, or is no saved model ({error}). Restore it from a backup, or fit the "
+        "model again and save it."
+    )
 
 
 def _pack(value: Any, archive: zipfile.ZipFile) -> Any:

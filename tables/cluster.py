@@ -69,6 +69,8 @@ class Cluster:
             try:
                 return future.result(_POLL_SECONDS)
             except TimeoutError:
+                if future.done():  # the task's own error, or a result that has just arrived
+                    return future.result()
                 workerless = 0 if self.threads() else workerless + _POLL_SECONDS
             if workerless == _POLL_SECONDS:
                 notices.warning(f"Waiting for a worker. Start one: dask worker {self.address}")

@@ -8,19 +8,21 @@ from weakref import WeakValueDictionary
 import cloudpickle
 import numpy as np
 
-_mapped: WeakValueDictionary[Path, np.memmap] = WeakValueDictionary()
+# By path and time of change: a file that was built again is not the one that is still mapped.
+_mapped: WeakValueDictionary[tuple[Path, int], np.memmap] = WeakValueDictionary()
 
 
 def mapped_bytes(path: Path) -> np.ndarray:
-    content = _mapped.get(path)
+    key = path, path.stat().st_mtime_ns
+    content = _mapped.get(key)
     if content is None:
-        content = _mapped.setdefault(path, np.memmap(path, np.uint8, "r"))
+        content = _mapped.setdefault(key, np.memmap(path, np.uint8, "r"))
     return np.asarray(content)
 
 
 def pack(value: Any) -> bytes:
     """A value on its way between a driver and a worker. It is never written to a file."""
-    files = [(path, content) for path, content in _mapped.copy().items() if path.exists()]
+    files = [(path, content) for (path, _), content in _mapped.copy().items() if path.exists()]
     places = []
 
     def travels_whole(buffer: pickle.PickleBuffer) -> bool:

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from spreadcast.tables.errors import InputError
 
 _LARGEST_SEED = 2_000_000_000  # with room for the seeds that follow it, in 31 bits
+_OF_THE_MACHINE = ("device",)  # settings that say where to work, and are never saved
 _WHOLE = (int, int | None)
 
 
@@ -59,11 +60,13 @@ class Settings:
 
     def to_json(self) -> dict[str, Any]:
         """Plain values, the same for equal settings: 2 and 2.0 are one number."""
-        return {spec.name: _plain(getattr(self, spec.name), spec.type) for spec in fields(self)}
+        saved = (spec for spec in fields(self) if spec.name not in _OF_THE_MACHINE)
+        return {spec.name: _plain(getattr(self, spec.name), spec.type) for spec in saved}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        return cls(**{name: inf if value == "inf" else value for name, value in stored.items()})
+        saved = {name: value for name, value in stored.items() if name not in _OF_THE_MACHINE}
+        return cls(**{name: inf if value == "inf" else value for name, value in saved.items()})
 
 
 def _plain(value: Any, kind: Any) -> Any:

@@ -1,10 +1,12 @@
 """Groups of arrays that are built once, then kept in a folder and memory-mapped."""
 
+import json
 import shutil
 import threading
 import uuid
+import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,10 +14,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from spreadcast.core.source_digest import source_digest
 from spreadcast.tables.errors import notices
 from spreadcast.tables.mapping import mapped_bytes
 from spreadcast.tables.parallel import distribute, in_parallel, on_a_worker
-from spreadcast.tables.writer import UNFINISHED, flush_to_disk
+from spreadcast.tables.writer import UNFINISHED, flush_to_disk, replacing
+
+INDEX_PREFIX = "index-"
+_CHECKSUMS = "checksums.json"
+_BLOCK_BYTES = 1 << 18
 
 Builder = Callable[[], Iterable[Any]]  # of NumPy arrays and Arrow columns
 # NumPy reads its headers with `ast`, which can fail in two threads at once on Python 3.11.
@@ -42,9 +49,9 @@ class Shelf:
                 shutil.rmtree(folder, ignore_errors=True)
 
     def get(self, name: str, build: Builder) -> list[Any]:
-        return self.get_all({name: build}, 1)[0]
+        return self.get_all({name: build})[0]
 
-    def get_all(self, builders: dict[str, Builder], jobs: int | None) -> list[list[Any]]:
+    def get_all(self, builders: dict[str, Builder], jobs: int | None = None) -> list[list[Any]]:
         """Missing groups are built side by side, on the cluster's workers if there are any."""
         found = {name: self.find(name) for name in builders}
         missing = [name for name, arrays in found.items() if arrays is None]
@@ -60,14 +67,13 @@ class Shelf:
         return [arrays or [] for arrays in found.values()]
 
     def find(self, name: str) -> list[Any] | None:
-        if self.folder is None:
+        if self.folder is None or not (self.folder / name).is_dir():
             return None
         try:
-            files = sorted((self.folder / name).iterdir())
+            _verify(self.folder / name)
+            files = _array_files(self.folder / name)
             return [_map(file) for file in files] if files else None
-        except FileNotFoundError:
-            return None
-        except (OSError, ValueError, EOFError):
+        except (OSError, ValueError, EOFError, TypeError):
             self.discard(name)
             return None
 
@@ -94,10 +100,16 @@ class Shelf:
             scratch.folder.mkdir()
             for position, array in enumerate(arrays):
                 _save(array, scratch.folder / f"{position:02}")
+            _write_checksums(scratch.folder)
             scratch.folder.rename(destination)
 
 
 NO_SHELF = Shelf()
+
+
+def index_name() -> str:
+    """The folder for indexes that this code builds. Those of other code are never read."""
+    return f"{INDEX_PREFIX}{source_digest()}"
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
@@ -114,6 +126,37 @@ def _save(array: Any, stem: Path) -> None:
         with pa.ipc.new_file(str(file), table.schema) as writer:
             writer.write_table(table)
     flush_to_disk(file)
+
+
+def _array_files(group: Path) -> list[Path]:
+    return sorted(file for file in group.iterdir() if file.suffix in (".npy", ".arrow"))
+
+
+def _write_checksums(group: Path) -> None:
+    sums = {file.name: (_crc(file), file.stat().st_mtime_ns) for file in _array_files(group)}
+    with replacing(group / _CHECKSUMS) as scratch:
+        scratch.write_text(json.dumps(sums), "utf-8")
+
+
+def _verify(group: Path) -> None:
+    """Raise ValueError for damage. An index may take gigabytes, so untouched files are not read."""
+    if not (group / _CHECKSUMS).exists():  # a run of format 1
+        return
+    sums = dict(json.loads((group / _CHECKSUMS).read_text("utf-8")))
+    touched = [name for name, (_, at) in sums.items() if (group / name).stat().st_mtime_ns != at]
+    if any(_crc(group / name) != sums[name][0] for name in touched):
+        raise ValueError(f"{group} is damaged")
+    if touched:
+        with suppress(OSError):  # a copy that cannot be written is checked each time
+            _write_checksums(group)
+
+
+def _crc(file: Path) -> int:
+    crc = 0
+    with file.open("rb") as content:
+        while block := content.read(_BLOCK_BYTES):
+            crc = zlib.crc32(block, crc)
+    return crc
 
 
 def _map(file: Path) -> Any:

@@ -13,7 +13,7 @@ import pytest
 from distributed import Client
 
 import spreadcast
-from spreadcast.pipeline.run_directory import Run
+from spreadcast.pipeline.store.directory import RunDirectory
 from spreadcast.tables.errors import notices
 from spreadcast.tables.parallel import distribute
 
@@ -39,7 +39,7 @@ def test_a_whole_run_and_its_forecasts(dask, cli, make_log, quick_options, tmp_p
         cli("update", run, "-", input=make_log(seed=1, days=62)[-90:].to_csv(index=False))
         top = cli("predict", run, "--top", 10, "--per-node", "--json", *where).json
         answers.append(
-            (scored | {"run": "", "report": ""}, top, Run(run).require("ingest")["sha256"])
+            (scored | {"run": "", "report": ""}, top, RunDirectory(run).require("ingest")["sha256"])
         )
     assert answers[0] == answers[1] and answers[0][0]["dropped"] and tasks_done(dask) > 100
 
@@ -132,14 +132,22 @@ def test_workers_notices_and_errors_reach_the_user(dask, caplog):
     assert [r.message for r in caplog.records if r.name == "spreadcast"] == ["saw 0", "saw 1"]
 
 
+def test_a_task_that_times_out_fails_at_once(dask):
+    def work(item):
+        raise TimeoutError("the task's own")
+
+    with spreadcast.Cluster(dask.address), pytest.raises(TimeoutError, match="task's own"):
+        list(distribute(work, [0, 1]))
+
+
 def test_an_unreachable_scheduler_leaves_the_run_intact(cli, run_folder):
-    manifest = Run(run_folder).manifest
+    manifest = RunDirectory(run_folder).manifest
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
         said = cli("train", run_folder, "--epochs", 1, "--cluster", address, code=2)
     assert "No Dask scheduler answers" in said.err and said.err.count("\n") == 1
-    assert Run(run_folder).manifest == manifest
+    assert RunDirectory(run_folder).manifest == manifest
 
 
 def test_a_scheduler_lost_midway(dask):

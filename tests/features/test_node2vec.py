@@ -5,6 +5,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from spreadcast import Node2Vec, read_events
+from spreadcast.features import checkpoints
 from spreadcast.features.checkpoints import Checkpoints
 from spreadcast.features.settings import Node2VecSettings
 from spreadcast.features.walks import random_walks
@@ -50,3 +51,9 @@ def test_checkpoints_lie_in_one_space(make_log):
     )
     earlier, later = fitted.vectors[-3], fitted.vectors[-1]
     assert np.corrcoef(earlier.ravel(), later[: len(earlier)].ravel())[0, 1] > 0.8
+
+
+def test_the_budget_gives_way_to_the_users_own_walks():
+    budgeted = checkpoints._budgeted(Node2VecSettings(), nodes=1_000_000)
+    chosen = checkpoints._budgeted(Node2VecSettings(walks=10, length=80), nodes=1_000_000)
+    assert (budgeted.walks, budgeted.length, chosen.walks, chosen.length) == (1, 10, 10, 80)

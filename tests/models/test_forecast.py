@@ -86,3 +86,36 @@ def test_a_bipartite_log_links_only_sources_to_targets(make_log, quick):
     top = model.top_links(100, per_node=True)
     assert top.target.str.startswith("page").all() and not top.source.str.startswith("page").any()
     assert model.evaluation_.score() > 0.8
+
+
+@pytest.mark.parametrize("dates_only", [True, False])
+def test_a_weekday_log_expects_nothing_on_saturday(make_log, quick, dates_only):
+    log = make_log(nodes=30, events=4000, days=92)  # from a Friday to a Friday
+    log["time"] = pd.to_datetime(log.time, unit="s")
+    log = log[log.time.dt.day_of_week < 5]
+    log = log.assign(time=log.time.dt.floor("D")) if dates_only else log
+    model = LinkPredictor(**quick | {"window": "1d", "epochs": 3}).fit(log)
+    monday = model.top_links(as_of="2024-06-03").probability.sum()
+    assert model.top_links().probability.sum() < 1 < 4 < monday
+
+
+def test_a_sparse_log_expects_little_and_is_tested_on_empty_windows(make_log, quick):
+    """The log has 0.23 events in a window, all pairs together."""
+    model = LinkPredictor(**quick | {"window": "10min"}).fit(make_log(nodes=30, events=2000))
+    assert model.top_links(900).probability.sum() == pytest.approx(0.23, rel=0.4)
+    tested = model.evaluation_.top_links.query("model == 'spreadcast' and k == 1000").iloc[0]
+    assert tested.happened / tested.windows == pytest.approx(0.23, abs=0.15)
+
+
+def test_noon_in_a_log_of_dates_is_the_next_midnight(make_log, quick):
+    log = make_log().assign(time=lambda log: log.time // 86400 * 86400)
+    model = LinkPredictor(**quick).fit(log)
+    noon = model.top_links(as_of=int(log.time.max()) + 43200)
+    pd.testing.assert_frame_equal(noon, model.top_links())
+
+
+def test_a_list_of_nodes_keeps_its_order_and_may_hold_strangers(fitted):
+    top = fitted.top_links(2, node=["u9", "a stranger", "u2", "u9"])
+    assert top.source.tolist() == ["u9", "u9", "a stranger", "a stranger", "u2", "u2"]
+    assert top.cold_start.tolist() == [False, False, True, True, False, False]
+    assert fitted.top_links(node=[]).empty

@@ -7,7 +7,8 @@ import torch
 
 from spreadcast import LinkPredictor, read_events
 from spreadcast.features.checkpoints import Checkpoints
-from spreadcast.features.inputs import Features
+from spreadcast.features.encoding import encode
+from spreadcast.features.indexes import Indexer
 from spreadcast.graphs.pairs import pair_keys
 from spreadcast.graphs.schedule import make_schedule
 from spreadcast.models.evaluation import evaluate
@@ -31,7 +32,7 @@ def features_of_both(log, settings, time_of, **reading):
         for frame in (log, with_another_future(log, time_of(schedule)))
     )
     return [
-        Features.build(g, schedule, settings, Checkpoints.fit(g, schedule, settings, 1))
+        Indexer(g).indexes(schedule, settings, Checkpoints.fit(g, schedule, settings))
         for g in graphs
     ]
 
@@ -44,12 +45,11 @@ def test_no_earlier_feature_changes(make_log, quick, reading):
     source, target = np.random.default_rng(0).integers(
         both[0].graph.nodes_before(time), size=(2, 500), dtype=np.int32
     )
-    first, second = (
-        features.encode(source, target, time, recipe_of(settings)) for features in both
-    )
+    keys, recipe = pair_keys(source, target), recipe_of(both[0], settings)
+    first, second = (encode(indexes, keys, time, recipe) for indexes in both)
     for one, other in zip(first, second, strict=True):
         np.testing.assert_array_equal(one, other)
-    later = (features.encode(source, target, time + 9000, recipe_of(settings)) for features in both)
+    later = (encode(indexes, keys, time + 9000, recipe) for indexes in both)
     assert not np.array_equal(*(encoded.pairs for encoded in later))
 
 
@@ -57,18 +57,17 @@ def test_no_earlier_feature_changes(make_log, quick, reading):
 def test_no_weight_or_earlier_score_changes(make_log, quick, extra):
     settings = LinkSettings(**quick, **extra)
     both = features_of_both(make_log(), settings, lambda schedule: schedule.validation_end)
-    scorers = [fit_scorer(f, settings, *f.schedule.part("validation"), 1)[0] for f in both]
-    for networks in zip(*(scorer.networks for scorer in scorers), strict=True):
+    scorers = [fit_scorer(f, settings, *f.schedule.part("validation"))[0] for f in both]
+    for networks in zip(*(scorer.model.networks for scorer in scorers), strict=True):
         torch.testing.assert_close(*(network.state_dict() for network in networks), rtol=0, atol=0)
-    steps = [
-        evaluate(s, f, settings, False, 1).per_step for s, f in zip(scorers, both, strict=True)
-    ]
+    assert scorers[0].intercept == scorers[1].intercept
+    steps = [evaluate(s, f, settings, False).per_step for s, f in zip(scorers, both, strict=True)]
     pd.testing.assert_frame_equal(*(table[table.split == "validation"] for table in steps))
     assert not steps[0].equals(steps[1])
 
     past = both[0].graph.before(both[0].schedule.validation_end)
     keys, moments = pair_keys(past.source, past.target)[-300:], past.time[-300:]
-    np.testing.assert_array_equal(*(event_logits(scorers[0], f, keys, moments, 1) for f in both))
+    np.testing.assert_array_equal(*(event_logits(scorers[0], f, keys, moments) for f in both))
 
 
 def test_replaying_a_past_moment_ignores_what_followed(make_log, quick, fitted):

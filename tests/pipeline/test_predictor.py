@@ -1,3 +1,6 @@
+import copy
+from concurrent.futures import ThreadPoolExecutor
+
 import pandas as pd
 import pytest
 from sklearn.base import clone
@@ -47,3 +50,22 @@ def test_an_update_changes_the_forecast_but_not_the_weights(run_folder, make_log
 def test_a_clone_is_unfitted(fitted):
     with pytest.raises(InputError, match="not fitted"):
         clone(fitted).top_links()
+
+
+def test_threads_lose_no_update(fitted, make_log):
+    model = copy.deepcopy(fitted)
+
+    def update_and_ask(seed):
+        return len(model.update(make_log(seed=seed, events=100)).top_links(3))
+
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(update_and_ask, range(1, 9))) == {3}
+    assert (len(model.graph_), len(fitted.graph_)) == (3800, 3000)
+    assert len(model.undo_update().graph_) == 3700
+
+
+def test_saving_keeps_events_that_the_run_got_meanwhile(cli, run_folder, make_log):
+    model = LinkPredictor.load(run_folder).update(make_log(seed=1, events=100))
+    cli("update", run_folder, "-", input=make_log(seed=2, events=50).to_csv(index=False))
+    model.save(run_folder)
+    assert len(LinkPredictor.load(run_folder).graph_) == 3150

@@ -35,7 +35,8 @@ def test_early_and_stale_stages_name_the_command(cli, log_file, tmp_path, quick_
     cli("run", log_file, "--out", run, *quick_options)
     changed = cli("features", run, "--alpha", "inf", "--json").json
     assert changed["embeddings_reused"] and changed["stale"] == ["train", "evaluate"]
-    for stage in ("evaluate", "report", "predict"):
+    assert "earlier model's forecast" in cli("predict", run).err
+    for stage in ("evaluate", "report"):
         assert f"out of date. Run: spreadcast train {run}" in cli(stage, run, code=2).err
     assert cli("features", run, "--alpha", 0.6, "--json").json["stale"] == []
 
@@ -106,6 +107,7 @@ def test_out_never_destroys(cli, log_file, run_folder, tmp_path, make_log):
         (3000, ["--window", "soon"], "--window"),
         (3000, ["--alpha", "-1"], "--alpha"),
         (3000, ["--decay", "nan"], "--decay"),
+        (3000, ["--dimensions", "100000000"], "at most 4,096"),
         (3000, ["--model", "best"], "full"),
         (3000, ["--inputs", "luck"], "--inputs"),
         (3000, ["--timezone", "Mars"], "--timezone"),
@@ -126,10 +128,42 @@ def test_a_damaged_or_later_run_is_named(cli, run_folder):
     assert "Upgrade" in cli("predict", run_folder, code=2).err
 
 
-def test_a_mistyped_date_or_a_quiet_night_changes_no_forecast(cli, run_folder):
+def test_a_stray_date_is_the_users_to_decide_and_can_be_undone(cli, run_folder):
     before = cli("predict", run_folder, "--json").json
-    said = cli("update", run_folder, "-", input="source,target,time\nu1,u2,2024-05-28 10:00\n")
-    assert "far after the others" in said.err
+    late = "source,target,time\nu1,u2,2024-05-28 10:00\n"
+    said = cli("update", run_folder, "-", input=late, code=2).err
+    assert "line 2" in said and "--stray-dates" in said
+    cli("update", run_folder, "-", "--stray-dates", "drop", input=late)
+    assert cli("predict", run_folder, "--json").json == before
+
+    cli("update", run_folder, "-", "--stray-dates", "keep", input=late)
+    start = cli("predict", run_folder, "--json").json["start"]
+    assert start == pd.Timestamp("2024-05-28 10:00:01").timestamp()
     assert cli("update", run_folder, "-", "--json", input="source,target,time\n").json["added"] == 0
-    after = cli("predict", run_folder, "--json").json
-    assert after == before and after["end"] - after["start"] == 2 * 86400
+    assert cli("update", run_folder, "--undo", "--json").json["events"] == 3000
+    assert cli("predict", run_folder, "--json").json == before
+    assert "no update to undo" in cli("update", run_folder, "--undo", code=2).err
+
+
+def test_scores_after_an_update_cover_its_events(cli, run_folder, make_log):
+    later = make_log(seed=1, events=500, days=10).assign(time=lambda log: log.time + 60 * 86400)
+    before = cli("evaluate", run_folder, "--json").json["per_step"]
+    cli("update", run_folder, "-", input=later.to_csv(index=False))
+    cli("report", run_folder)
+    assert "before the last 500 events" in (run_folder / "report.html").read_text("utf-8")
+    after = cli("evaluate", run_folder, "--json").json["per_step"]
+    assert before[-1]["end"] < later.time.min() and after[-1]["end"] > later.time.max()
+    assert after[0] == before[0]
+
+
+def test_a_second_ingest_takes_the_new_zone(cli, log_file, run_folder):
+    cli("ingest", log_file, "--out", run_folder, "--window", "2d", "--timezone", "Asia/Tokyo")
+    assert "Asia/Tokyo" in cli("predict", run_folder).out
+
+
+@pytest.mark.parametrize("nodes", [["--node", "u9", "--node", "u2"], ["--node", "u9,u2"]])
+def test_each_node_gets_its_list(cli, run_folder, fitted, nodes):
+    links = cli("predict", run_folder, "--top", 2, *nodes, "--json").json["links"]
+    alone = pd.concat([fitted.top_links(2, node=node) for node in ("u9", "u2")])
+    assert [link["source"] for link in links] == ["u9", "u9", "u2", "u2"]
+    assert [link["target"] for link in links] == alone.target.tolist()

@@ -67,3 +67,8 @@ def test_both_protocols_beat_edgebank(cli, log_file, make_log, quick):
     assert said["random"]["ap"] > said["edgebank"]["random"]["ap"]
     ranks = benchmark(make_log(), protocol="ranking", **quick).set_index("model").mrr
     assert ranks["spreadcast"] > ranks["edgebank"]
+
+
+def test_a_sweep_follows_the_stride(make_log, quick):
+    table = sweep(make_log(events=1000), **quick, stride=["2d", "1d"], seeds=1, jobs=1).table
+    assert table.test_auc.nunique() == 2

@@ -4,8 +4,7 @@ import pytest
 
 import spreadcast
 from spreadcast.dynamics.bursts.measurement import Trace
-from spreadcast.pipeline.run_directory import Run
-from spreadcast.pipeline.stored_cascades import load_cascades
+from spreadcast.pipeline.opening import open_cascades
 from spreadcast.reports.bursts import outbreak_page
 from spreadcast.reports.charts import band, chart, lightened, line, on_axis
 from spreadcast.reports.page import Page, Section
@@ -43,9 +42,9 @@ def test_a_run_keeps_its_cascades_through_an_update(cli, make_cascades, tmp_path
     cli("ingest", tmp_path / "a.csv", "--out", run)
     cli("update", run, tmp_path / "b.csv")
     whole = spreadcast.read_cascades(posts).to_frame()
-    pd.testing.assert_frame_equal(load_cascades(Run(run)).to_frame(), whole)
+    pd.testing.assert_frame_equal(open_cascades(run).to_frame(), whole)
     cli("ingest", tmp_path / "other.csv", "--out", run, "--force")
-    assert load_cascades(Run(run)) is None
+    assert open_cascades(run) is None
 
 
 def test_too_few_cascades_leave_out_only_those_parts(fitted, make_cascades):
@@ -69,7 +68,7 @@ def test_an_export_with_its_own_headers_leads_to_a_block_list(
     posts.set_axis(header, axis=1).to_csv(tmp_path / "export.csv", index=False)
     cli("ingest", tmp_path / "export.csv", "--out", run, *options)
     whole = spreadcast.read_cascades(posts).to_frame()
-    pd.testing.assert_frame_equal(load_cascades(Run(run)).to_frame(), whole)
+    pd.testing.assert_frame_equal(open_cascades(run).to_frame(), whole)
     said = cli("intervene", run, "--budget", 2, "--runs", 80, "--json")
     assert "users of cascade c29" in said.err
     assert not {row["node"] for row in said.json["nodes"]} & set(posts.user[posts.cascade == "c29"])

@@ -5,7 +5,7 @@ import pytest
 from spreadcast import LinkPredictor, read_events
 from spreadcast.features.history import History
 from spreadcast.graphs.pairs import PairIndex
-from spreadcast.pipeline import stored_events
+from spreadcast.pipeline.store import events as stored_events
 from spreadcast.tables.mapping import pack, unpack
 from spreadcast.tables.shelf import Shelf
 
@@ -24,6 +24,13 @@ def test_a_group_is_built_once_and_again_if_damaged(tmp_path):
     del arrays, texts
     file = tmp_path / "group" / "00.npy"
     file.write_bytes(file.read_bytes()[:500])
+    assert np.array_equal(Shelf(tmp_path).get("group", lambda: ARRAYS)[0], ARRAYS[0])
+
+
+def test_damage_that_keeps_the_size_is_noticed(tmp_path):
+    Shelf(tmp_path).get("group", lambda: ARRAYS)
+    file = tmp_path / "group" / "00.npy"
+    file.write_bytes(file.read_bytes()[:-64] + bytes(64))
     assert np.array_equal(Shelf(tmp_path).get("group", lambda: ARRAYS)[0], ARRAYS[0])
 
 

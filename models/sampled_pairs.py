@@ -11,12 +11,12 @@ from spreadcast.graphs.schedule import Schedule
 from spreadcast.tables.parallel import distribute
 from spreadcast.tables.sampling import evenly_spaced
 
-RIVALS = 100
+RANKING_NEGATIVES = 100
 _MOST_STEPS = 200
 _POSITIVES, _RANKED = 30_000, 1000  # shared among a part's steps
 
 
-class Questions(NamedTuple):
+class TestPairs(NamedTuple):
     """One time step. A negative of -1 could not be drawn."""
 
     start: float
@@ -26,35 +26,36 @@ class Questions(NamedTuple):
     known_links: int
     positives: np.ndarray
     negatives: dict[str, np.ndarray]
-    rivals: np.ndarray  # for the first positives: RIVALS other targets of the same source
+    ranking_negatives: (
+        np.ndarray
+    )  # for the first positives: RANKING_NEGATIVES other targets of the same source
 
 
-def ask(
+def sample_test_pairs(
     pairs: PairIndex,
     schedule: Schedule,
     span: tuple[float, float],
     seed: int,
     ranked: bool,
-    jobs: int | None,
-) -> list[Questions]:
-    """Questions for the steps of a span that link known nodes; of many steps, a sample."""
+) -> list[TestPairs]:
+    """The pairs of the steps of a span that link known nodes; of many steps, a sample."""
     start, end = span
     steps = schedule.steps(pairs.graph, start, end)
     chosen = [step for _, step in steps.iloc[evenly_spaced(len(steps), _MOST_STEPS)].iterrows()]
     # Quotas follow the clock alone, so that later events cannot change an earlier step's sample.
     count = int(min(np.ceil((end - start) / schedule.stride), _MOST_STEPS))
     quotas = _POSITIVES // count, ranked * max(_RANKED // count, 10)
-    asked = distribute(lambda step: _ask_step(pairs, step, *quotas, seed), chosen, jobs)
-    return [questions for questions in asked if len(questions.positives)]
+    sampled = distribute(lambda step: _sample_step(pairs, step, *quotas, seed), chosen)
+    return [step for step in sampled if len(step.positives)]
 
 
-def _ask_step(pairs: PairIndex, step: pd.Series, most: int, ranked: int, seed: int) -> Questions:
-    origin, rng = step.start, stream(seed, "questions", step.start)
-    linked = pairs.linked_between(origin, step.end)
-    known = linked[pairs.possible(linked, origin)]
+def _sample_step(pairs: PairIndex, step: pd.Series, most: int, ranked: int, seed: int) -> TestPairs:
+    as_of, rng = step.start, stream(seed, "questions", step.start)
+    linked = pairs.linked_between(as_of, step.end)
+    known = linked[pairs.possible(linked, as_of)]
     positives = rng.permutation(known)[:most].copy()
-    sources, targets = pairs.pools(origin)
-    past = pairs.past(origin)
+    sources, targets = pairs.pools(as_of)
+    past = pairs.past(as_of)
     draws = {
         "random": lambda slots: random_pairs(sources, targets, len(slots), rng),
         "historical": lambda slots: rng.choice(past, len(slots)),
@@ -62,20 +63,20 @@ def _ask_step(pairs: PairIndex, step: pd.Series, most: int, ranked: int, seed: i
     negatives = {
         kind: draw_unlinked(pairs, draw, len(positives), linked) for kind, draw in draws.items()
     }
-    owners = np.repeat(split_keys(positives[:ranked])[0], RIVALS)
-    rivals = draw_unlinked(
+    owners = np.repeat(split_keys(positives[:ranked])[0], RANKING_NEGATIVES)
+    ranking_negatives = draw_unlinked(
         pairs,
         lambda slots: pair_keys(owners[slots], rng.choice(targets, len(slots))),
         len(owners),
         linked,
     )
-    return Questions(
-        origin,
+    return TestPairs(
+        as_of,
         step.end,
         step.partial,
         len(linked),
         len(known),
         positives,
         negatives,
-        rivals.reshape(-1, RIVALS),
+        ranking_negatives.reshape(-1, RANKING_NEGATIVES),
     )

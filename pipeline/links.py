@@ -1,0 +1,246 @@
+"""The link pipeline: features, training, evaluation and forecasts, over a store.
+
+The commands run it on a run directory, and `LinkPredictor` and the studies on a store in memory.
+A stage is passed over where its output would come out the same.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from spreadcast.features.checkpoints import Checkpoints
+from spreadcast.features.entropy import EntropyHistory
+from spreadcast.features.indexes import Indexer, Indexes
+from spreadcast.features.settings import FeatureSettings, Node2VecSettings
+from spreadcast.graphs.origins import on_tick
+from spreadcast.graphs.schedule import Schedule
+from spreadcast.graphs.temporal import TemporalGraph
+from spreadcast.models.evaluation import Evaluation, evaluate
+from spreadcast.models.fitting import FittedLinks, fit_links
+from spreadcast.models.forecast import LinkForecast
+from spreadcast.models.settings import LinkSettings, TrainSettings
+from spreadcast.pipeline.event_log import EventLog
+from spreadcast.pipeline.store.links import EMBEDDINGS, EVALUATE, FEATURES, TRAIN, Trained
+from spreadcast.pipeline.store.manifest import Record
+from spreadcast.pipeline.store.memory import Store
+from spreadcast.tables.errors import InputError, notices
+from spreadcast.tables.times import format_time
+
+
+class LinkPipeline(EventLog):
+    """The stages after `ingest`, and the forecasts of the last model that was trained."""
+
+    _device = "cpu"  # where it last trained, which is no part of what is stored
+
+    @classmethod
+    def in_memory(cls, events: Any, settings: LinkSettings) -> Self:
+        """A pipeline that has ingested these events."""
+        pipeline = cls(Store())
+        pipeline.ingest(events, {}, settings)
+        pipeline.store.keep_settings(settings)
+        return pipeline
+
+    # The stages
+
+    @contextmanager
+    def retraining(self) -> Iterator[None]:
+        """The stages inside replace a trained model together, or leave the run as it was."""
+        with self.store.transaction() if "train" in self.store.manifest.stages else nullcontext():
+            yield
+
+    def fit(self, settings: LinkSettings) -> None:
+        """Take in any updates, build the features, and train."""
+        with self.retraining():
+            self.build_features(settings)
+            self.train(settings)
+
+    def build_features(self, settings: FeatureSettings) -> bool:
+        """Fit Node2Vec, and compute entropy by window. Tells whether the vectors were reused."""
+        self.split_again({})
+        settings = FeatureSettings.of(settings)
+        walking = Node2VecSettings.of(settings).to_json()
+        reused = self.store.is_current("embeddings", walking)
+        if not reused:
+            self.store.put(EMBEDDINGS, None, walking, settings=walking)
+        self._checkpoints(settings)
+        if not self.store.is_current("features", settings.to_json()):
+            series = EntropyHistory(self.ingested, self.schedule, settings).series()
+            with self.store.transaction():
+                self.store.put(FEATURES, series, settings.to_json())
+                self.store.keep_settings(settings)
+        return reused
+
+    def train(self, settings: LinkSettings) -> FittedLinks:
+        """Fit a model on the training part, and another on all events."""
+        self.store.require("features")
+        if self.store.record("update"):
+            run = self.store.quoted_path
+            raise InputError(
+                f"{run} has events newer than its features. Run: spreadcast features {run}"
+            )
+        training = TrainSettings.of(settings)
+        self._device = settings.device
+        with self.retraining():
+            self.build_features(settings)  # if the seed, the back end or the code has changed
+            if not self.store.is_current("train", training.to_json()):
+                self._train(settings)
+        return self.trained.fits
+
+    def _train(self, settings: LinkSettings) -> None:
+        training = TrainSettings.of(settings)
+        indexes = self._indexes(self.store.require("ingest"), self.schedule, settings)
+        trained = Trained(fit_links(indexes, settings), indexes.checkpoints.vectors[-1])
+        with self.store.transaction():
+            self.store.put(
+                TRAIN,
+                trained,
+                training.to_json(),
+                settings=LinkSettings.of(settings).to_json(),
+                trained_on=self.store.require("ingest"),
+            )
+            self.store.keep_settings(training)
+
+    def evaluate(self, rolling: bool = False) -> Evaluation:
+        """Score the model that saw only the training part. Updates lengthen the test part."""
+        self.store.require("train")
+        record = self.events_record
+        inputs = rolling, record["folder"] if self.store.record("update") else None
+        if not self.store.is_current("evaluate", inputs):
+            settings = self.model_settings
+            schedule = replace(self.schedule, end=max(self.schedule.end, self.events.present))
+            indexes = self._indexes(record, schedule, settings)
+            scores = evaluate(self.trained.fits.evaluated, indexes, settings, rolling)
+            self.store.put(
+                EVALUATE, scores, inputs, rolling=rolling, scored_events=len(self.events)
+            )
+        return self.store.get(EVALUATE, self.store.require("evaluate"))
+
+    # The last trained model, which answers even while earlier stages are being redone
+
+    @property
+    def model_record(self) -> Record:
+        record = self.store.manifest.stages.get("train")
+        return record if record and "trained_on" in record else self.store.require("train")
+
+    @property
+    def trained(self) -> Trained:
+        return self.store.get(TRAIN, self.model_record)
+
+    @property
+    def model_settings(self) -> LinkSettings:
+        return replace(LinkSettings.from_json(self.model_record["settings"]), device=self._device)
+
+    @property
+    def model_schedule(self) -> Schedule:
+        return Schedule(**self.model_record["trained_on"]["schedule"])
+
+    @property
+    def evaluation(self) -> Evaluation | None:
+        """The model's latest scores, if it has any."""
+        record = self._evaluation_record
+        return self.store.get(EVALUATE, record) if record else None
+
+    @property
+    def unscored_events(self) -> int:
+        """How many events have come since `evaluation` was made."""
+        record = self._evaluation_record
+        scored = record and record.get("scored_events")
+        return len(self.events) - (scored or len(self._trained_on))
+
+    @property
+    def entropy(self) -> pd.DataFrame:
+        """Global entropy and DTWRE in each window of the events that the model learned from."""
+        record = self.store.record("features")
+        if record and self.store.record("train") and self.store.is_intact(record):
+            return self.store.get(FEATURES, record)
+        return EntropyHistory(self._trained_on, self.model_schedule, self.model_settings).series()
+
+    def forecast_window(self, as_of: Any = None) -> tuple[float, float]:
+        """The start and end, in seconds, of the window that a forecast is for."""
+        start = self.events.moment(as_of, self.events.present)
+        return start, start + self.model_schedule.window
+
+    def forecast(self, as_of: Any = None) -> LinkForecast:
+        """The model's view of the window after `as_of`, which by default is the present."""
+        start, _ = self.forecast_window(as_of)
+        graph = self.events
+        schedule = self.model_schedule
+        if start <= self._trained_on.time[-1]:
+            # These weights have seen what came after that time, so they cannot replay it.
+            notices.warning(f"Fitting on the events before {format_time(start, graph.calendar)}.")
+            settings = replace(self.model_settings, window=schedule.window, stride=schedule.stride)
+            earlier = self.in_memory(replace(graph.before(start), cascades=None), settings)
+            earlier.fit(settings)
+            return earlier._forecast_at(start)
+        if not self.store.record("train"):
+            notices.warning(
+                "The run's features have changed since it was trained, so this is the earlier "
+                f"model's forecast. For a new one: spreadcast run {self.store.quoted_path}"
+            )
+        return self._forecast_at(start)
+
+    def _forecast_at(self, as_of: float) -> LinkForecast:
+        key = self.events_record["folder"], self.model_record["folder"]
+        indexes = self.remember("live indexes", key, self._live_indexes)
+        as_of = float(on_tick(indexes.graph, np.array([as_of]))[0])
+        return LinkForecast(self.trained.fits.final, indexes, as_of)
+
+    def _live_indexes(self) -> Indexes:
+        record = self.events_record
+        vectors = self.trained.vectors
+        if record["folder"] != self.model_record["trained_on"]["folder"]:
+            (vectors,) = self.store.shelf(record).get(
+                f"vectors-{self.model_record['folder']}",
+                lambda: [self.events.renumbered(self.trained.vectors, self._trained_on)],
+            )
+        checkpoints = Checkpoints(np.array([-np.inf]), [vectors])
+        return self._indexes(record, self.model_schedule, self.model_settings, checkpoints)
+
+    @property
+    def _trained_on(self) -> TemporalGraph:
+        return self.events_of(self.model_record["trained_on"])
+
+    @property
+    def _evaluation_record(self) -> Record | None:
+        record = self.store.manifest.stages.get("evaluate")
+        is_the_models = record and record["built_on"] == self.model_record["fingerprint"]
+        return record if record and is_the_models and self.store.exists(record) else None
+
+    # Indexes
+
+    def _indexes(
+        self,
+        events: Record,
+        schedule: Schedule,
+        settings: FeatureSettings,
+        checkpoints: Checkpoints | None = None,
+    ) -> Indexes:
+        graph = self.events_of(events)
+        indexer = self.remember(
+            "indexer", events["folder"], lambda: Indexer(graph, self.store.shelf(events))
+        )
+        if checkpoints is None:
+            checkpoints = self._checkpoints(settings)
+            if graph is not self.ingested:
+                checkpoints = checkpoints.renumbered(graph, self.ingested)
+        return indexer.indexes(schedule, settings, checkpoints)
+
+    def _checkpoints(self, settings: Node2VecSettings) -> Checkpoints:
+        """Node2Vec over the ingested events. Whatever the store lacks of it is fitted."""
+        walking = Node2VecSettings.of(settings).to_json()
+        record = self.store.record("embeddings")
+        if not (
+            record and self.store.exists(record) and walking.items() <= record["settings"].items()
+        ):
+            self.store.put(EMBEDDINGS, None, walking, settings=walking)
+        record = self.store.require("embeddings")
+        shelf = self.store.shelf(record)
+        return self.remember(
+            "checkpoints",
+            record["folder"],
+            lambda: Checkpoints.fit(self.ingested, self.schedule, settings, shelf=shelf),
+        )

@@ -1,0 +1,55 @@
+"""The report of a run: its likeliest links, how far to trust them, and any live cascade."""
+
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import pandas as pd
+
+from spreadcast.graphs.cascades import Cascades
+from spreadcast.pipeline.links import LinkPipeline
+from spreadcast.reports.links import links_page
+from spreadcast.reports.page import Page, joined
+from spreadcast.tables.errors import InputError
+
+_TOP_LINKS = 10
+
+
+class RunReport(NamedTuple):
+    page: Page
+    top: pd.DataFrame
+
+
+def run_report(pipeline: LinkPipeline, cascades: Cascades | None = None) -> RunReport:
+    """The report follows `cascades`, or else the run's own."""
+    graph = pipeline.events
+    schedule = pipeline.model_schedule
+    settings = pipeline.model_settings
+    scores = pipeline.evaluation
+    if scores is None:
+        run = pipeline.store.quoted_path
+        raise InputError(f"This run has no scores yet. Run: spreadcast evaluate {run}")
+    top = pipeline.forecast().top(_TOP_LINKS, explain="history" in settings.groups)
+    curve = pipeline.trained.fits.curve
+    page = links_page(graph, schedule, settings, curve, scores, pipeline.entropy, top)
+    page = replace(page, trust=page.trust + unscored_note(pipeline))
+    cascades = cascades or pipeline.cascades
+    if cascades is None:
+        return RunReport(page, top)
+
+    from spreadcast.models.key_nodes import rank_nodes
+    from spreadcast.pipeline.briefing import cascade_pages
+
+    shelf = pipeline.store.shelf(pipeline.events_record)
+    rank = partial(rank_nodes, graph, schedule, settings, graph.present, None, None, shelf)
+    zone = graph.reading["options"]["timezone"]
+    pages = [*cascade_pages(cascades, rank, settings.seed, zone, None), page]
+    return RunReport(joined(f"Spread forecast: {graph.reading['input']}", pages), top)
+
+
+def unscored_note(pipeline: LinkPipeline) -> str:
+    """A sentence to follow scores that are older than the forecast beside them."""
+    count = pipeline.unscored_events
+    if count <= 0:
+        return ""
+    return f"\nThese scores are from before the last {count:,} events. Evaluate again to add those."

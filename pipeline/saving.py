@@ -1,0 +1,42 @@
+"""A link pipeline's way from memory to a run directory, and back."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from spreadcast.pipeline.links import LinkPipeline
+from spreadcast.pipeline.store.directory import RunDirectory
+from spreadcast.pipeline.store.events import CASCADES, INGEST, UPDATE, content_hash
+from spreadcast.pipeline.store.links import EVALUATE, FEATURES, TRAIN
+from spreadcast.pipeline.store.memory import Store
+
+# Node2Vec's earlier checkpoints are large, and are fitted again if they are ever needed.
+_COPIED = (INGEST, UPDATE, CASCADES, FEATURES, TRAIN, EVALUATE)
+
+
+def load_pipeline(path: Path) -> LinkPipeline:
+    """A run in memory, which no later change to its directory can disturb."""
+
+    def copy(run: RunDirectory) -> LinkPipeline:
+        LinkPipeline(run).trained  # noqa: B018 - names the stage to run, or the damage
+        store = Store()
+        store.copy_from(run, _COPIED)
+        return LinkPipeline(store)
+
+    return RunDirectory.read(path, copy)
+
+
+def save_pipeline(pipeline: LinkPipeline, path: Path, force: bool) -> None:
+    """Write a run. Without `force`, no event that the directory already holds is lost."""
+    with RunDirectory.create(path, force) as run, run.transaction():
+        saved = LinkPipeline(run)
+        arrived_meanwhile = None
+        if run.record("ingest") and not force:
+            held = saved.events_record["sha256"]
+            ours = pipeline.store.require("ingest")["sha256"]
+            if held not in (ours, content_hash(pipeline.events)):
+                if run.require("ingest")["sha256"] != ours:
+                    raise saved.other_events_error()
+                arrived_meanwhile = replace(saved.events, cascades=saved.cascades)
+        run.copy_from(pipeline.store, _COPIED)
+        if arrived_meanwhile is not None:
+            saved.update(arrived_meanwhile, {"stray_dates": "keep"})

@@ -1,0 +1,125 @@
+"""How a run's events and cascades are kept: as Parquet, with the log's traits as JSON."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from spreadcast.graphs.cascades import Cascades
+from spreadcast.graphs.temporal import MANY_EVENTS, TemporalGraph
+from spreadcast.pipeline.store.manifest import Record
+from spreadcast.pipeline.store.memory import Stage
+from spreadcast.tables.cluster import require_shared
+from spreadcast.tables.parallel import current_cluster, on_a_worker
+from spreadcast.tables.shelf import NO_SHELF, Shelf, index_name
+from spreadcast.tables.writer import to_json
+
+_EVENTS = "events.parquet"
+_NODES = "nodes.parquet"
+_TRAITS = "log.json"
+_CASCADES = "cascades.parquet"
+_PLAIN = {"options": {"timezone": "UTC", "encoding": "utf-8"}}  # format 1 kept no reading
+
+# Most calls never look at the cascades, which take a while to put in order.
+LazyCascades = Callable[[], Cascades]
+
+
+@on_a_worker
+def content_hash(graph: TemporalGraph) -> str:
+    """SHA-256 of the events and ids, the same however the file was spelled or ordered."""
+    digest = hashlib.sha256(f"{graph.directed} {graph.bipartite} {graph.calendar}".encode())
+    for array in (graph.source, graph.target, graph.time):
+        digest.update(np.ascontiguousarray(array).data)
+    digest.update("\0".join(graph.ids.to_numpy(zero_copy_only=False)).encode())
+    return digest.hexdigest()
+
+
+def index_shelf(folder: Path) -> Shelf:
+    """Where the indexes over some events are kept, if they are large or workers need them."""
+    if current_cluster():
+        require_shared(folder)
+    elif not (folder / _EVENTS).exists() or _count_events(folder) < MANY_EVENTS:
+        return NO_SHELF
+    return Shelf(folder / index_name())
+
+
+def _count_events(folder: Path) -> int:
+    try:
+        return int(pq.read_metadata(folder / _EVENTS).num_rows)
+    except (OSError, pa.ArrowException):  # whoever reads the events reports the damage
+        return 0
+
+
+@on_a_worker
+def _write_events(graph: TemporalGraph, folder: Path) -> dict[str, Any]:
+    events = {"source": graph.source, "target": graph.target, "time": graph.time}
+    if graph.event_ids is not None:
+        events["event_id"] = graph.event_ids
+    nodes = {"id": graph.ids, "first_seen": graph.first_seen}
+    for name, columns in ((_EVENTS, events), (_NODES, nodes)):
+        pq.write_table(
+            pa.table(columns),
+            folder / name,
+            use_dictionary=False,
+            compression="none" if len(graph) > MANY_EVENTS else "snappy",
+            write_statistics=False,
+        )
+    (folder / _TRAITS).write_text(to_json(graph.traits, indent=2), "utf-8")
+    return {}
+
+
+def _write_update(graph: TemporalGraph, folder: Path) -> dict[str, Any]:
+    return _write_events(graph, folder) | {"sha256": content_hash(graph)}
+
+
+def _read_events(folder: Path, record: Record) -> TemporalGraph:
+    columns = index_shelf(folder).get("events", partial(_read_columns, folder))
+    return TemporalGraph.of_columns(columns, json.loads((folder / _TRAITS).read_text("utf-8")))
+
+
+def _read_columns(folder: Path) -> list[Any]:
+    events = pq.ParquetFile(folder / _EVENTS).read()
+    nodes = pq.ParquetFile(folder / _NODES).read()
+    columns = [events[name].to_numpy() for name in ("source", "target", "time")]
+    columns += [nodes["id"].combine_chunks(), nodes["first_seen"].to_numpy()]
+    if "event_id" in events.column_names:
+        columns.append(events["event_id"])
+    return columns
+
+
+def _write_cascades(lazy: LazyCascades, folder: Path) -> dict[str, Any]:
+    cascades = lazy()
+    cascades.to_frame().to_parquet(folder / _CASCADES, index=False)
+    return {"calendar": cascades.calendar, "reading": cascades.reading}
+
+
+def _read_cascades(folder: Path, record: Record) -> LazyCascades:
+    rows = pd.read_parquet(folder / _CASCADES)
+    return partial(Cascades.from_frame, rows, record["calendar"], record.get("reading", _PLAIN))
+
+
+INGEST = Stage(
+    "ingest",
+    _write_events,
+    _read_events,
+    remedy="read your files again with: spreadcast run EVENTS --out {run} --force",
+)
+UPDATE = Stage(
+    "update",
+    _write_update,
+    _read_events,
+    remedy="go back with `spreadcast update {run} --undo`, and send the later events again.",
+)
+CASCADES = Stage(
+    "cascades",
+    _write_cascades,
+    _read_cascades,
+    remedy="give them again with: spreadcast report {run} --cascades-from FILE",
+)

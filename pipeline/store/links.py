@@ -1,0 +1,90 @@
+"""How a run's features, weights and scores are kept: as Parquet and safetensors."""
+
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import safetensors.numpy
+
+from spreadcast.features.encoding import Recipe
+from spreadcast.models.evaluation import Evaluation
+from spreadcast.models.fitting import FittedLinks, model_class
+from spreadcast.models.scorer import LinkScorer
+from spreadcast.models.settings import LinkSettings
+from spreadcast.pipeline.store.events import index_shelf
+from spreadcast.pipeline.store.manifest import Record
+from spreadcast.pipeline.store.memory import Stage
+from spreadcast.tables.shelf import Shelf, index_name
+
+_ENTROPY = "entropy.parquet"
+_VECTORS = "node2vec.safetensors"
+_CURVE = "curve.parquet"
+_RUN_AGAIN = "make it again with: spreadcast run {run}"
+
+
+@dataclass(frozen=True)
+class Trained:
+    """The fits, and the last Node2Vec vectors, without which their weights mean nothing."""
+
+    fits: FittedLinks
+    vectors: np.ndarray
+
+
+def _write_entropy(series: pd.DataFrame, folder: Path) -> dict[str, Any]:
+    series.to_parquet(folder / _ENTROPY, index=False)
+    return {}
+
+
+def _read_entropy(folder: Path, record: Record) -> pd.DataFrame:
+    return pd.read_parquet(folder / _ENTROPY)
+
+
+def _write_trained(trained: Trained, folder: Path) -> dict[str, Any]:
+    scorers = {"evaluated": trained.fits.evaluated, "final": trained.fits.final}
+    for name, scorer in scorers.items():
+        scorer.model.save(folder, name)
+    (folder / _VECTORS).write_bytes(safetensors.numpy.save({"vectors": trained.vectors}))
+    trained.fits.curve.to_parquet(folder / _CURVE, index=False)
+    return {
+        "recipe": asdict(trained.fits.final.recipe),
+        "intercepts": {name: scorer.intercept for name, scorer in scorers.items()},
+    }
+
+
+def _read_trained(folder: Path, record: Record) -> Trained:
+    model = model_class(LinkSettings.from_json(record["settings"]))
+    recipe = Recipe(**record["recipe"])
+    scorers = {
+        name: LinkScorer(model.load(folder, name), recipe, intercept)
+        for name, intercept in record["intercepts"].items()
+    }
+    fits = FittedLinks(**scorers, curve=pd.read_parquet(folder / _CURVE))
+    # The vectors of a large log are mapped from a cache, as its other indexes are.
+    is_large = index_shelf(folder.with_name(record["trained_on"]["folder"])).folder
+    shelf = Shelf(folder / index_name() if is_large else None)
+    (vectors,) = shelf.get(
+        "vectors", lambda: [safetensors.numpy.load_file(folder / _VECTORS)["vectors"]]
+    )
+    return Trained(fits, vectors)
+
+
+def _write_evaluation(evaluation: Evaluation, folder: Path) -> dict[str, Any]:
+    for table in fields(Evaluation):
+        getattr(evaluation, table.name).to_parquet(folder / f"{table.name}.parquet", index=False)
+    return {}
+
+
+def _read_evaluation(folder: Path, record: Record) -> Evaluation:
+    names = [table.name for table in fields(Evaluation)]
+    return Evaluation(*(pd.read_parquet(folder / f"{name}.parquet") for name in names))
+
+
+# Its folder is a shelf, which Node2Vec fills one checkpoint at a time.
+EMBEDDINGS: Stage[None] = Stage(
+    "embeddings", lambda nothing, folder: {}, lambda folder, record: None, _RUN_AGAIN
+)
+FEATURES = Stage("features", _write_entropy, _read_entropy, _RUN_AGAIN)
+TRAIN = Stage("train", _write_trained, _read_trained, _RUN_AGAIN)
+EVALUATE = Stage("evaluate", _write_evaluation, _read_evaluation, _RUN_AGAIN)
