@@ -96,7 +96,7 @@ def window_examples(
 
     def encodings() -> Iterator[Encoded]:
         for part in distribute(examples_at, tasks):
-            columns.append(part[1:])  # type: ignore[arg-type]
+            columns.append(part[1:])
             yield part.encoded
 
     encoded = concatenate(encodings())

@@ -12,7 +12,7 @@ from spreadcast.graphs.merging import read_update
 from spreadcast.graphs.schedule import Schedule, make_schedule
 from spreadcast.graphs.settings import WindowSettings
 from spreadcast.graphs.temporal import TemporalGraph
-from spreadcast.pipeline.store.events import CASCADES, INGEST, UPDATE, content_hash
+from spreadcast.pipeline.store.events import CASCADES, INGEST, UPDATE, LazyCascades, content_hash
 from spreadcast.pipeline.store.manifest import Record, fingerprint
 from spreadcast.pipeline.store.memory import BUILT_ON, Store
 from spreadcast.pipeline.store.migration import guessed_present
@@ -198,7 +198,8 @@ class EventLog:
             store.keep_settings(WindowSettings.of(windows))
 
     def _keep_cascades(self, cascades: Cascades) -> None:
-        self.store.put(CASCADES, partial(read_cascades, cascades), inputs=len(cascades.time))
+        lazy: LazyCascades = partial(read_cascades, cascades)
+        self.store.put(CASCADES, lazy, inputs=len(cascades.time))
 
     def _stored(self, record: Record) -> TemporalGraph:
         return self.store.get(UPDATE if record["folder"].startswith("update") else INGEST, record)
