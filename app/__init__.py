@@ -6,45 +6,45 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.2.0"
 
 if TYPE_CHECKING:
-    from spreadcast.cascades import NextUserPredictor as NextUserPredictor
-    from spreadcast.cascades import SizePredictor as SizePredictor
-    from spreadcast.contagion import Contagion as Contagion
-    from spreadcast.curves import CurveFitter as CurveFitter
+    from spreadcast.core.cluster import Cluster as Cluster
+    from spreadcast.core.errors import InputError as InputError
     from spreadcast.dynamics.bursts.measurement import find_bursts as find_bursts
     from spreadcast.dynamics.curves.catalogue import compartment_model as compartment_model
     from spreadcast.dynamics.curves.declaration import CompartmentModel as CompartmentModel
+    from spreadcast.estimators.cascades import NextUserPredictor as NextUserPredictor
+    from spreadcast.estimators.cascades import SizePredictor as SizePredictor
+    from spreadcast.estimators.contagion import Contagion as Contagion
+    from spreadcast.estimators.curves import CurveFitter as CurveFitter
+    from spreadcast.estimators.influence import InfluencePredictor as InfluencePredictor
+    from spreadcast.estimators.links import LinkPredictor as LinkPredictor
+    from spreadcast.estimators.trends import TrendForecaster as TrendForecaster
     from spreadcast.features.entropy import renyi_entropy as renyi_entropy
-    from spreadcast.features.node2vec import Node2Vec as Node2Vec
+    from spreadcast.features.node2vec.embedding import Node2Vec as Node2Vec
     from spreadcast.graphs.cascades import read_cascades as read_cascades
     from spreadcast.graphs.intake import read_events as read_events
     from spreadcast.graphs.intake import sample_events as sample_events
-    from spreadcast.influence import InfluencePredictor as InfluencePredictor
-    from spreadcast.pipeline.predictor import LinkPredictor as LinkPredictor
-    from spreadcast.pipeline.protocols import benchmark as benchmark
     from spreadcast.pipeline.ranking import paths as paths
     from spreadcast.pipeline.ranking import rank as rank
-    from spreadcast.pipeline.studies import experiment as experiment
-    from spreadcast.pipeline.studies import sweep as sweep
-    from spreadcast.tables.cluster import Cluster as Cluster
-    from spreadcast.tables.errors import InputError as InputError
-    from spreadcast.trends import TrendForecaster as TrendForecaster
+    from spreadcast.pipeline.studies.comparison import experiment as experiment
+    from spreadcast.pipeline.studies.comparison import sweep as sweep
+    from spreadcast.pipeline.studies.protocols import benchmark as benchmark
 
 # Names load on first use, so that `--help` does not wait for torch or Numba.
 _HOMES = {
-    "Cluster": "tables.cluster",
+    "Cluster": "core.cluster",
     "CompartmentModel": "dynamics.curves.declaration",
-    "Contagion": "contagion",
-    "CurveFitter": "curves",
-    "InfluencePredictor": "influence",
-    "InputError": "tables.errors",
-    "LinkPredictor": "pipeline.predictor",
-    "NextUserPredictor": "cascades",
-    "Node2Vec": "features.node2vec",
-    "SizePredictor": "cascades",
-    "TrendForecaster": "trends",
-    "benchmark": "pipeline.protocols",
+    "Contagion": "estimators.contagion",
+    "CurveFitter": "estimators.curves",
+    "InfluencePredictor": "estimators.influence",
+    "InputError": "core.errors",
+    "LinkPredictor": "estimators.links",
+    "NextUserPredictor": "estimators.cascades",
+    "Node2Vec": "features.node2vec.embedding",
+    "SizePredictor": "estimators.cascades",
+    "TrendForecaster": "estimators.trends",
+    "benchmark": "pipeline.studies.protocols",
     "compartment_model": "dynamics.curves.catalogue",
-    "experiment": "pipeline.studies",
+    "experiment": "pipeline.studies.comparison",
     "find_bursts": "dynamics.bursts.measurement",
     "paths": "pipeline.ranking",
     "rank": "pipeline.ranking",
@@ -52,7 +52,7 @@ _HOMES = {
     "read_events": "graphs.intake",
     "renyi_entropy": "features.entropy",
     "sample_events": "graphs.intake",
-    "sweep": "pipeline.studies",
+    "sweep": "pipeline.studies.comparison",
 }
 __all__ = list(_HOMES)
 

@@ -1,33 +1,70 @@
-"""The `spreadcast` command. Each stage brings its own options."""
+"""The `spreadcast` command. Each subcommand brings its own options."""
 
-from typing import Annotated
+import atexit
+import gc
+from collections.abc import Callable
+from itertools import chain
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from spreadcast import __version__
-from spreadcast.pipeline.benchmark import benchmark
-from spreadcast.pipeline.cascades import next_users, size
-from spreadcast.pipeline.command import launch, new_app
-from spreadcast.pipeline.contagion import intervene, simulate
-from spreadcast.pipeline.curves import bursts, curve, influence
-from spreadcast.pipeline.evaluate import evaluate
-from spreadcast.pipeline.features import features
-from spreadcast.pipeline.ingest import ingest
-from spreadcast.pipeline.predict import predict
-from spreadcast.pipeline.rank import rank
-from spreadcast.pipeline.report import report
-from spreadcast.pipeline.run import run
-from spreadcast.pipeline.sweep import experiment, sweep
-from spreadcast.pipeline.train import train
-from spreadcast.pipeline.trends import trends
-from spreadcast.pipeline.update import update
+from spreadcast.commands.benchmark import benchmark
+from spreadcast.commands.cascades import next_users, size
+from spreadcast.commands.contagion import intervene, simulate
+from spreadcast.commands.curves import bursts, curve, influence
+from spreadcast.commands.evaluate import evaluate
+from spreadcast.commands.features import features
+from spreadcast.commands.ingest import ingest
+from spreadcast.commands.predict import predict
+from spreadcast.commands.rank import rank
+from spreadcast.commands.report import report
+from spreadcast.commands.run import run
+from spreadcast.commands.sweep import experiment, sweep
+from spreadcast.commands.train import train
+from spreadcast.commands.trends import trends
+from spreadcast.commands.update import update
 
-app = new_app(no_args_is_help=True)
-_LINKS = run, ingest, features, train, evaluate, report, predict, update
-_STUDIES = sweep, experiment, benchmark
-_SPREAD = rank, size, next_users, curve, bursts, influence, simulate, intervene, trends
-for function in (*_LINKS, *_STUDIES, *_SPREAD):
-    app.command(function.__name__.removesuffix("_users"))(function)
+_QUESTIONS = {
+    "Who will be linked next": (run, predict, update),
+    "The five stages of `run`": (ingest, features, train, evaluate, report),
+    "Who matters, how big will it get, and who joins next": (rank, size, next_users),
+    "How will counts over time go on": (curve, bursts, influence, trends),
+    "Whom will it reach, and what would slow it": (simulate, intervene),
+    "Which settings are best": (sweep, experiment, benchmark),
+}
+_HELP_WIDTH = 120
+
+
+class _ByQuestion(TyperGroup):
+    """Lists the commands under the question that each answers."""
+
+    def format_commands(self, context: Any, formatter: Any) -> None:
+        for question, functions in _QUESTIONS.items():
+            commands = {name: self.commands[name] for name in map(_name, functions)}
+            with formatter.section(question):
+                formatter.write_dl(
+                    [
+                        (f"{name:10}", command.get_short_help_str(_HELP_WIDTH))
+                        for name, command in commands.items()
+                    ]
+                )
+
+
+def _name(function: Callable[..., None]) -> str:
+    return function.__name__.removesuffix("_users")  # `next` is taken in Python
+
+
+app = typer.Typer(
+    cls=_ByQuestion,
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for function in chain.from_iterable(_QUESTIONS.values()):
+    app.command(_name(function))(function)
 
 
 def _print_version(wanted: bool) -> None:
@@ -49,4 +86,8 @@ def _options(
 
 
 def main() -> None:
-    launch(app, "spreadcast")
+    # Searching the libraries' million objects for cycles, while they load and again at the exit,
+    # would take a quarter of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    app(prog_name="spreadcast")

@@ -10,12 +10,12 @@ from dataclasses import replace
 from synthetic import generate_log
 
 from spreadcast import read_events
-from spreadcast.features import checkpoints
-from spreadcast.features.indexes import Indexer
+from spreadcast.features.links.indexes import Indexer
+from spreadcast.features.node2vec import checkpoints
 from spreadcast.graphs.schedule import make_schedule
-from spreadcast.models.evaluation import answer_span, decide, measure
-from spreadcast.models.fitting import fit_scorer
-from spreadcast.models.settings import LinkSettings
+from spreadcast.models.links.evaluation import answer_span, decide, measure
+from spreadcast.models.links.fitting import fit_scorer
+from spreadcast.models.links.settings import LinkSettings
 
 EXAMPLES_AND_WALKS = (0.25, 1), (1, 1), (4, 1), (1, 10)  # as multiples of the default budgets
 

@@ -15,12 +15,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from spreadcast.core.errors import InputError
+from spreadcast.core.parallel import distribute, shards
 from spreadcast.features.settings import EntropySettings
 from spreadcast.graphs.schedule import Schedule
 from spreadcast.graphs.snapshots import Snapshot, snapshot
 from spreadcast.graphs.temporal import TemporalGraph
-from spreadcast.tables.errors import InputError
-from spreadcast.tables.parallel import distribute, shards
 
 _DAMPING, _PAGERANK_ROUNDS = 0.85, 100
 _NEGLIGIBLE_WEIGHT = 1e-9

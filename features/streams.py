@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spreadcast.core.array_cache import read_only
 from spreadcast.core.kernels import kernel
-from spreadcast.tables.shelf import read_only
 
 TIMING = ("count", "last", "previous", "first", "season")
 _SUM_GAIN = 10.0  # keeps small sums apart after log1p

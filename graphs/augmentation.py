@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from spreadcast.graphs.negatives import random_pairs, stream
+from spreadcast.core.random_streams import random_stream
+from spreadcast.graphs.negatives import random_pairs
 from spreadcast.graphs.pairs import PairIndex, distinct, pair_keys, split_keys
 from spreadcast.graphs.schedule import Schedule
 from spreadcast.graphs.temporal import TemporalGraph
@@ -23,7 +24,7 @@ def augmented(pairs: PairIndex, schedule: Schedule, end: float, seed: int) -> Te
     new_keys, new_times = [], []
     steps = replace(schedule, stride=schedule.window).steps(graph, schedule.start, end)
     for start, stop in zip(steps.start, steps.end, strict=True):
-        rng = stream(seed, "augment", start)
+        rng = random_stream(seed, "augment", start)
         events = slice(graph.events_before(start), graph.events_before(stop))
         edges = distinct(keys[events])
         senders, receivers = map(distinct, split_keys(edges))

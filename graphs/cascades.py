@@ -9,20 +9,20 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spreadcast.core.archive import Stored
+from spreadcast.core.durations import HOUR
+from spreadcast.core.errors import InputError
 from spreadcast.graphs.cascade_order import by_arrival, canonical_order
 from spreadcast.graphs.pairs import pair_keys, positions
 from spreadcast.graphs.temporal import TemporalGraph
-from spreadcast.tables.archive import Stored
-from spreadcast.tables.cascade_lines import SEQUENCES
 from spreadcast.tables.cascade_strays import settle_false_starts
 from spreadcast.tables.cascades import CascadeRows, CascadeTable, read_cascade_table
-from spreadcast.tables.durations import HOUR
-from spreadcast.tables.errors import InputError
+from spreadcast.tables.formats.cascade_lines import SEQUENCES
 from spreadcast.tables.plan import Earlier, ReadingPlan, stored_options
 from spreadcast.tables.settings import ReadSettings
-from spreadcast.tables.strays import settle_strays
 from spreadcast.tables.table import encode
-from spreadcast.tables.times import parse_time
+from spreadcast.tables.values.strays import settle_strays
+from spreadcast.tables.values.times import parse_time
 
 _ROW_FIELDS = ("cascade", "user", "parent", "time", "stance", "topic")
 _LEAD_IN_PAUSES = 1000  # a live silence this long is doubted however many rows follow it

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from spreadcast.core.durations import format_duration
+from spreadcast.core.errors import InputError
 from spreadcast.graphs.cascades import Cascades, merged
-from spreadcast.tables.durations import format_duration
-from spreadcast.tables.errors import InputError
 from spreadcast.tables.plan import ReadingPlan
 
 

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from spreadcast.core.array_cache import ArrayCache
+from spreadcast.core.parallel import on_a_worker
 from spreadcast.graphs.cascades import Cascades
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.tables.events import EventRows, read_event_rows
 from spreadcast.tables.pairs import read_pair_rows
-from spreadcast.tables.parallel import on_a_worker
 from spreadcast.tables.plan import Earlier, ReadingPlan, stored_options
 from spreadcast.tables.settings import ReadSettings
-from spreadcast.tables.shelf import Shelf
 
 
 def read_events(data: Any, **options: Any) -> TemporalGraph:
@@ -71,15 +71,15 @@ def as_earlier(graph: TemporalGraph) -> Earlier:
     return Earlier(plan, pa.concat_arrays([graph.ids, graph.cascades.users]), graph.time)
 
 
-def read_on_cluster(path: Path, how: ReadSettings, shelf: Shelf) -> TemporalGraph:
-    """Workers read the shards, and one joins them. The result is mapped from the shelf."""
+def read_on_cluster(path: Path, how: ReadSettings, array_cache: ArrayCache) -> TemporalGraph:
+    """Workers read the shards, and one joins them. The result is mapped from the cache."""
     from spreadcast.tables.partitions import join_shards, read_shards
 
-    parts = read_shards(path, how, shelf)
+    parts = read_shards(path, how, array_cache)
 
     def join() -> TemporalGraph:
         rows = (join_shards(parts, how) if parts else None) or read_event_rows(path, how)
-        return _graph_of(replace(rows, cascades=None), how).shelved(shelf)
+        return _graph_of(replace(rows, cascades=None), how).cached(array_cache)
 
     return on_a_worker(join)()
 

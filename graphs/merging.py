@@ -8,12 +8,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spreadcast.core.errors import InputError, NoRows, notices
 from spreadcast.graphs.cascades import Cascades, merged
 from spreadcast.graphs.intake import as_earlier, read_graph
 from spreadcast.graphs.temporal import TemporalGraph
-from spreadcast.tables.errors import InputError, NoRows, notices
-from spreadcast.tables.ids import without_point
 from spreadcast.tables.table import encode
+from spreadcast.tables.values.ids import without_point
 
 
 def read_update(graph: TemporalGraph, events: Any, options: dict[str, Any]) -> TemporalGraph:

@@ -18,11 +18,6 @@ _RECENT_WINDOWS = 3
 _ROUNDS = 12
 
 
-def stream(seed: int, purpose: str, time: float = 0.0) -> np.random.Generator:
-    """Random numbers that depend only on the seed, on what they are for and on the time."""
-    return np.random.default_rng([seed, int(np.float64(time).view(np.uint64)), *purpose.encode()])
-
-
 def draw_unlinked(
     pairs: PairIndex, draw: Callable[[np.ndarray], np.ndarray], count: int, linked: np.ndarray
 ) -> np.ndarray:

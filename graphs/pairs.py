@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from spreadcast.core.array_cache import NO_CACHE, ArrayCache, read_only
 from spreadcast.graphs.temporal import TemporalGraph
-from spreadcast.tables.shelf import NO_SHELF, Shelf, read_only
 
 
 def pair_keys(source: np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -35,17 +35,17 @@ def positions(sorted_keys: np.ndarray, keys: np.ndarray) -> np.ndarray:
 class PairIndex:
     """A log's events by ordered pair. An undirected event counts once in each direction."""
 
-    def __init__(self, graph: TemporalGraph, shelf: Shelf = NO_SHELF) -> None:
+    def __init__(self, graph: TemporalGraph, array_cache: ArrayCache = NO_CACHE) -> None:
         self.graph = graph
         events = [read_only(column) for column in (graph.source, graph.target, graph.time)]
         if not graph.directed:
-            events = shelf.get("both-ways", lambda: _both_ways(graph))
+            events = array_cache.get("both-ways", lambda: _both_ways(graph))
         self.source, self.target, self.time = events
-        self.keys, self.of_event, self.first_time, *self._by_arrival = shelf.get(
+        self.keys, self.of_event, self.first_time, *self._by_arrival = array_cache.get(
             "pairs", lambda: _distinct_pairs(*events)
         )
         count = len(graph.ids)
-        self._all_nodes, *self._first_in_role = shelf.get(
+        self._all_nodes, *self._first_in_role = array_cache.get(
             "roles",
             lambda: [
                 np.arange(count, dtype=np.int32),

@@ -1,16 +1,17 @@
 """A log's windows and its chronological split. All spans are half-open."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from spreadcast.core import limits
+from spreadcast.core.durations import DAY, HOUR, MINUTE, format_duration
+from spreadcast.core.errors import InputError, notices
+from spreadcast.core.parallel import on_a_worker
 from spreadcast.graphs.settings import WindowSettings
 from spreadcast.graphs.temporal import TemporalGraph
-from spreadcast.tables import limits
-from spreadcast.tables.durations import DAY, HOUR, MINUTE, format_duration
-from spreadcast.tables.errors import InputError, notices
-from spreadcast.tables.parallel import on_a_worker
 
 FEWEST_EVENTS = 50
 _CUTS = np.array([0.8, 0.9])
@@ -41,6 +42,10 @@ class Schedule:
     @property
     def windows(self) -> int:
         return int(np.ceil((self.end - self.start) / self.stride))
+
+    def as_settings(self) -> dict[str, Any]:
+        """The `window` and `stride` that give these windows again."""
+        return {"window": f"{self.window}s", "stride": f"{self.stride}s"}
 
     def part(self, name: str) -> tuple[float, float]:
         edges = (self.start, self.train_end, self.validation_end, self.end)
@@ -92,8 +97,8 @@ def make_schedule(graph: TemporalGraph, settings: WindowSettings) -> Schedule:
         cuts, split_by = distinct[[first, max(at[1], first + 1)]], "event count"
 
     training = graph.before(cuts[0])
-    window = settings.seconds("window") or choose_window(training)
-    stride = settings.seconds("stride") or window
+    window = settings.seconds("window", graph.calendar) or choose_window(training)
+    stride = settings.seconds("stride", graph.calendar) or window
     schedule = Schedule(
         window, stride, start, float(cuts[0]), float(cuts[1]), graph.present, split_by
     )

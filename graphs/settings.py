@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from spreadcast.tables.durations import Duration, parse_duration
-from spreadcast.tables.settings import Settings, option_name, setting
+from spreadcast.core.durations import Duration, parse_duration, require_unit
+from spreadcast.core.settings import Settings, option_name, setting
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +20,9 @@ class WindowSettings(Settings):
         self.seconds("window")
         self.seconds("stride")
 
-    def seconds(self, name: str) -> float | None:
+    def seconds(self, name: str, calendar: bool = False) -> float | None:
+        """The `window` or the `stride`, if given. On dated data it must have a unit."""
         value = getattr(self, name)
+        if calendar:
+            require_unit(value, option_name(name))
         return None if value is None else parse_duration(value, option_name(name))

@@ -8,13 +8,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spreadcast.core.archive import Stored
+from spreadcast.core.errors import InputError
 from spreadcast.graphs.pairs import pair_keys, split_keys
 from spreadcast.graphs.temporal import TemporalGraph
-from spreadcast.tables.archive import Stored
 from spreadcast.tables.edges import EdgeRows, read_edge_rows
-from spreadcast.tables.errors import InputError
-from spreadcast.tables.ids import as_given, without_point
 from spreadcast.tables.settings import ReadSettings
+from spreadcast.tables.values.ids import as_given, without_point
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,12 +10,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spreadcast.tables import limits
-from spreadcast.tables.durations import DAY, HOUR
-from spreadcast.tables.ids import as_given
-from spreadcast.tables.parallel import in_parallel
-from spreadcast.tables.shelf import Shelf
-from spreadcast.tables.times import parse_time
+from spreadcast.core import limits
+from spreadcast.core.array_cache import ArrayCache
+from spreadcast.core.durations import DAY, HOUR
+from spreadcast.core.parallel import in_parallel
+from spreadcast.tables.values.ids import as_given
+from spreadcast.tables.values.times import parse_time
 
 if TYPE_CHECKING:
     from spreadcast.graphs.cascades import Cascades
@@ -104,8 +104,8 @@ class TemporalGraph:
         optional = [] if self.event_ids is None else [self.event_ids]
         return [self.source, self.target, self.time, self.ids, self.first_seen, *optional]
 
-    def shelved(self, shelf: Shelf) -> Self:
-        return self.of_columns(shelf.keep("events", self.columns), self.traits)
+    def cached(self, array_cache: ArrayCache) -> Self:
+        return self.of_columns(array_cache.keep("events", self.columns), self.traits)
 
     def __len__(self) -> int:
         return len(self.time)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spreadcast.tables.archive import Stored
+from spreadcast.core.archive import Stored
 
 
 @dataclass(frozen=True)

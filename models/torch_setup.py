@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import torch
 
-from spreadcast.tables.errors import InputError
+from spreadcast.core.errors import InputError
 
 _NUMBERS_FOR_A_GPU = 30_000  # an estimate: about what a CPU gets through while a kernel launches
 _lock = threading.Lock()

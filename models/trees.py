@@ -11,7 +11,7 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from spreadcast.tables.archive import Stored
+from spreadcast.core.archive import Stored
 
 _DEFAULTS = {
     "learning_rate": 0.06,

@@ -5,17 +5,17 @@ from functools import partial
 
 import numpy as np
 
+from spreadcast.core.durations import DAY, format_duration
+from spreadcast.core.errors import InputError
+from spreadcast.core.parallel import in_parallel
 from spreadcast.dynamics.bursts.measurement import counted, counting_step
 from spreadcast.graphs.cascades import Cascades
-from spreadcast.models.key_nodes import Ranking
-from spreadcast.models.next_users import NextUserPredictor
-from spreadcast.models.size import SizePredictor
+from spreadcast.models.cascades.key_nodes import Ranking
+from spreadcast.models.cascades.next_users import NextUserPredictor
+from spreadcast.models.cascades.size import SizePredictor
 from spreadcast.reports.bursts import outbreak_page
 from spreadcast.reports.cascades import next_page, rank_page, size_page, spreaders_page
 from spreadcast.reports.page import Page
-from spreadcast.tables.durations import DAY, format_duration
-from spreadcast.tables.errors import InputError
-from spreadcast.tables.parallel import in_parallel
 
 _HORIZONS = DAY * np.array([1, 3, 7, 30, 365])
 _HISTORY_ROWS = 500_000

@@ -6,6 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from spreadcast.core.array_cache import ArrayCache
+from spreadcast.core.cluster import require_shared
+from spreadcast.core.errors import InputError, notices
+from spreadcast.core.parallel import current_cluster
 from spreadcast.graphs.cascades import Cascades, read_cascades
 from spreadcast.graphs.intake import read_events, read_on_cluster
 from spreadcast.graphs.merging import read_update
@@ -16,12 +20,8 @@ from spreadcast.pipeline.store.events import CASCADES, INGEST, UPDATE, LazyCasca
 from spreadcast.pipeline.store.manifest import Record, fingerprint
 from spreadcast.pipeline.store.memory import BUILT_ON, Store
 from spreadcast.pipeline.store.migration import guessed_present
-from spreadcast.tables.cluster import require_shared
-from spreadcast.tables.errors import InputError, notices
-from spreadcast.tables.parallel import current_cluster
 from spreadcast.tables.settings import ReadSettings
-from spreadcast.tables.shelf import Shelf
-from spreadcast.tables.times import format_time
+from spreadcast.tables.values.times import format_time
 
 Built = TypeVar("Built")
 
@@ -100,8 +100,10 @@ class EventLog:
         if current_cluster() and path and isinstance(events, str) and Path(events).exists():
             require_shared(Path(events).absolute())
             require_shared(path.absolute())
-            with Shelf.temporary(path) as shelf:
-                graph = read_on_cluster(Path(events).absolute(), ReadSettings(**reading), shelf)
+            with ArrayCache.temporary(path) as array_cache:
+                graph = read_on_cluster(
+                    Path(events).absolute(), ReadSettings(**reading), array_cache
+                )
                 self._keep_ingested(graph, windows, force)
         else:
             self._keep_ingested(read_events(events, **reading), windows, force)
@@ -119,8 +121,7 @@ class EventLog:
         """The log's windows with some changes. A new window does not keep the old stride."""
         if "window" in changes:
             return WindowSettings(**changes)
-        schedule = self.schedule
-        return replace(WindowSettings(window=schedule.window, stride=schedule.stride), **changes)
+        return WindowSettings(**self.schedule.as_settings() | changes)
 
     def update(self, events: Any, reading: dict[str, Any]) -> Update:
         """Add events, read as the first ones were. Those that are already there count once."""

@@ -1,44 +1,8 @@
 """Stage 2: Rényi entropy, DTWRE and Node2Vec."""
 
-from dataclasses import replace
-
-from spreadcast.features.settings import FeatureSettings
-from spreadcast.pipeline.command import (
-    Changes,
-    Jobs,
-    Outcome,
-    RunFolder,
-    command,
-    run_script,
-    working_on,
-)
-from spreadcast.tables.errors import notices
-
-
-@command(("out", "cluster"), changes=FeatureSettings)
-def features(path: RunFolder, *, jobs: Jobs = None, changes: Changes) -> Outcome:
-    """Compute entropy and Node2Vec features. Options left out keep the run's values.
-
-    Example: spreadcast features reposts --alpha 2
-    """
-    from spreadcast.pipeline.links import LinkPipeline
-    from spreadcast.pipeline.store.directory import RunDirectory
-    from spreadcast.pipeline.store.links import FEATURES
-
-    with RunDirectory.edit(path) as run, working_on("Fitting Node2Vec"):
-        settings = FeatureSettings.of(replace(run.settings, **changes))
-        reused = LinkPipeline(run).build_features(settings)
-        series = run.get(FEATURES, run.require("features"))
-        stale = run.stale_stages()
-    if stale:
-        notices.warning(f"Now out of date: {', '.join(stale)}. Next: spreadcast train {path}")
-    text = (
-        f"Entropy of {len(series):,} windows (alpha {settings.alpha:g}, decay {settings.decay:g}, "
-        f"by {settings.weights}); Node2Vec vectors {'reused' if reused else 'fitted'}."
-    )
-    document = {"embeddings_reused": reused, "stale": stale, "entropy": series}
-    return Outcome(text, settings.to_json() | document, series)
-
+import runpy
+import sys
 
 if __name__ == "__main__":
-    run_script(features)
+    sys.argv.insert(1, "features")
+    runpy.run_module("spreadcast", run_name="__main__")

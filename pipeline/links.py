@@ -12,23 +12,23 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from spreadcast.features.checkpoints import Checkpoints
+from spreadcast.core.errors import InputError, notices
 from spreadcast.features.entropy import EntropyHistory
-from spreadcast.features.indexes import Indexer, Indexes
+from spreadcast.features.links.indexes import Indexer, Indexes
+from spreadcast.features.node2vec.checkpoints import Checkpoints
 from spreadcast.features.settings import FeatureSettings, Node2VecSettings
 from spreadcast.graphs.origins import on_tick
 from spreadcast.graphs.schedule import Schedule
 from spreadcast.graphs.temporal import TemporalGraph
-from spreadcast.models.evaluation import Evaluation, evaluate
-from spreadcast.models.fitting import FittedLinks, fit_links
-from spreadcast.models.forecast import LinkForecast
-from spreadcast.models.settings import LinkSettings, TrainSettings
+from spreadcast.models.links.evaluation import Evaluation, evaluate
+from spreadcast.models.links.fitting import FittedLinks, fit_links
+from spreadcast.models.links.forecast import LinkForecast
+from spreadcast.models.links.settings import LinkSettings, TrainSettings
 from spreadcast.pipeline.event_log import EventLog
 from spreadcast.pipeline.store.links import EMBEDDINGS, EVALUATE, FEATURES, TRAIN, Trained
 from spreadcast.pipeline.store.manifest import Record
 from spreadcast.pipeline.store.memory import Store
-from spreadcast.tables.errors import InputError, notices
-from spreadcast.tables.times import format_time
+from spreadcast.tables.values.times import format_time
 
 
 class LinkPipeline(EventLog):
@@ -172,7 +172,7 @@ class LinkPipeline(EventLog):
         if start <= self._trained_on.time[-1]:
             # These weights have seen what came after that time, so they cannot replay it.
             notices.warning(f"Fitting on the events before {format_time(start, graph.calendar)}.")
-            settings = replace(self.model_settings, window=schedule.window, stride=schedule.stride)
+            settings = replace(self.model_settings, **schedule.as_settings())
             earlier = self.in_memory(replace(graph.before(start), cascades=None), settings)
             earlier.fit(settings)
             return earlier._forecast_at(start)
@@ -193,7 +193,7 @@ class LinkPipeline(EventLog):
         record = self.events_record
         vectors = self.trained.vectors
         if record["folder"] != self.model_record["trained_on"]["folder"]:
-            (vectors,) = self.store.shelf(record).get(
+            (vectors,) = self.store.array_cache(record).get(
                 f"vectors-{self.model_record['folder']}",
                 lambda: [self.events.renumbered(self.trained.vectors, self._trained_on)],
             )
@@ -221,7 +221,7 @@ class LinkPipeline(EventLog):
     ) -> Indexes:
         graph = self.events_of(events)
         indexer = self.remember(
-            "indexer", events["folder"], lambda: Indexer(graph, self.store.shelf(events))
+            "indexer", events["folder"], lambda: Indexer(graph, self.store.array_cache(events))
         )
         if checkpoints is None:
             checkpoints = self._checkpoints(settings)
@@ -238,9 +238,11 @@ class LinkPipeline(EventLog):
         ):
             self.store.put(EMBEDDINGS, None, walking, settings=walking)
         record = self.store.require("embeddings")
-        shelf = self.store.shelf(record)
+        array_cache = self.store.array_cache(record)
         return self.remember(
             "checkpoints",
             record["folder"],
-            lambda: Checkpoints.fit(self.ingested, self.schedule, settings, shelf=shelf),
+            lambda: Checkpoints.fit(
+                self.ingested, self.schedule, settings, array_cache=array_cache
+            ),
         )

@@ -4,14 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from spreadcast.core.array_cache import NO_CACHE, ArrayCache
 from spreadcast.graphs.cascades import Cascades
 from spreadcast.graphs.intake import read_events
 from spreadcast.graphs.schedule import Schedule, make_schedule
 from spreadcast.graphs.temporal import TemporalGraph
-from spreadcast.models.settings import LinkSettings
+from spreadcast.models.links.settings import LinkSettings
 from spreadcast.pipeline.event_log import EventLog
 from spreadcast.pipeline.store.directory import RunDirectory, is_run
-from spreadcast.tables.shelf import NO_SHELF, Shelf
 
 
 class Log(NamedTuple):
@@ -19,7 +19,7 @@ class Log(NamedTuple):
     schedule: Schedule
     settings: LinkSettings
     folder: Path | None
-    shelf: Shelf
+    array_cache: ArrayCache
 
 
 def open_log(data: Any, changes: dict[str, Any], split_updates: bool = False) -> Log:
@@ -36,13 +36,13 @@ def open_log(data: Any, changes: dict[str, Any], split_updates: bool = False) ->
         if windows or (split_updates and run.record("update")):
             schedule = make_schedule(log.events, log.windows_after(windows))
         settings = replace(run.settings, **changes)
-        return Log(log.events, schedule, settings, run.path, run.shelf(log.events_record))
+        return Log(log.events, schedule, settings, run.path, run.array_cache(log.events_record))
 
     if is_run(data):
         return RunDirectory.read(Path(data), of_run)
     graph = read_events(data)
     settings = LinkSettings(**changes)
-    return Log(graph, make_schedule(graph, settings), settings, None, NO_SHELF)
+    return Log(graph, make_schedule(graph, settings), settings, None, NO_CACHE)
 
 
 def open_cascades(path: Path) -> Cascades | None:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spreadcast.models import key_nodes
+from spreadcast.models.cascades import key_nodes
 from spreadcast.pipeline.opening import open_log
 from spreadcast.reports.cascades import rank_page
 from spreadcast.reports.page import Page, Shown
@@ -24,7 +24,9 @@ def rank(
     """Rank nodes for the window after `as_of`. `settings` are LinkPredictor's, such as `window`."""
     log = open_log(data, settings)
     origin = log.graph.moment(as_of, log.graph.present)
-    found = key_nodes.rank_nodes(log.graph, log.schedule, log.settings, origin, by, jobs, log.shelf)
+    found = key_nodes.rank_nodes(
+        log.graph, log.schedule, log.settings, origin, by, jobs, log.array_cache
+    )
     return Ranking(**vars(found))
 
 

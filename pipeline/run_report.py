@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from spreadcast.core.errors import InputError
 from spreadcast.graphs.cascades import Cascades
 from spreadcast.pipeline.links import LinkPipeline
 from spreadcast.reports.links import links_page
 from spreadcast.reports.page import Page, joined
-from spreadcast.tables.errors import InputError
 
 _TOP_LINKS = 10
 
@@ -37,11 +37,11 @@ def run_report(pipeline: LinkPipeline, cascades: Cascades | None = None) -> RunR
     if cascades is None:
         return RunReport(page, top)
 
-    from spreadcast.models.key_nodes import rank_nodes
+    from spreadcast.models.cascades.key_nodes import rank_nodes
     from spreadcast.pipeline.briefing import cascade_pages
 
-    shelf = pipeline.store.shelf(pipeline.events_record)
-    rank = partial(rank_nodes, graph, schedule, settings, graph.present, None, None, shelf)
+    array_cache = pipeline.store.array_cache(pipeline.events_record)
+    rank = partial(rank_nodes, graph, schedule, settings, graph.present, None, None, array_cache)
     zone = graph.reading["options"]["timezone"]
     pages = [*cascade_pages(cascades, rank, settings.seed, zone, None), page]
     return RunReport(joined(f"Spread forecast: {graph.reading['input']}", pages), top)

@@ -3,15 +3,15 @@
 import numpy as np
 import pandas as pd
 
+from spreadcast.core.durations import format_duration
+from spreadcast.core.errors import InputError
 from spreadcast.dynamics.bursts.decay import FEWEST_POINTS
 from spreadcast.dynamics.bursts.measurement import Burst, Trace, decay_curve, measure
 from spreadcast.models.intervals import NORMAL_QUANTILE
 from spreadcast.reports.charts import Chart, band, by_name, chart, line, on_axis
 from spreadcast.reports.page import Page, Section
-from spreadcast.tables.durations import format_duration
-from spreadcast.tables.errors import InputError
-from spreadcast.tables.steps import Step
-from spreadcast.tables.times import format_time
+from spreadcast.tables.values.steps import Step
+from spreadcast.tables.values.times import format_time
 
 _DRAWN, _DRAWN_BURSTS, _DRAWN_FEATURES = 8, 50, 30
 _METHOD = (

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from spreadcast.core.durations import format_duration, parse_duration
+from spreadcast.core.errors import InputError
 from spreadcast.graphs.cascades import Cascades
 from spreadcast.reports.charts import by_name, line, ranked_bars
 from spreadcast.reports.page import Page, Section
-from spreadcast.tables.durations import format_duration, parse_duration
-from spreadcast.tables.errors import InputError
 
 _DRAWN, _SPREADERS, _NAMED = 25, 10, 3
 _NO_BACKTEST = "The history is enough for a forecast, but not for a backtest."

@@ -8,7 +8,7 @@ from spreadcast.dynamics.contagion.estimator import Contagion, Simulation
 from spreadcast.dynamics.contagion.intervention import Intervention
 from spreadcast.reports.charts import band, chart, line
 from spreadcast.reports.page import Page, Section
-from spreadcast.tables.stances import STANCES
+from spreadcast.tables.values.stances import STANCES
 
 _VERBS = {
     "block": ("Blocking", "spares"),

@@ -3,15 +3,15 @@
 import numpy as np
 import pandas as pd
 
+from spreadcast.core.durations import format_duration
 from spreadcast.graphs.schedule import Schedule
 from spreadcast.graphs.temporal import TemporalGraph
-from spreadcast.models.evaluation import Evaluation
-from spreadcast.models.settings import LinkSettings
+from spreadcast.models.links.evaluation import Evaluation
+from spreadcast.models.links.settings import LinkSettings
 from spreadcast.reports.charts import Chart, band, chart, line, on_axis, ranked_bars
 from spreadcast.reports.network import network_section
 from spreadcast.reports.page import Page, Section
-from spreadcast.tables.durations import format_duration
-from spreadcast.tables.times import format_time
+from spreadcast.tables.values.times import format_time
 
 _DRAWN = 20
 _FEWEST_PAIRS = 10  # in a group of the reliability chart

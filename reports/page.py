@@ -8,9 +8,10 @@ from typing import Any
 
 import pandas as pd
 
+from spreadcast.core.errors import InputError
+from spreadcast.core.files import replacing
+from spreadcast.core.json_text import plain
 from spreadcast.reports.charts import Chart, lightened
-from spreadcast.tables.errors import InputError
-from spreadcast.tables.writer import plain, replacing
 
 # Plotly's own script takes 5 MB. These keep the whole page under 10.
 _MOST_ROWS, _MOST_CELLS, _MOST_POINTS = 300, 6000, 60_000

@@ -7,7 +7,7 @@ from spreadcast.dynamics.trends.estimator import TrendForecaster
 from spreadcast.dynamics.trends.findings import Findings
 from spreadcast.reports.charts import band, chart, line, on_axis
 from spreadcast.reports.page import Page, Section
-from spreadcast.tables.steps import as_column
+from spreadcast.tables.values.steps import as_column
 
 _PLACES, _KEYWORDS, _FLOWS = 4, 6, 6
 

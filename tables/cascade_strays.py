@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from spreadcast.tables.durations import HOUR, format_duration
-from spreadcast.tables.errors import InputError, notices
+from spreadcast.core.durations import HOUR, format_duration
+from spreadcast.core.errors import InputError, notices
 from spreadcast.tables.settings import ReadSettings
-from spreadcast.tables.times import format_time
+from spreadcast.tables.values.times import format_time
 
 _FEW_ROWS = 3  # more rows than this, before the rest, are a slow start rather than slips
 _SILENCE_FACTOR = 5

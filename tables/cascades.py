@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from spreadcast.core.errors import notices
 from spreadcast.tables.cells import overlap, sample
 from spreadcast.tables.columns import (
     chosen_column,
@@ -19,7 +20,6 @@ from spreadcast.tables.columns import (
     sole_column,
     spellings,
 )
-from spreadcast.tables.errors import notices
 from spreadcast.tables.event_columns import (
     ENDS,
     USUAL_NAMES,
@@ -30,7 +30,6 @@ from spreadcast.tables.event_columns import (
     time_roles,
     usual_ends,
 )
-from spreadcast.tables.ids import read_ids
 from spreadcast.tables.matching import (
     has_filter_column,
     matched_roles,
@@ -40,15 +39,16 @@ from spreadcast.tables.matching import (
     unmatched,
     with_matched_time,
 )
-from spreadcast.tables.people import NOBODY, People, read_people, without_gap_words
 from spreadcast.tables.plan import Earlier, ReadingPlan
 from spreadcast.tables.reader import read_table
 from spreadcast.tables.rows import only, without_notes
 from spreadcast.tables.settings import ReadSettings
-from spreadcast.tables.stances import read_stances
 from spreadcast.tables.table import Table
 from spreadcast.tables.time_columns import read_time
-from spreadcast.tables.times import Times
+from spreadcast.tables.values.ids import read_ids
+from spreadcast.tables.values.people import NOBODY, People, read_people, without_gap_words
+from spreadcast.tables.values.stances import read_stances
+from spreadcast.tables.values.times import Times
 
 _EXPORTED_ROOTS = spellings(
     "root original originalpost originaltweet retweetedstatus conversation", ("id", "mid")

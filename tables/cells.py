@@ -6,7 +6,7 @@ from itertools import islice
 import pandas as pd
 import pyarrow as pa
 
-from spreadcast.tables.sampling import evenly_spaced
+from spreadcast.core.sampling import evenly_spaced
 from spreadcast.tables.table import GAP_WORDS
 
 MOST_COLUMNS = 64  # later columns are found by name only

@@ -7,9 +7,9 @@ import numpy as np
 
 from spreadcast.tables.columns import find_column, spellings
 from spreadcast.tables.event_columns import konect_kind
-from spreadcast.tables.numbers import is_numeric, read_numbers
 from spreadcast.tables.table import Table
-from spreadcast.tables.times import epoch_unit
+from spreadcast.tables.values.numbers import is_numeric, read_numbers
+from spreadcast.tables.values.times import epoch_unit
 
 PROBABILITY_NAMES = spellings("probability prob p", ("",))
 WEIGHT_NAMES = spellings("weight weights edgeweight strength", ("",))

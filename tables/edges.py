@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from spreadcast.core.errors import notices
 from spreadcast.tables.columns import columns_named, find_column, listing, spellings
 from spreadcast.tables.edge_weights import EdgeWeights, read_edge_weights, unnamed_time
-from spreadcast.tables.errors import notices
 from spreadcast.tables.event_columns import (
     KNOWN_NAMES,
     USUAL_NAMES,
@@ -16,12 +16,12 @@ from spreadcast.tables.event_columns import (
     pair_columns,
     time_column,
 )
-from spreadcast.tables.ids import are_integers, read_ids
-from spreadcast.tables.people import read_people
 from spreadcast.tables.reader import read_table
 from spreadcast.tables.rows import without_notes
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import Table
+from spreadcast.tables.values.ids import are_integers, read_ids
+from spreadcast.tables.values.people import read_people
 
 _FOLLOWER, _FOLLOWED = spellings("follower"), spellings("followed followee following follows")
 

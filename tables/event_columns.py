@@ -16,7 +16,7 @@ from spreadcast.tables.headerless import konect_roles, roles_by_content
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import Table
 from spreadcast.tables.time_columns import TIME_NAMES, read_time, time_by_name, with_clock
-from spreadcast.tables.times import Times
+from spreadcast.tables.values.times import Times
 
 ENDS = ("source", "target")
 _SAME_PEOPLE = 0.2  # the overlap from which two columns hold the same kind of id

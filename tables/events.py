@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spreadcast.core.errors import NoRows
 from spreadcast.tables.cascades import CascadeRows, cascade_column, cascade_rows
 from spreadcast.tables.cells import is_row_number
 from spreadcast.tables.columns import columns_named, ignored_columns, plain_name
-from spreadcast.tables.errors import NoRows
 from spreadcast.tables.event_columns import (
     ENDS,
     EVENT_ID_NAMES,
@@ -20,7 +20,6 @@ from spreadcast.tables.event_columns import (
     usual_ends,
 )
 from spreadcast.tables.headerless import konect_kind
-from spreadcast.tables.ids import are_integers
 from spreadcast.tables.matching import (
     has_filter_column,
     matched_roles,
@@ -29,16 +28,17 @@ from spreadcast.tables.matching import (
     require_same_clock,
     with_matched_time,
 )
-from spreadcast.tables.numbers import read_numbers
-from spreadcast.tables.people import NOBODY, read_people, without_gap_words
 from spreadcast.tables.plan import Earlier, ReadingPlan
 from spreadcast.tables.reader import read_table
 from spreadcast.tables.rows import keep_rows, only, without_notes
 from spreadcast.tables.settings import ReadSettings
-from spreadcast.tables.strays import settle_strays
 from spreadcast.tables.table import GAP_WORDS, Table
 from spreadcast.tables.time_columns import read_time
-from spreadcast.tables.times import Times
+from spreadcast.tables.values.ids import are_integers
+from spreadcast.tables.values.numbers import read_numbers
+from spreadcast.tables.values.people import NOBODY, read_people, without_gap_words
+from spreadcast.tables.values.strays import settle_strays
+from spreadcast.tables.values.times import Times
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from spreadcast.tables.cells import MOST_COLUMNS, is_row_number, overlap, sample
 from spreadcast.tables.columns import listing
 from spreadcast.tables.table import Table
 from spreadcast.tables.time_columns import clock_columns, date_columns
-from spreadcast.tables.times import epoch_unit
+from spreadcast.tables.values.times import epoch_unit
 
 _KONECT_WEIGHT, _KONECT_TIME = 2, 3
 _KONECT_RATINGS = ("signed", "multisigned", "weighted", "multiweighted")  # -1 is a rating there

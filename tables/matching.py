@@ -3,15 +3,15 @@
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
+from spreadcast.core.errors import InputError
 from spreadcast.tables.columns import columns_named, listing, plain_name
-from spreadcast.tables.errors import InputError
 from spreadcast.tables.event_columns import ENDS, chosen_roles, is_reversed
+from spreadcast.tables.formats.typed import FRAME
 from spreadcast.tables.plan import CHOSEN_ROLES, ReadingPlan
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import Table
 from spreadcast.tables.time_columns import holds_days, time_by_name, with_clock
-from spreadcast.tables.times import Times
-from spreadcast.tables.typed import FRAME
+from spreadcast.tables.values.times import Times
 
 _OPTION_OF_ROLE = {role: role for role in CHOSEN_ROLES} | {"clock": "time"}
 

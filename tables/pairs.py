@@ -7,14 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spreadcast.tables.event_columns import ENDS, known_names, usual_ends
+from spreadcast.tables.formats.typed import FRAME
 from spreadcast.tables.matching import matched_roles, named_like, require_roles
-from spreadcast.tables.people import read_people
 from spreadcast.tables.plan import Earlier, ReadingPlan
 from spreadcast.tables.reader import read_table
 from spreadcast.tables.rows import without_notes
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import Table
-from spreadcast.tables.typed import FRAME
+from spreadcast.tables.values.people import read_people
 
 
 def read_pair_rows(data: Any, how: ReadSettings, log: Earlier) -> tuple[pa.Array, pa.Array]:

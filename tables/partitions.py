@@ -6,23 +6,23 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from spreadcast.tables.errors import InputError
+from spreadcast.core.array_cache import ArrayCache
+from spreadcast.core.errors import InputError
+from spreadcast.core.parallel import distribute, shards
 from spreadcast.tables.events import EventRows, read_event_rows
-from spreadcast.tables.parallel import distribute, shards
-from spreadcast.tables.parquet import parquet_files
-from spreadcast.tables.people import find_twins
+from spreadcast.tables.formats.parquet import parquet_files
+from spreadcast.tables.formats.weibo import is_weibo_archive
 from spreadcast.tables.reader import Partition
 from spreadcast.tables.settings import ReadSettings
-from spreadcast.tables.shelf import Shelf
-from spreadcast.tables.strays import last_trusted
 from spreadcast.tables.table import encode
-from spreadcast.tables.weibo import is_weibo_archive
+from spreadcast.tables.values.people import find_twins
+from spreadcast.tables.values.strays import last_trusted
 
 _MOST_SHARDS = 32  # each keeps a few files open
 
 
-def read_shards(path: Path, how: ReadSettings, shelf: Shelf) -> list[EventRows]:
-    """Each shard's rows, on the shelf. There are none if the input must be read as one table.
+def read_shards(path: Path, how: ReadSettings, array_cache: ArrayCache) -> list[EventRows]:
+    """Each shard's rows, on the cache. There are none if the input must be read as one table.
 
     That is so too where shards are understood differently, or one is faulty: the whole table
     then settles the reading, or names the row.
@@ -34,7 +34,7 @@ def read_shards(path: Path, how: ReadSettings, shelf: Shelf) -> list[EventRows]:
     def read(shard: slice) -> EventRows:
         rows = read_event_rows(Partition(path, shard), replace(how, stray_dates="keep"))
         columns = [rows.ends, rows.ids, rows.times.seconds, rows.event_ids]
-        ends, ids, seconds, *event_ids = shelf.keep(
+        ends, ids, seconds, *event_ids = array_cache.keep(
             f"shard-{shard.start}", [column for column in columns if column is not None]
         )
         return replace(

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from spreadcast.tables.cascade_lines import SEQUENCES
 from spreadcast.tables.columns import chosen_column, plain_name
+from spreadcast.tables.formats.cascade_lines import SEQUENCES
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import Table
-from spreadcast.tables.times import DAY_NUMBERS, STEPS, Times
+from spreadcast.tables.values.times import DAY_NUMBERS, STEPS, Times
 
 CHOSEN_ROLES = ("source", "target", "time", "cascade")  # each has an option of its name
 _KEPT_OPTIONS = ("time_format", "timezone", "encoding", "only", "id_case", "directed", "bipartite")

@@ -18,17 +18,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from spreadcast.tables import limits
-from spreadcast.tables.cascade_lines import read_cascade_lines
-from spreadcast.tables.delimited import read_delimited
-from spreadcast.tables.errors import InputError, NoRows
-from spreadcast.tables.json_rows import read_json
-from spreadcast.tables.packed import check_expansion, open_unpacked
-from spreadcast.tables.parquet import read_parquet
+from spreadcast.core import limits
+from spreadcast.core.errors import InputError, NoRows
+from spreadcast.tables.formats.cascade_lines import read_cascade_lines
+from spreadcast.tables.formats.delimited import read_delimited
+from spreadcast.tables.formats.json_rows import read_json
+from spreadcast.tables.formats.packed import check_expansion, open_unpacked
+from spreadcast.tables.formats.parquet import read_parquet
+from spreadcast.tables.formats.typed import read_frame
+from spreadcast.tables.formats.weibo import is_weibo_archive, read_weibo
+from spreadcast.tables.formats.workbook import read_workbook
 from spreadcast.tables.table import Table
-from spreadcast.tables.typed import read_frame
-from spreadcast.tables.weibo import is_weibo_archive, read_weibo
-from spreadcast.tables.workbook import read_workbook
 
 STANDARD_INPUT = "-"
 _BLOCK_CHARACTERS = 1 << 20

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spreadcast.core.errors import InputError, NoRows
 from spreadcast.tables.columns import chosen_column
-from spreadcast.tables.errors import InputError, NoRows
-from spreadcast.tables.layout import COMMENT, is_comment
+from spreadcast.tables.formats.layout import COMMENT, is_comment
 from spreadcast.tables.table import Table, matches
 
 

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from spreadcast.core.errors import notices
 from spreadcast.tables.cascades import NAMES
 from spreadcast.tables.columns import find_column, listing, plain_name, spellings
-from spreadcast.tables.errors import notices
-from spreadcast.tables.ids import read_ids
 from spreadcast.tables.reader import read_table
-from spreadcast.tables.stances import read_stances
 from spreadcast.tables.table import Table
+from spreadcast.tables.values.ids import read_ids
+from spreadcast.tables.values.stances import read_stances
 
 _NODE = NAMES["user"] | spellings("seed seeds nodes") | {"id"}
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spreadcast.tables.errors import InputError
+from spreadcast.core.errors import InputError
 
 _MANY_CELLS = 5_000_000  # from here, the quicker encoding repays the start of Numba
 GAP_WORDS = ("", "NULL", r"\N")  # as databases export a missing value
@@ -74,7 +74,7 @@ def matches(text: pa.Array | pa.ChunkedArray, pattern: str) -> np.ndarray:
 def encode(column: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
     """Each cell's index into the distinct values, with -1 for a missing cell; and those values."""
     if len(column) > _MANY_CELLS and column.type == pa.string() and not column.null_count:
-        from spreadcast.tables.interning import intern
+        from spreadcast.tables.values.interning import intern
 
         return intern(pa.chunked_array(column))
     encoded = pc.dictionary_encode(column)

@@ -7,14 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spreadcast.core.durations import DAY
+from spreadcast.core.errors import InputError
 from spreadcast.tables.cells import MOST_COLUMNS, few_cells, sample
 from spreadcast.tables.columns import columns_named, listing, plain_name, spellings
-from spreadcast.tables.dates import looks_like_clock, looks_like_date
-from spreadcast.tables.durations import DAY
-from spreadcast.tables.errors import InputError
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import Table, matches
-from spreadcast.tables.times import MISSING_TIME, Times, read_times
+from spreadcast.tables.values.dates import looks_like_clock, looks_like_date
+from spreadcast.tables.values.times import MISSING_TIME, Times, read_times
 
 TIME_NAMES = spellings(
     "time timestamp ts t date datetime created createdat sent sentat posted postedat when "

@@ -1,42 +1,17 @@
 """Writing files so that they are whole or absent, never half-written."""
 
-import json
-import math
-import os
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
-from datetime import datetime
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from spreadcast.tables.errors import InputError
-from spreadcast.tables.formulas import escape_formulas
+from spreadcast.core.errors import InputError
+from spreadcast.core.files import replacing
+from spreadcast.core.json_text import plain, to_json
+from spreadcast.tables.values.formulas import escape_formulas
 
 TABLE_ENDINGS = (".csv", ".tsv", ".parquet", ".json", ".jsonl")
-UNFINISHED = ".unfinished-"
 MANIFEST = "run.json"
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A scratch file that takes the place of `path` once the block has finished."""
-    scratch = path.with_name(f"{UNFINISHED}{uuid.uuid4().hex}")
-    try:
-        yield scratch
-        flush_to_disk(scratch)
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
-
-
-def flush_to_disk(path: Path) -> None:
-    with path.open("rb+") as file:
-        os.fsync(file.fileno())
 
 
 def check_destination(path: Path, endings: tuple[str, ...], inputs: list[Path]) -> None:
@@ -75,24 +50,3 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
             }
             separator = "\t" if ending == ".tsv" else ","
             frame.assign(**escaped).to_csv(scratch, sep=separator, index=False, lineterminator="\n")
-
-
-def to_json(value: Any, indent: int | None = None, ascii: bool = False) -> str:
-    return json.dumps(plain(value), ensure_ascii=ascii, allow_nan=False, indent=indent)
-
-
-def plain(value: Any) -> Any:
-    """Built-in types only: tables become rows, NaN null, and infinity the text "inf"."""
-    if isinstance(value, pd.DataFrame):
-        return plain(value.to_dict("records"))
-    if isinstance(value, dict):
-        return {str(key): plain(inner) for key, inner in value.items()}
-    if isinstance(value, list | tuple | np.ndarray):
-        return [plain(inner) for inner in value]
-    if isinstance(value, datetime | np.datetime64):
-        return None if pd.isna(value) else pd.Timestamp(value).isoformat()
-    if isinstance(value, np.generic):
-        return plain(value.item())
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else str(value)
-    return value

@@ -25,7 +25,7 @@ def test_the_wheel_runs(tmp_path, log_file, quick_options):
         return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
 
     scripts = os.pathsep.join(str(site / name) for name in ("bin", "Scripts"))
-    where = "import spreadcast.models.sage as module; print(module.__file__)"
+    where = "import spreadcast.models.links.sage as module; print(module.__file__)"
     assert output(sys.executable, "-c", where).startswith(str(site))
     assert "Test AUC" in output(
         shutil.which("spreadcast", path=scripts), "run", log_file, *quick_options

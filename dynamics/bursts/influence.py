@@ -6,6 +6,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from spreadcast.core.errors import InputError, notices
+from spreadcast.core.estimator import SavedEstimator
 from spreadcast.dynamics.bursts.measurement import Trace, measure, read_traces
 from spreadcast.dynamics.bursts.regressors import (
     Rumors,
@@ -17,11 +19,9 @@ from spreadcast.dynamics.bursts.regressors import (
 from spreadcast.dynamics.bursts.settings import InfluenceSettings
 from spreadcast.dynamics.bursts.text import read_texts, usable_models
 from spreadcast.dynamics.bursts.validation import TARGETS, validate
-from spreadcast.tables.archive import SavedEstimator
-from spreadcast.tables.errors import InputError, notices
-from spreadcast.tables.items import read_items
+from spreadcast.tables.series.items import read_items
 from spreadcast.tables.settings import ReadSettings
-from spreadcast.tables.steps import Step
+from spreadcast.tables.values.steps import Step
 
 _FEWEST_RUMORS = 20
 _LAGS = 7

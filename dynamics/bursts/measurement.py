@@ -6,18 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from spreadcast.core import limits
+from spreadcast.core.durations import DAY, HOUR, MINUTE, WEEK
+from spreadcast.core.errors import notices
 from spreadcast.dynamics.bursts.decay import FEWEST_POINTS, fit_decay, paper_iteration
 from spreadcast.dynamics.bursts.detection import find_outbreaks
 from spreadcast.dynamics.bursts.settings import BurstSettings
-from spreadcast.tables import limits
-from spreadcast.tables.durations import DAY, HOUR, MINUTE, WEEK
-from spreadcast.tables.errors import notices
-from spreadcast.tables.series import Series, joined, read_series
-from spreadcast.tables.series_columns import ID_NAMES
-from spreadcast.tables.series_strays import without_strays
+from spreadcast.tables.series.columns import ID_NAMES
+from spreadcast.tables.series.reading import Series, joined, read_series
+from spreadcast.tables.series.strays import without_strays
+from spreadcast.tables.series.totals import per_step
 from spreadcast.tables.settings import ReadSettings
-from spreadcast.tables.steps import Step, as_column, resolution
-from spreadcast.tables.totals import per_step
+from spreadcast.tables.values.steps import Step, as_column, resolution
 
 _EVENT_STEPS = 60
 _ROUND_STEPS = MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 6 * HOUR, DAY, WEEK

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from spreadcast.tables.settings import Seeded, Settings, setting
+from spreadcast.core.settings import Seeded, Settings, setting
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from spreadcast.core.errors import InputError, notices
+from spreadcast.core.extras import import_extra
+from spreadcast.core.parallel import shards
+from spreadcast.core.settings import option_name
 from spreadcast.dynamics.bursts.settings import InfluenceSettings
-from spreadcast.tables.errors import InputError, notices
-from spreadcast.tables.extras import import_extra
-from spreadcast.tables.parallel import shards
-from spreadcast.tables.settings import option_name
 
 _ENTITIES = ("PER", "ORG", "LOC")
 _READERS = {

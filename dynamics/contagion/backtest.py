@@ -7,6 +7,8 @@ import pandas as pd
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
+from spreadcast.core.parallel import in_parallel
+from spreadcast.core.sampling import evenly_spaced
 from spreadcast.dynamics.contagion.draws import key_of
 from spreadcast.dynamics.contagion.learning import learn, on_clock
 from spreadcast.dynamics.contagion.observed import Observed
@@ -15,8 +17,6 @@ from spreadcast.dynamics.contagion.spread import Spread, simulate
 from spreadcast.graphs.cascades import Cascades
 from spreadcast.graphs.static import Network
 from spreadcast.models.metrics import decision_scores, ranking_scores
-from spreadcast.tables.parallel import in_parallel
-from spreadcast.tables.sampling import evenly_spaced
 
 _LATER_SHARE, _FEWEST_IN_TOPIC, _MOST_TOPICS, _MOST_SCORED, _RUNS = 0.2, 10, 8, 150, 300
 

@@ -6,6 +6,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from spreadcast.core import limits
+from spreadcast.core.errors import InputError, notices
+from spreadcast.core.estimator import SavedEstimator
+from spreadcast.core.settings import option_name
 from spreadcast.dynamics.contagion.draws import key_of
 from spreadcast.dynamics.contagion.intervention import Intervention, intervene
 from spreadcast.dynamics.contagion.scenario import Scenario, Tally
@@ -14,12 +18,8 @@ from spreadcast.dynamics.contagion.spread import Spread, simulate_in_shards
 from spreadcast.graphs.cascades import Cascades, read_cascades
 from spreadcast.graphs.static import Network, read_network, spelled_as
 from spreadcast.graphs.temporal import TemporalGraph
-from spreadcast.tables import limits
-from spreadcast.tables.archive import SavedEstimator
-from spreadcast.tables.errors import InputError, notices
 from spreadcast.tables.seeds import read_seeds
-from spreadcast.tables.settings import option_name
-from spreadcast.tables.stances import POSITIVE, STANCES
+from spreadcast.tables.values.stances import POSITIVE, STANCES
 
 _GRAPH_OPTIONS = ("source", "target", "directed", "bipartite")
 _CASCADE_OPTIONS = ("time", "cascade", "only", "stray_dates")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from spreadcast.core.parallel import distribute, in_parallel
 from spreadcast.dynamics.contagion.cascade_kernel import CascadeRules
 from spreadcast.dynamics.contagion.draws import key_of
 from spreadcast.dynamics.contagion.reverse_reach import best_seeds
@@ -14,8 +15,7 @@ from spreadcast.dynamics.contagion.settings import InterventionSettings
 from spreadcast.dynamics.contagion.spread import Spread, simulate, simulate_in_shards
 from spreadcast.dynamics.contagion.uape_kernel import UapeRules
 from spreadcast.models.intervals import NORMAL_QUANTILE
-from spreadcast.tables.parallel import distribute, in_parallel
-from spreadcast.tables.stances import NEGATIVE, POSITIVE
+from spreadcast.tables.values.stances import NEGATIVE, POSITIVE
 
 DELAYS = (1, 2, 3, 5)
 _CANDIDATES, _BATCHES = 60, 40

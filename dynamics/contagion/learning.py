@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from spreadcast.core.parallel import in_parallel
+from spreadcast.core.sampling import evenly_spaced
 from spreadcast.dynamics.contagion.draws import key_of
 from spreadcast.dynamics.contagion.observed import CHECKPOINTS, Observed
 from spreadcast.dynamics.contagion.settings import ContagionSettings
 from spreadcast.dynamics.contagion.spread import Spread, simulate, uape_numbers
-from spreadcast.tables.parallel import in_parallel
-from spreadcast.tables.sampling import evenly_spaced
-from spreadcast.tables.stances import NEGATIVE, NEUTRAL, POSITIVE, STANCES
+from spreadcast.tables.values.stances import NEGATIVE, NEUTRAL, POSITIVE, STANCES
 
 _EM_ROUNDS = 25
 _PRIOR_SUCCESSES = 1.0  # an edge's own record outweighs the wider rate after this many expected

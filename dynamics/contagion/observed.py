@@ -10,7 +10,7 @@ from spreadcast.dynamics.contagion.scenario import Scenario
 from spreadcast.graphs.cascades import Cascades
 from spreadcast.graphs.pairs import pair_keys, positions
 from spreadcast.graphs.static import Network
-from spreadcast.tables.stances import POSITIVE
+from spreadcast.tables.values.stances import POSITIVE
 
 CHECKPOINTS = 10
 _MOST_STEPS = 60

@@ -7,10 +7,10 @@ samples is within 1 - 1/e of the best spread, up to sampling error.
 import numpy as np
 
 from spreadcast.core.kernels import kernel
+from spreadcast.core.parallel import distribute
 from spreadcast.dynamics.contagion.cascade_kernel import CascadeRules
 from spreadcast.dynamics.contagion.draws import CERTAIN, draw, subkey
 from spreadcast.features.streams import group
-from spreadcast.tables.parallel import distribute
 
 _SHARDS, _MOST_SAMPLES, _MOST_MEMBERS, _MOST_TRIES = 8, 250_000, 4_000_000, 150_000_000  # a shard's
 _FEWEST_COVERED = 6  # samples; a smaller gain is within the noise of the sampling

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from spreadcast.tables import limits
-from spreadcast.tables.errors import InputError
-from spreadcast.tables.settings import Seeded, Settings, setting
+from spreadcast.core import limits
+from spreadcast.core.errors import InputError
+from spreadcast.core.settings import Seeded, Settings, setting
 
 MODELS = ("ic", "lt", "tic", "uape", "eic", "cecm")
 

@@ -6,15 +6,15 @@ from itertools import pairwise
 
 import numpy as np
 
+from spreadcast.core.archive import Stored
+from spreadcast.core.errors import InputError
+from spreadcast.core.parallel import distribute, worker_count
 from spreadcast.dynamics.contagion.cascade_kernel import CascadeRules, run_cascades
 from spreadcast.dynamics.contagion.draws import thresholds
 from spreadcast.dynamics.contagion.scenario import NEVER, RUNS_SHOWN, Scenario, Tally
 from spreadcast.dynamics.contagion.settings import ContagionSettings
 from spreadcast.dynamics.contagion.uape_kernel import UapeRules, run_uape
 from spreadcast.graphs.static import Network
-from spreadcast.tables.archive import Stored
-from spreadcast.tables.errors import InputError
-from spreadcast.tables.parallel import distribute, worker_count
 
 UAPE_ROUNDS = 20
 _RUNS_FOR_A_WORKER = 50

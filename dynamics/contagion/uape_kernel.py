@@ -12,7 +12,7 @@ import numpy as np
 from spreadcast.core.kernels import kernel
 from spreadcast.dynamics.contagion.draws import CERTAIN, draw, subkey
 from spreadcast.dynamics.contagion.scenario import ROUNDS_SHOWN, Scenario, Tally
-from spreadcast.tables.stances import NEUTRAL, POSITIVE
+from spreadcast.tables.values.stances import NEUTRAL, POSITIVE
 
 
 class UapeRules(NamedTuple):

@@ -2,8 +2,8 @@
 
 from functools import cache
 
+from spreadcast.core.errors import InputError
 from spreadcast.dynamics.curves.declaration import CompartmentModel
-from spreadcast.tables.errors import InputError
 
 SFI = CompartmentModel(
     "sfi",

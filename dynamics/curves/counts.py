@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from spreadcast.core.errors import InputError, notices
 from spreadcast.dynamics.curves.declaration import CompartmentModel
-from spreadcast.tables.errors import InputError, notices
-from spreadcast.tables.series import Series
-from spreadcast.tables.shapes import deletable
-from spreadcast.tables.steps import Step, resolution
-from spreadcast.tables.totals import CUMULATIVE, PER_STEP, kinds_of_counts, per_step
+from spreadcast.tables.series.reading import Series
+from spreadcast.tables.series.shapes import deletable
+from spreadcast.tables.series.totals import CUMULATIVE, PER_STEP, kinds_of_counts, per_step
+from spreadcast.tables.values.steps import Step, resolution
 
 _EVENT_STEPS = 60
 

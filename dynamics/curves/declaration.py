@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from spreadcast.core.archive import Stored
+from spreadcast.core.errors import InputError
 from spreadcast.dynamics.curves.expressions import evaluate, expand, names_in
 from spreadcast.dynamics.curves.integrator import GATES, MOST_FACTORS, System, integrate
-from spreadcast.tables.archive import Stored
-from spreadcast.tables.errors import InputError
 
 KINDS = ("rate", "contact", "count", "seed", "number", "share", "time")
 SWITCH = "tau"

@@ -5,20 +5,20 @@ from typing import Any, Self
 
 import pandas as pd
 
+from spreadcast.core import limits
+from spreadcast.core.errors import InputError, notices
+from spreadcast.core.estimator import SavedEstimator
+from spreadcast.core.parallel import distribute
 from spreadcast.dynamics.curves.catalogue import SFI, compartment_model
 from spreadcast.dynamics.curves.counts import curves_of
 from spreadcast.dynamics.curves.declaration import CompartmentModel
 from spreadcast.dynamics.curves.results import fit_curve
 from spreadcast.dynamics.curves.settings import CurveSettings
-from spreadcast.tables import limits
-from spreadcast.tables.archive import SavedEstimator
-from spreadcast.tables.errors import InputError, notices
-from spreadcast.tables.parallel import distribute
-from spreadcast.tables.series import joined, read_series
-from spreadcast.tables.series_columns import ID_NAMES
-from spreadcast.tables.series_strays import without_strays
+from spreadcast.tables.series.columns import ID_NAMES
+from spreadcast.tables.series.reading import joined, read_series
+from spreadcast.tables.series.strays import without_strays
 from spreadcast.tables.settings import ReadSettings
-from spreadcast.tables.times import parse_time
+from spreadcast.tables.values.times import parse_time
 
 _PROCESSES_FROM = 100  # curves; fewer are done before a process has started
 

@@ -7,7 +7,7 @@ from functools import cache
 from types import CodeType
 from typing import Any
 
-from spreadcast.tables.errors import InputError
+from spreadcast.core.errors import InputError
 
 _ALLOWED = (
     ast.Expression,

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from spreadcast.core.errors import InputError
 from spreadcast.dynamics.curves.expressions import evaluate
 from spreadcast.dynamics.curves.problem import Problem
 from spreadcast.dynamics.curves.solver import Fit, solve
 from spreadcast.models.intervals import NORMAL_QUANTILE
-from spreadcast.tables.errors import InputError
 
 _BACKTEST_SHARES = (0.5, 0.65, 0.8)
 _UNTESTED_ERROR = 0.7  # in logs, where the curve is too short for a backtest

@@ -15,6 +15,7 @@ import torch
 from scipy.optimize import minimize
 from torch import Tensor, nn
 
+from spreadcast.core.errors import InputError
 from spreadcast.dynamics.curves.declaration import SWITCH
 from spreadcast.dynamics.curves.expressions import evaluate
 from spreadcast.dynamics.curves.least_squares import by_differences, minimise
@@ -23,7 +24,6 @@ from spreadcast.dynamics.curves.settings import CurveSettings
 from spreadcast.dynamics.curves.solver import Fit, check_fittable, screened_starts
 from spreadcast.models.adam import Adam
 from spreadcast.models.torch_setup import choose_device, one_thread, seeded
-from spreadcast.tables.errors import InputError
 
 _WIDTH, _POINTS = 56, 160
 _STAGE_ONE, _STAGE_TWO, _LBFGS, _GAUSS_NEWTON = 60, 60, 60, 150

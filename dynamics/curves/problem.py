@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from spreadcast.core.errors import InputError
 from spreadcast.dynamics.curves.declaration import CompartmentModel
 from spreadcast.dynamics.curves.expressions import evaluate
-from spreadcast.tables.errors import InputError
 
 # For each kind: where starts are drawn, and the bounds, as multiples of its unit.
 _RANGES = {

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from spreadcast.core.errors import InputError
 from spreadcast.dynamics.curves.catalogue import POWER, SFI
 from spreadcast.dynamics.curves.counts import Curve, Failed
 from spreadcast.dynamics.curves.declaration import CompartmentModel
@@ -15,8 +16,7 @@ from spreadcast.dynamics.curves.forecast import (
 from spreadcast.dynamics.curves.problem import Problem, RecentGrowth
 from spreadcast.dynamics.curves.settings import CurveSettings
 from spreadcast.dynamics.curves.solver import Fit, solve
-from spreadcast.tables.errors import InputError
-from spreadcast.tables.steps import as_column
+from spreadcast.tables.values.steps import as_column
 
 
 def fit_curve(

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from spreadcast.tables import limits
-from spreadcast.tables.settings import Seeded, setting
+from spreadcast.core import limits
+from spreadcast.core.settings import Seeded, setting
 
 _MOST_WEIGHT = 1_000_000_000  # beyond it, the other losses vanish in rounding
 

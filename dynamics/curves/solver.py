@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from spreadcast.core.errors import InputError
 from spreadcast.dynamics.curves.least_squares import Minimum, by_differences, minimise
 from spreadcast.dynamics.curves.problem import Problem
 from spreadcast.models.intervals import NORMAL_QUANTILE
-from spreadcast.tables.errors import InputError
 
 _LEAST_NOISE = 1e-5  # of the data's scale; below it, differences are those of the integrator
 _VAGUE = 3.0  # the spread, in logs, of a parameter about which the data say nothing

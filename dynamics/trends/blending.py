@@ -6,14 +6,14 @@ from functools import partial
 
 import numpy as np
 
+from spreadcast.core.errors import InputError
+from spreadcast.core.parallel import in_parallel
 from spreadcast.dynamics.trends import simple
 from spreadcast.dynamics.trends.cube import LONGEST_LAG, bridged, lags
 from spreadcast.dynamics.trends.fluxcube import FluxCube
 from spreadcast.dynamics.trends.pooled import Pooled, recent_size
 from spreadcast.dynamics.trends.settings import TrendSettings
 from spreadcast.models.intervals import conformal_margins
-from spreadcast.tables.errors import InputError
-from spreadcast.tables.parallel import in_parallel
 
 FEWEST_STEPS = 12
 _ORIGINS, _WEIGHING_ROUNDS, _MOST_ERRORS = 8, 15, 40_000

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from spreadcast.tables.archive import Stored
-from spreadcast.tables.durations import DAY, HOUR
-from spreadcast.tables.steps import Step
+from spreadcast.core.archive import Stored
+from spreadcast.core.durations import DAY, HOUR
+from spreadcast.tables.values.steps import Step
 
 LONGEST_LAG = 8  # steps by which a series may end before the others, and still be forecast
 

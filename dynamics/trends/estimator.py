@@ -5,6 +5,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from spreadcast.core import limits
+from spreadcast.core.errors import InputError, notices
+from spreadcast.core.estimator import SavedEstimator
+from spreadcast.core.parallel import in_parallel
 from spreadcast.dynamics.trends import simple
 from spreadcast.dynamics.trends.blending import FEWEST_STEPS, forecast, scorable, usable_period
 from spreadcast.dynamics.trends.cube import Cube
@@ -13,12 +17,8 @@ from spreadcast.dynamics.trends.fluxcube import FluxCube
 from spreadcast.dynamics.trends.reading import read_cube
 from spreadcast.dynamics.trends.settings import TrendSettings
 from spreadcast.models.intervals import coverage
-from spreadcast.tables import limits
-from spreadcast.tables.archive import SavedEstimator
-from spreadcast.tables.errors import InputError, notices
-from spreadcast.tables.parallel import in_parallel
 from spreadcast.tables.settings import ReadSettings
-from spreadcast.tables.steps import as_column
+from spreadcast.tables.values.steps import as_column
 
 _BACKTEST_HORIZONS, _BACKTEST_ORIGINS, _OPINIONS = (13, 26, 52), 3, 4
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from spreadcast.core.sampling import evenly_spaced
 from spreadcast.dynamics.trends.cube import Cube
 from spreadcast.dynamics.trends.fluxcube import FluxCube
-from spreadcast.tables.sampling import evenly_spaced
-from spreadcast.tables.steps import as_column
+from spreadcast.tables.values.steps import as_column
 
 _FLOW_TIMES = 24
 _SLIGHT = 0.002  # of growth in a step

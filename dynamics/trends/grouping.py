@@ -6,7 +6,7 @@ from scipy.cluster.vq import kmeans, vq
 from scipy.spatial import KDTree
 
 from spreadcast.core.kernels import kernel
-from spreadcast.features.walks import advance, below
+from spreadcast.features.node2vec.walks import advance, below
 
 _MOST_GROUPS, _NEIGHBOURS, _EPOCHS, _NEGATIVES = 6, 8, 200, 5
 _PARAMETER_BITS, _MOVES, _REWEIGHINGS = 32, 4, 3

@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from spreadcast.core import limits
+from spreadcast.core.errors import InputError, notices
 from spreadcast.dynamics.trends.cube import LONGEST_LAG, Cube, lags
-from spreadcast.tables import limits
 from spreadcast.tables.columns import plain_name, spellings
-from spreadcast.tables.errors import InputError, notices
-from spreadcast.tables.series import Series, read_series
-from spreadcast.tables.series_columns import EXPORT_HEADER, VALUE_NAMES
-from spreadcast.tables.series_strays import stray_rows
+from spreadcast.tables.series.columns import EXPORT_HEADER, VALUE_NAMES
+from spreadcast.tables.series.reading import Series, read_series
+from spreadcast.tables.series.strays import stray_rows
+from spreadcast.tables.series.totals import PER_STEP, per_step
 from spreadcast.tables.settings import ReadSettings
-from spreadcast.tables.steps import SLACK, Step
-from spreadcast.tables.times import format_time
-from spreadcast.tables.totals import PER_STEP, per_step
+from spreadcast.tables.values.steps import SLACK, Step
+from spreadcast.tables.values.times import format_time
 
 _ROLES = {
     "location": spellings(

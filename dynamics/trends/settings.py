@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from spreadcast.tables import limits
-from spreadcast.tables.settings import Seeded, setting
+from spreadcast.core import limits
+from spreadcast.core.settings import Seeded, setting
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,13 +16,14 @@ from typing import Any, Self, TypeVar, cast
 
 from filelock import FileLock, Timeout
 
-from spreadcast.pipeline.store.events import index_shelf
+from spreadcast.core.array_cache import INDEX_PREFIX, ArrayCache, index_name
+from spreadcast.core.errors import InputError, notices
+from spreadcast.core.files import UNFINISHED, flush_to_disk, replacing
+from spreadcast.pipeline.store.events import index_cache
 from spreadcast.pipeline.store.manifest import LaterFormat, Manifest, Record, parse_manifest
 from spreadcast.pipeline.store.memory import BUILT_ON, Stage, Store, Value
 from spreadcast.pipeline.store.migration import from_format_1
-from spreadcast.tables.errors import InputError, notices
-from spreadcast.tables.shelf import INDEX_PREFIX, Shelf, index_name
-from spreadcast.tables.writer import MANIFEST, UNFINISHED, flush_to_disk, replacing
+from spreadcast.tables.writer import MANIFEST
 
 REPORT = "report.html"
 _LOCK = ".lock"
@@ -109,10 +110,10 @@ class RunDirectory(Store):
     def folder(self, record: Record) -> Path:
         return self.path.absolute() / Path(record["folder"]).name
 
-    def shelf(self, record: Record) -> Shelf:
+    def array_cache(self, record: Record) -> ArrayCache:
         if record["folder"].startswith("embeddings"):
-            return Shelf(self.folder(record))
-        return index_shelf(self.folder(record))
+            return ArrayCache(self.folder(record))
+        return index_cache(self.folder(record))
 
     def exists(self, record: Record) -> bool:
         return self.folder(record).is_dir()

@@ -12,14 +12,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from spreadcast.core.array_cache import NO_CACHE, ArrayCache, index_name
+from spreadcast.core.cluster import require_shared
+from spreadcast.core.json_text import to_json
+from spreadcast.core.parallel import current_cluster, on_a_worker
 from spreadcast.graphs.cascades import Cascades
 from spreadcast.graphs.temporal import MANY_EVENTS, TemporalGraph
 from spreadcast.pipeline.store.manifest import Record
 from spreadcast.pipeline.store.memory import Stage
-from spreadcast.tables.cluster import require_shared
-from spreadcast.tables.parallel import current_cluster, on_a_worker
-from spreadcast.tables.shelf import NO_SHELF, Shelf, index_name
-from spreadcast.tables.writer import to_json
 
 _EVENTS = "events.parquet"
 _NODES = "nodes.parquet"
@@ -41,13 +41,13 @@ def content_hash(graph: TemporalGraph) -> str:
     return digest.hexdigest()
 
 
-def index_shelf(folder: Path) -> Shelf:
+def index_cache(folder: Path) -> ArrayCache:
     """Where the indexes over some events are kept, if they are large or workers need them."""
     if current_cluster():
         require_shared(folder)
     elif not (folder / _EVENTS).exists() or _count_events(folder) < MANY_EVENTS:
-        return NO_SHELF
-    return Shelf(folder / index_name())
+        return NO_CACHE
+    return ArrayCache(folder / index_name())
 
 
 def _count_events(folder: Path) -> int:
@@ -80,7 +80,7 @@ def _write_update(graph: TemporalGraph, folder: Path) -> dict[str, Any]:
 
 
 def _read_events(folder: Path, record: Record) -> TemporalGraph:
-    columns = index_shelf(folder).get("events", partial(_read_columns, folder))
+    columns = index_cache(folder).get("events", partial(_read_columns, folder))
     return TemporalGraph.of_columns(columns, json.loads((folder / _TRAITS).read_text("utf-8")))
 
 

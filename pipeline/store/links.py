@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 import safetensors.numpy
 
-from spreadcast.features.encoding import Recipe
-from spreadcast.models.evaluation import Evaluation
-from spreadcast.models.fitting import FittedLinks, model_class
-from spreadcast.models.scorer import LinkScorer
-from spreadcast.models.settings import LinkSettings
-from spreadcast.pipeline.store.events import index_shelf
+from spreadcast.core.array_cache import ArrayCache, index_name
+from spreadcast.features.links.encoding import Recipe
+from spreadcast.models.links.evaluation import Evaluation
+from spreadcast.models.links.fitting import FittedLinks, model_class
+from spreadcast.models.links.scorer import LinkScorer
+from spreadcast.models.links.settings import LinkSettings
+from spreadcast.pipeline.store.events import index_cache
 from spreadcast.pipeline.store.manifest import Record
 from spreadcast.pipeline.store.memory import Stage
-from spreadcast.tables.shelf import Shelf, index_name
 
 _ENTROPY = "entropy.parquet"
 _VECTORS = "node2vec.safetensors"
@@ -62,9 +62,9 @@ def _read_trained(folder: Path, record: Record) -> Trained:
     }
     fits = FittedLinks(**scorers, curve=pd.read_parquet(folder / _CURVE))
     # The vectors of a large log are mapped from a cache, as its other indexes are.
-    is_large = index_shelf(folder.with_name(record["trained_on"]["folder"])).folder
-    shelf = Shelf(folder / index_name() if is_large else None)
-    (vectors,) = shelf.get(
+    is_large = index_cache(folder.with_name(record["trained_on"]["folder"])).folder
+    array_cache = ArrayCache(folder / index_name() if is_large else None)
+    (vectors,) = array_cache.get(
         "vectors", lambda: [safetensors.numpy.load_file(folder / _VECTORS)["vectors"]]
     )
     return Trained(fits, vectors)
@@ -81,7 +81,7 @@ def _read_evaluation(folder: Path, record: Record) -> Evaluation:
     return Evaluation(*(pd.read_parquet(folder / f"{name}.parquet") for name in names))
 
 
-# Its folder is a shelf, which Node2Vec fills one checkpoint at a time.
+# Its folder is a cache, which Node2Vec fills one checkpoint at a time.
 EMBEDDINGS: Stage[None] = Stage(
     "embeddings", lambda nothing, folder: {}, lambda folder, record: None, _RUN_AGAIN
 )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any, Required, TypedDict
 
-from spreadcast.tables.writer import to_json
+from spreadcast.core.json_text import to_json
 
 FORMAT = 2
 _FORMAT_KEY = "spreadcast_run_format"

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
 
+from spreadcast.core.array_cache import NO_CACHE, ArrayCache
+from spreadcast.core.errors import InputError
+from spreadcast.core.settings import Settings
 from spreadcast.core.source_digest import source_digest
-from spreadcast.models.settings import LinkSettings
+from spreadcast.models.links.settings import LinkSettings
 from spreadcast.pipeline.store.manifest import Manifest, Record, fingerprint
-from spreadcast.tables.errors import InputError
-from spreadcast.tables.settings import Settings
-from spreadcast.tables.shelf import NO_SHELF, Shelf
 
 Value = TypeVar("Value")
 
@@ -46,7 +46,7 @@ class Store:
     def __init__(self, manifest: Manifest | None = None) -> None:
         self.manifest = manifest or Manifest()
         self._values: dict[str, Any] = {}
-        self._shelves: dict[str, Shelf] = {}
+        self._caches: dict[str, ArrayCache] = {}
         self._open_transactions = 0
 
     @property
@@ -134,7 +134,7 @@ class Store:
                     copies[folder] = held[folder]
                 else:
                     stage = schemas[folder.partition("-")[0]]
-                    self._shelves[folder] = other.shelf(record)
+                    self._caches[folder] = other.array_cache(record)
                     copies[folder] = self._write(stage, record, other.get(stage, record))
             if "trained_on" in record:
                 return copies[folder] | {"trained_on": copy(record["trained_on"])}
@@ -172,9 +172,9 @@ class Store:
             if not self._open_transactions:
                 self._sweep_up()
 
-    def shelf(self, record: Record) -> Shelf:
+    def array_cache(self, record: Record) -> ArrayCache:
         """Where arrays that are derived from a stage's output may be cached."""
-        return self._shelves.get(record["folder"], NO_SHELF)
+        return self._caches.get(record["folder"], NO_CACHE)
 
     def exists(self, record: Record) -> bool:
         return record["folder"] in self._values

@@ -4,7 +4,7 @@ import numpy as np
 
 from spreadcast.graphs.schedule import Schedule
 from spreadcast.graphs.temporal import TemporalGraph
-from spreadcast.models.settings import LinkSettings
+from spreadcast.models.links.settings import LinkSettings
 from spreadcast.pipeline.store.manifest import Manifest
 from spreadcast.pipeline.store.memory import Store
 
@@ -40,6 +40,9 @@ def from_format_1(manifest: Manifest) -> Manifest:
     for name, default in _DEFAULTS_NOW_LEFT_OPEN.items():
         if settings.get(name) == default:
             settings[name] = None
+    for name in ("window", "stride"):
+        if isinstance(settings.get(name), int | float):
+            settings[name] = f"{settings[name]}s"
     store = Store(Manifest(settings, manifest.stages))
     parsed = store.settings
     if ingested := store.record("ingest"):

@@ -13,9 +13,9 @@ import pytest
 from distributed import Client
 
 import spreadcast
+from spreadcast.core.errors import notices
+from spreadcast.core.parallel import distribute
 from spreadcast.pipeline.store.directory import RunDirectory
-from spreadcast.tables.errors import notices
-from spreadcast.tables.parallel import distribute
 
 pytestmark = pytest.mark.xdist_group("cluster")
 

@@ -11,7 +11,7 @@ from spreadcast.dynamics.bursts.text import usable_models
 from spreadcast.dynamics.bursts.validation import validate
 from spreadcast.reports.bursts import influence_verdict, outbreak_page
 from spreadcast.tables.settings import ReadSettings
-from spreadcast.tables.steps import Step
+from spreadcast.tables.values.steps import Step
 
 EXAMPLE = {"attenuation": -0.605, "peak": 10.69, "baseline": 22653}
 NO_TEXT = {"text_model": "none", "entity_model": "none", "sentiment_model": "none"}

@@ -11,7 +11,7 @@ from spreadcast.dynamics.contagion.scenario import Scenario
 from spreadcast.dynamics.contagion.settings import ContagionSettings
 from spreadcast.dynamics.contagion.spread import Spread, simulate
 from spreadcast.graphs.static import read_network
-from spreadcast.tables.stances import STANCES
+from spreadcast.tables.values.stances import STANCES
 
 GRAPH = nx.gnp_random_graph(120, 0.04, seed=1, directed=True)
 NETWORK = read_network(GRAPH)

@@ -4,8 +4,8 @@ import pytest
 
 from spreadcast import read_events
 from spreadcast.features import streams
-from spreadcast.features.contacts import recent_neighbours
-from spreadcast.features.history import NODE_FEATURES, PAIR_FEATURES, History
+from spreadcast.features.links.contacts import recent_neighbours
+from spreadcast.features.links.history import NODE_FEATURES, PAIR_FEATURES, History
 from spreadcast.graphs.pairs import PairIndex
 
 WINDOW = 2 * 86400.0

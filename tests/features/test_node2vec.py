@@ -5,10 +5,10 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from spreadcast import Node2Vec, read_events
-from spreadcast.features import checkpoints
-from spreadcast.features.checkpoints import Checkpoints
+from spreadcast.features.node2vec import checkpoints
+from spreadcast.features.node2vec.checkpoints import Checkpoints
+from spreadcast.features.node2vec.walks import random_walks
 from spreadcast.features.settings import Node2VecSettings
-from spreadcast.features.walks import random_walks
 from spreadcast.graphs.schedule import make_schedule
 from spreadcast.graphs.settings import WindowSettings
 from spreadcast.graphs.snapshots import snapshot

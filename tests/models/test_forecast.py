@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from spreadcast import LinkPredictor, read_events
-from spreadcast.models import candidates
+from spreadcast.models.links import candidates
 
 
 @pytest.mark.parametrize("ratio", [1, 6])

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from spreadcast import InputError, paths, rank, read_events
-from spreadcast.features.reach import reach_between
+from spreadcast.features.cascades.reach import reach_between
 from spreadcast.graphs.pairs import PairIndex
 
 

@@ -6,15 +6,15 @@ import pytest
 import torch
 
 from spreadcast import LinkPredictor, read_events
-from spreadcast.features.checkpoints import Checkpoints
-from spreadcast.features.encoding import encode
-from spreadcast.features.indexes import Indexer
+from spreadcast.features.links.encoding import encode
+from spreadcast.features.links.indexes import Indexer
+from spreadcast.features.node2vec.checkpoints import Checkpoints
 from spreadcast.graphs.pairs import pair_keys
 from spreadcast.graphs.schedule import make_schedule
-from spreadcast.models.evaluation import evaluate
-from spreadcast.models.fitting import fit_scorer, recipe_of
-from spreadcast.models.next_event import event_logits
-from spreadcast.models.settings import INPUTS, LinkSettings
+from spreadcast.models.links.evaluation import evaluate
+from spreadcast.models.links.fitting import fit_scorer, recipe_of
+from spreadcast.models.links.next_event import event_logits
+from spreadcast.models.links.settings import INPUTS, LinkSettings
 
 
 def with_another_future(log, time):

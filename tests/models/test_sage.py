@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from spreadcast import LinkPredictor
-from spreadcast.models.sage import DglSageLayer, SageLayer
+from spreadcast.models.links.sage import DglSageLayer, SageLayer
 
 H = torch.tensor([[9.0, 9], [1, 0], [0, 2], [4, 4]])
 ROWS, NEIGHBOURS = torch.tensor([1, 2, 3]), torch.tensor([[2, 3], [1, 0], [0, 0]])

@@ -87,7 +87,7 @@ def test_the_last_model_answers_until_a_new_one_is_whole(
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patched:
-        patched.setattr("spreadcast.models.graphsage.GraphSage.save", interrupt)
+        patched.setattr("spreadcast.models.links.graphsage.GraphSage.save", interrupt)
         if how == "run":
             cli("run", run_folder, "--window", "3d", code=130)
         elif how == "replace":

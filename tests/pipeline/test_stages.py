@@ -9,7 +9,7 @@ import pytest
 SCRIPTS = Path(__file__).parents[2] / "pipeline"
 
 
-def test_scripts_in_new_processes_equal_python_whatever_the_jobs(log_file, tmp_path, fitted):
+def test_scripts_in_new_processes_equal_python_whatever_the_jobs(cli, log_file, tmp_path, fitted):
     run, top = tmp_path / "run", tmp_path / "top.parquet"
     for script, *arguments in (
         ("ingest", log_file, "--out", run, "--window", "2d"),
@@ -17,9 +17,9 @@ def test_scripts_in_new_processes_equal_python_whatever_the_jobs(log_file, tmp_p
         ("train", run, "--examples", 2000, "--epochs", 2, "--jobs", 1),
         ("evaluate", run, "--jobs", 3, "--out", tmp_path / "steps.parquet"),
         ("report", run),
-        ("predict", run, "--top", 50, "--out", top, "--jobs", 1),
     ):
         subprocess.run([sys.executable, SCRIPTS / f"{script}.py", *map(str, arguments)], check=True)
+    cli("predict", run, "--top", 50, "--out", top, "--jobs", 1)
     pd.testing.assert_frame_equal(pd.read_parquet(top), fitted.top_links(50), check_exact=True)
     pd.testing.assert_frame_equal(
         pd.read_parquet(tmp_path / "steps.parquet"), fitted.evaluation_.per_step, check_exact=True

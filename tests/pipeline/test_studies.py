@@ -5,7 +5,8 @@ from scipy.stats import ttest_1samp
 from spreadcast import benchmark, experiment, sample_events, sweep
 from spreadcast.graphs.event_negatives import EventNegatives
 from spreadcast.graphs.pairs import PairIndex
-from spreadcast.pipeline import protocols, studies, trials
+from spreadcast.pipeline.studies import comparison as studies
+from spreadcast.pipeline.studies import protocols, trials
 
 
 def test_a_sweep_resumes_and_does_not_depend_on_jobs(cli, run_folder, monkeypatch, tmp_path):

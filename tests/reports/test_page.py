@@ -8,7 +8,7 @@ from spreadcast.pipeline.opening import open_cascades
 from spreadcast.reports.bursts import outbreak_page
 from spreadcast.reports.charts import band, chart, lightened, line, on_axis
 from spreadcast.reports.page import Page, Section
-from spreadcast.tables.steps import Step
+from spreadcast.tables.values.steps import Step
 
 
 def test_a_page_stays_under_ten_megabytes():

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from spreadcast import InputError, read_events
-from spreadcast.tables import limits
+from spreadcast.core import limits
 
 FRAME = pd.DataFrame({"source": [f"u{n % 7}" for n in range(90)], "target": "v", "time": range(90)})
 TEXT = FRAME.to_csv(index=False)

@@ -15,8 +15,8 @@ import pyarrow as pa
 import pytest
 
 from spreadcast import InputError, read_events
-from spreadcast.tables import limits
-from spreadcast.tables.interning import intern
+from spreadcast.core import limits
+from spreadcast.tables.values.interning import intern
 
 START = 1_709_251_200
 EVENTS = [(f"u{i % 7}", f"u{(i + 1 + i % 3) % 7}", START + 18_000 * i) for i in range(120)]

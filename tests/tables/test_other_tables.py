@@ -6,9 +6,9 @@ import pytest
 
 from spreadcast import InputError
 from spreadcast.graphs.static import read_network
-from spreadcast.tables.items import read_items
 from spreadcast.tables.seeds import read_seeds
-from spreadcast.tables.series import joined, read_series
+from spreadcast.tables.series.items import read_items
+from spreadcast.tables.series.reading import joined, read_series
 from spreadcast.tables.settings import ReadSettings
 
 

@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 
 from spreadcast import InputError
-from spreadcast.tables.items import read_items
-from spreadcast.tables.series import joined, read_series
-from spreadcast.tables.series_columns import ID_NAMES
-from spreadcast.tables.series_strays import without_strays
+from spreadcast.tables.series.columns import ID_NAMES
+from spreadcast.tables.series.items import read_items
+from spreadcast.tables.series.reading import joined, read_series
+from spreadcast.tables.series.strays import without_strays
+from spreadcast.tables.series.totals import kinds_of_counts, per_step
 from spreadcast.tables.settings import ReadSettings
-from spreadcast.tables.totals import kinds_of_counts, per_step
 
 DAYS = pd.date_range("2024-03-01", periods=60)
 TOTAL = (5000 / (1 + np.exp((12 - np.arange(60)) / 2.5))).round()

@@ -3,7 +3,7 @@ import pytest
 
 from spreadcast import InputError
 from spreadcast.tables.settings import ReadSettings
-from spreadcast.tables.strays import settle_strays
+from spreadcast.tables.values.strays import settle_strays
 
 DAY = 86400
 LOG = 1.7e9 + np.sort(np.random.default_rng(0).uniform(0, 60 * DAY, 2000))

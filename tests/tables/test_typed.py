@@ -11,11 +11,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from spreadcast import InputError, read_events
+from spreadcast.core.array_cache import ArrayCache
 from spreadcast.graphs.intake import read_on_cluster
-from spreadcast.tables.numbers import is_numeric, read_numbers
 from spreadcast.tables.reader import read_table
 from spreadcast.tables.settings import ReadSettings
-from spreadcast.tables.shelf import Shelf
+from spreadcast.tables.values.numbers import is_numeric, read_numbers
 
 START = 1_709_251_200  # 2024-03-01 UTC
 TIMES = [START, START + 3600, START + 90_000]
@@ -122,9 +122,9 @@ def test_periods_are_their_first_moments(tmp_path):
 
 def test_shards_settle_ids_and_late_dates_as_the_whole_table_does(write, tmp_path):
     def read(**options):
-        with Shelf.temporary(tmp_path) as shelf:
-            shelf.folder.mkdir()
-            graph = read_on_cluster(tmp_path / "f", ReadSettings(**options), shelf)
+        with ArrayCache.temporary(tmp_path) as array_cache:
+            array_cache.folder.mkdir()
+            graph = read_on_cluster(tmp_path / "f", ReadSettings(**options), array_cache)
             return len(graph), len(graph.ids)
 
     for part, name in enumerate(["alice", "ALICE"]):

@@ -7,8 +7,9 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from spreadcast import InputError, read_events
-from spreadcast.tables.durations import parse_duration
-from spreadcast.tables.writer import TABLE_ENDINGS, replacing, write_table
+from spreadcast.core.durations import parse_duration
+from spreadcast.core.files import replacing
+from spreadcast.tables.writer import TABLE_ENDINGS, write_table
 
 IDS = st.text("ab07=+-@'\",;|\t\n <>&#%.用é", min_size=1, max_size=6).filter(
     lambda s: s == s.strip()

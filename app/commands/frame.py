@@ -1,0 +1,179 @@
+"""What every command shares: options made from settings, output, and exit codes."""
+
+import inspect
+import logging
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from spreadcast.core.errors import InputError, notices, on_the_command_line
+from spreadcast.core.settings import Settings, describe_setting, option_name
+from spreadcast.tables.settings import ReadSettings
+
+if TYPE_CHECKING:
+    from spreadcast.reports.result import Result
+
+RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="The run directory.")]
+AsOf = Annotated[
+    str | None, typer.Option(metavar="TIME", help="The present: only earlier events are used.")
+]
+Changes = dict[str, Any]  # the settings that the user gave
+
+TIMED_READING = (ReadSettings, "time time_format timezone encoding only stray_dates")
+
+_OPPOSITES = {"directed": "/--undirected"}
+_SHARED_OPTIONS = {
+    "json": (bool, False, "Print one JSON document."),
+    "out": (Path | None, None, "Write the table: .csv, .tsv, .parquet, .json or .jsonl."),
+    "report": (Path | None, None, "Draw the result in this HTML file."),
+    "jobs": (int | None, None, "Cores to use; all by default."),
+    "cluster": (str | None, None, "Run on this Dask scheduler, such as tcp://host:8786."),
+}
+
+
+def command(
+    shared: tuple[str, ...] = (), /, **groups: type[Settings] | tuple[type[Settings], str]
+) -> Callable[[Callable[..., "Result"]], Callable[..., None]]:
+    """Make a function a command.
+
+    Each keyword names a parameter that receives, as a dict, the options that the user gave from
+    a settings class, or from some of its fields; after a last "...", the others work too, but are
+    left out of the help. `shared` names which of --out, --report, --jobs and --cluster it takes.
+    """
+
+    def decorate(function: Callable[..., "Result"]) -> Callable[..., None]:
+        options = {name: list(_setting_options(group)) for name, group in groups.items()}
+        own = [p for p in inspect.signature(function).parameters.values() if p.name not in groups]
+        shown = [_option(name, *_SHARED_OPTIONS[name]) for name in ("json", *shared)]
+
+        def invoke(**given: Any) -> None:
+            wanted = {option.name: given.pop(option.name) for option in shown}
+            for name, group in options.items():
+                chosen = {option.name: given.pop(option.name) for option in group}
+                given[name] = {key: value for key, value in chosen.items() if value is not None}
+            with on_the_command_line(), _reporting_errors():
+                values = [
+                    v
+                    for value in given.values()
+                    for v in (value if isinstance(value, list) else [value])
+                ]
+                _check_outputs(wanted, [value for value in values if isinstance(value, Path)])
+                with _running_on(wanted.pop("cluster", None), wanted.pop("jobs", None)):
+                    _show(function(**given), **wanted)
+
+        parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in own]
+        parameters += [*shown, *(option for group in options.values() for option in group)]
+        invoke.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        invoke.__annotations__ = {p.name: p.annotation for p in parameters}
+        invoke.__doc__, invoke.__name__ = function.__doc__, function.__name__
+        return invoke
+
+    return decorate
+
+
+@contextmanager
+def working_on(step: str) -> Iterator[None]:
+    """A spinner on a terminal; nothing in a log file."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+
+    with Console(stderr=True).status(step):
+        yield
+
+
+def _setting_options(group: Any) -> Iterator[inspect.Parameter]:
+    settings, names = group if isinstance(group, tuple) else (group, "")
+    for spec in fields(settings):
+        is_named = not names or spec.name in names.split()
+        if not (is_named or names.endswith("...")):
+            continue
+        kinds = {bool: bool, int: int, float: float}
+        kind = next((k for k in kinds if spec.type in (k, k | None)), str)
+        text = describe_setting(spec)
+        if spec.default is not None and kind is not bool:
+            text += f" [default: {spec.default}]"
+        yield _option(spec.name, kind | None, None, text, hidden=not is_named)
+
+
+def _option(
+    name: str, kind: Any, default: Any, text: str, hidden: bool = False
+) -> inspect.Parameter:
+    flag = option_name(name)
+    if kind == bool | None:
+        flag += _OPPOSITES.get(name, f"/--no-{flag[2:]}")
+    annotation = Annotated[kind, typer.Option(flag, help=text, show_default=False, hidden=hidden)]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
+    )
+
+
+@contextmanager
+def _running_on(address: str | None, jobs: int | None) -> Iterator[None]:
+    from spreadcast.core.cluster import Cluster
+    from spreadcast.core.parallel import parallel_config
+
+    with parallel_config(jobs), nullcontext() if address is None else Cluster(address):
+        yield
+
+
+def _check_outputs(wanted: dict[str, Any], inputs: list[Path]) -> None:
+    from spreadcast.tables.writer import TABLE_ENDINGS, check_destination
+
+    for name, endings in (("out", TABLE_ENDINGS), ("report", (".html", ".htm"))):
+        if wanted.get(name):
+            check_destination(wanted[name], endings, inputs)
+
+
+def _show(
+    result: "Result", json: bool, out: Path | None = None, report: Path | None = None
+) -> None:
+    from spreadcast.core.json_text import to_json
+    from spreadcast.tables.writer import write_table
+
+    if out and result.table is not None:
+        write_table(result.table, out)
+    if report:
+        result.report().save(report)
+    if json:
+        print(to_json(result.parts, ascii=True))
+    else:
+        print(_printable(result.text))
+    sys.stdout.flush()
+
+
+def _printable(text: str) -> str:
+    """Users' text must not steer the terminal, nor fail where the terminal cannot show it."""
+    text = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(_printable(f"Note: {record.getMessage()}"), file=sys.stderr)
+
+
+@contextmanager
+def _reporting_errors() -> Iterator[None]:
+    handler = _Notices()
+    notices.addHandler(handler)
+    try:
+        yield
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except MemoryError as error:
+        print(f"Error: there is not enough memory. {error}", file=sys.stderr)
+        raise typer.Exit(1) from None
+    except (InputError, OSError) as error:
+        print(_printable(f"Error: {error}"), file=sys.stderr)
+        raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+    finally:
+        notices.removeHandler(handler)

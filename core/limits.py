@@ -1,0 +1,24 @@
+"""The largest input that is accepted. Each limit is stated in docs/inputs.md."""
+
+from spreadcast.core.errors import InputError
+
+LINE_BYTES = 16_000_000
+EXPANSION = 100  # of a compressed file; tables of events come to about 3 to 30
+FREELY_UNPACKED_BYTES = 20_000_000  # up to here, a file may expand by any factor
+ROWS = 1_000_000_000
+NODES = 500_000_000
+WINDOWS = 1_000_000
+OVERLAP = 100  # sliding windows that share one event
+LINKS = 50_000_000  # rows of one forecast
+NEXT_USERS = 1000  # for one cascade
+HORIZON = 100_000  # steps of a forecast
+RUNS = 100_000_000  # of a simulation
+TOPICS = 32  # simulated together
+CELLS = 50_000_000  # steps × locations × keywords
+KEYWORDS = 100
+TRIALS = 10_000  # fits of one sweep
+
+
+def enforce(count: float, limit: int, what: str, remedy: str) -> None:
+    if count > limit:
+        raise InputError(f"{what} is over the limit of {limit:,}. {remedy}")

@@ -1,0 +1,1 @@
+"""Features of cascades and of the paths through a log."""

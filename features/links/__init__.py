@@ -1,0 +1,1 @@
+"""The link model's feature blocks, and the indexes behind them."""

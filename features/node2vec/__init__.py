@@ -1,0 +1,1 @@
+"""Node2Vec: random walks, skip-gram, and refits as a log grows."""

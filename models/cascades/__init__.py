@@ -1,0 +1,1 @@
+"""Models of who matters, how big a cascade gets, and who joins it next."""

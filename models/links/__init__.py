@@ -1,0 +1,1 @@
+"""Link models: their training, their scores and their forecasts."""

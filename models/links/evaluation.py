@@ -1,0 +1,208 @@
+"""Scores of a link model beside the baselines, overall and by time step."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spreadcast.core.errors import InputError, notices
+from spreadcast.core.parallel import distribute, in_parallel
+from spreadcast.core.random_streams import random_stream
+from spreadcast.features.links.indexes import Indexes
+from spreadcast.models.links import baselines
+from spreadcast.models.links.fitting import fit_scorer
+from spreadcast.models.links.lift import lift
+from spreadcast.models.links.sampled_pairs import TestPairs, sample_test_pairs
+from spreadcast.models.links.scorer import LinkScorer
+from spreadcast.models.links.settings import LinkSettings
+from spreadcast.models.links.top_checks import check_top_links
+from spreadcast.models.metrics import (
+    auc_interval,
+    best_threshold,
+    decision_scores,
+    middle_ranks,
+    ranking_scores,
+)
+
+MODELS = ("spreadcast", "lift", "edgebank", "popularity")
+_ROLLING_FITS, _ROLLING_WARM_UP = 4, 0.25
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Tables of a backtest. docs/links.md describes their columns."""
+
+    overall: pd.DataFrame
+    per_step: pd.DataFrame
+    top_links: pd.DataFrame
+    reliability: pd.DataFrame
+
+    def score(self, name: str = "auc", **where: str) -> float:
+        """One overall figure: by default the model's, on the test, against random pairs."""
+        wanted = {"model": MODELS[0], "split": "test", "negatives": "random", "links": "all"}
+        rows = self.overall
+        for column, value in (wanted | where).items():
+            rows = rows[rows[column] == value]
+        return float(rows[name].iloc[0]) if len(rows) else np.nan
+
+
+def evaluate(
+    scorer: LinkScorer, indexes: Indexes, settings: LinkSettings, rolling: bool
+) -> Evaluation:
+    answer = partial(answer_span, indexes=indexes, seed=settings.seed)
+    validation, test = (
+        answer(scorer, *indexes.schedule.part(part)) for part in ("validation", "test")
+    )
+    if test.empty:
+        notices.warning("No test link joins two nodes that were already known: nothing to score.")
+    parts = {"validation": decide(validation, validation), "test": decide(test, validation)}
+    if rolling:
+        parts["rolling"] = _walk_forward(indexes, settings, answer)
+    answers = pd.concat([part.assign(split=name) for name, part in parts.items()])
+    return Evaluation(
+        _overall(answers, settings.seed),
+        _per_step(answers, indexes, settings.seed),
+        *check_top_links(scorer, indexes),
+    )
+
+
+def answer_span(
+    scorer: LinkScorer,
+    start: float,
+    end: float,
+    indexes: Indexes,
+    seed: int,
+    ranked: bool = True,
+) -> pd.DataFrame:
+    """A row for each question of [start, end), with every model's score of it."""
+
+    def answer(step: TestPairs) -> pd.DataFrame:
+        kinds = {"positive": step.positives, **step.negatives}
+        keys = np.concatenate([*kinds.values(), step.ranking_negatives.ravel()])
+        drawn, asked = keys >= 0, sum(map(len, kinds.values()))
+        logits = scorer.logits(indexes, keys[drawn], step.start)
+        scores = np.full((len(MODELS), len(keys)), np.nan)
+        scores[:, drawn] = [
+            logits,
+            lift(indexes, keys[drawn], logits, step.start),
+            baselines.edgebank(indexes, keys[drawn], step.start),
+            baselines.popularity(indexes, keys[drawn], step.start),
+        ]
+        rows = {"kind": np.repeat(list(kinds), list(map(len, kinds.values())))}
+        for model, score in zip(MODELS, scores, strict=True):
+            ranks = middle_ranks(
+                score[: len(step.ranking_negatives)],
+                score[asked:].reshape(step.ranking_negatives.shape),
+            )
+            rows[model] = score[:asked]
+            rows[f"{model}_rank"] = np.append(ranks, np.full(asked - len(ranks), np.nan))
+        facts = {name: getattr(step, name) for name in TestPairs._fields[:5]}
+        return pd.DataFrame(rows | facts)[drawn[:asked]]
+
+    steps = sample_test_pairs(indexes.pairs, indexes.schedule, (start, end), seed, ranked)
+    columns = ["kind", *MODELS, *(f"{model}_rank" for model in MODELS), *TestPairs._fields[:5]]
+    frames = list(distribute(answer, steps))
+    return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=columns)
+
+
+def decide(answers: pd.DataFrame, validation: pd.DataFrame) -> pd.DataFrame:
+    """Positives beside each kind of negative, with verdicts at the threshold best on validation."""
+    parts = []
+    for kind in ("random", "historical"):
+        rows, tuning = (f[f.kind.isin(["positive", kind])] for f in (answers, validation))
+        label = (tuning.kind == "positive").to_numpy()
+        said = {
+            f"{model}_said": rows[model] >= best_threshold(label, tuning[model].to_numpy(float))
+            for model in MODELS
+        }
+        parts.append(rows.assign(negatives=kind, label=rows.kind == "positive", **said))
+    return pd.concat(parts)
+
+
+def measure(rows: pd.DataFrame, model: str, seed: int) -> dict[str, Any]:
+    label, score = rows.label.to_numpy(bool), rows[model].to_numpy(float)
+    auc, ap = ranking_scores(label, score)
+    lower, upper = auc_interval(label, score, random_stream(seed, "bootstrap"))
+    ranks = rows[f"{model}_rank"].dropna().astype(float)
+    return {
+        "positives": int(label.sum()),
+        "auc": auc,
+        "auc_lower": lower,
+        "auc_upper": upper,
+        "ap": ap,
+        **decision_scores(label, rows[f"{model}_said"].to_numpy(bool)),
+        "mrr": (1 / ranks).mean(),
+        "hits_at_10": (ranks <= 10).mean(),
+    }
+
+
+def _overall(answers: pd.DataFrame, seed: int) -> pd.DataFrame:
+    def score(group: tuple[tuple[str, str], pd.DataFrame]) -> list[dict[str, Any]]:
+        (split, kind), rows = group
+        steps, table = rows.drop_duplicates("start"), []
+        left_out = 1 - steps.known_links.sum() / steps.links.sum()
+        kept = {"all": True, "new": rows.edgebank == 0, "repeated": rows.edgebank == 1}
+        for links, keep in kept.items():
+            chosen = rows[~rows.label | keep]
+            if chosen.label.any():
+                where = {"split": split, "negatives": kind, "links": links}
+                table += [
+                    {"model": model, **where, **measure(chosen, model, seed), "left_out": left_out}
+                    for model in MODELS
+                ]
+        return table
+
+    groups = answers.groupby(["split", "negatives"], sort=False)
+    return pd.DataFrame([row for table in in_parallel(score, groups) for row in table])
+
+
+def _per_step(answers: pd.DataFrame, indexes: Indexes, seed: int) -> pd.DataFrame:
+    table, schedule = [], indexes.schedule
+    for (split, kind, start), rows in answers.groupby(["split", "negatives", "start"], sort=False):
+        first, label = rows.iloc[0], rows.label.to_numpy(bool)
+        others = {f"{m}_auc": ranking_scores(label, rows[m].to_numpy(float))[0] for m in MODELS[1:]}
+        on_grid = round((start - schedule.start) / schedule.stride)
+        table.append(
+            {
+                "step": on_grid if split == "rolling" else schedule.step_number(start),
+                "start": start,
+                "end": first.end,
+                "split": split,
+                "negatives": kind,
+                **measure(rows, MODELS[0], seed),
+                **others,
+                "left_out": 1 - first.known_links / first.links,
+                "partial": bool(first.partial),
+            }
+        )
+    return pd.DataFrame(table)
+
+
+def _walk_forward(
+    indexes: Indexes,
+    settings: LinkSettings,
+    answer: Callable[..., pd.DataFrame],
+) -> pd.DataFrame:
+    """Refit a few times. Each fit chooses its epochs and thresholds on its own latest windows."""
+    schedule = indexes.schedule
+    starts = schedule.steps(indexes.graph, schedule.start, schedule.end).start.to_numpy()
+    places = np.linspace(max(3, _ROLLING_WARM_UP * len(starts)), len(starts), _ROLLING_FITS + 1)
+    firsts = np.unique(places[:-1].astype(int))
+    firsts = firsts[firsts < len(starts)]
+    parts = []
+    for first, end in zip(firsts, [*starts[firsts[1:]], schedule.end], strict=False):
+        tuning = starts[first - max(1, first // 10)], starts[first]
+        try:
+            scorer, _ = fit_scorer(indexes, settings, *tuning)
+        except InputError as error:
+            notices.warning(f"One rolling fit was skipped. {error}")
+            continue
+        parts.append(
+            decide(answer(scorer, starts[first], end), answer(scorer, *tuning, ranked=False))
+        )
+    if not parts:
+        raise InputError("The log has too few windows for --rolling. Use a shorter --window.")
+    return pd.concat(parts)

@@ -1,0 +1,1 @@
+"""Settings compared over seeds, and the published protocols."""

@@ -1,0 +1,169 @@
+"""Sweeps and the paper's experiments: settings compared over seeds, and chosen on validation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import t as student
+
+from spreadcast.core import limits
+from spreadcast.core.durations import format_duration
+from spreadcast.core.errors import InputError
+from spreadcast.core.parallel import parallel_config
+from spreadcast.pipeline.opening import Log, open_log
+from spreadcast.pipeline.studies.trials import run_trials
+from spreadcast.reports.page import Page, Shown
+from spreadcast.reports.studies import study_page, summary_table
+
+_CONFIDENCE = 0.9
+_PAPER_GRID = {"alpha": [0.2, 0.6, 1, 1.5, 2, 5]}
+_TABLE_1 = {
+    "DTWRE": "lne,dtwre,node2vec",
+    "degree": "degree",
+    "PageRank": "pagerank",
+    "Node2Vec": "node2vec",
+    "static Rényi": "lne",
+}
+_ABLATION: dict[str, dict[str, Any]] = {
+    "full": {},
+    "no entropy": {"inputs": "node2vec,history"},
+    "no time weighting": {"inputs": "lne,node2vec,history"},
+    "no Node2Vec": {"inputs": "lne,dtwre,history"},
+    "no GraphSAGE": {"layers": 0},
+    "no history": {"inputs": "lne,dtwre,node2vec"},
+}
+
+
+@dataclass(frozen=True)
+class Study(Shown):
+    """`table` has a row for each setting, with means and `_sd` over seeds; `trials` has every fit.
+
+    `difference` is the validation AUC minus the reference's, with a 90% interval paired by seed.
+    """
+
+    table: pd.DataFrame
+    trials: pd.DataFrame
+    best: dict[str, Any]
+    verdict: str
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        """For a paper: each mean ± its standard deviation over seeds, as text."""
+        return summary_table(self.table, list(self.best))
+
+    def report(self) -> Page:
+        return study_page(self.table, self.trials, list(self.best), self.verdict)
+
+    def __repr__(self) -> str:
+        return f"{self.summary.to_string(index=False)}\n{self.verdict}"
+
+
+def sweep(data: Any, *, seeds: int = 3, jobs: int | None = None, **settings: Any) -> Study:
+    """Try every combination of the settings that are lists, on a run directory or on events.
+
+    With no list, it tries the paper's values of α.
+    """
+    grid = {k: list(v) for k, v in settings.items() if isinstance(v, list | tuple | np.ndarray)}
+    if "seed" in grid:
+        raise InputError("A sweep tries several seeds of each setting itself. Give --seeds.")
+    fixed = {name: value for name, value in settings.items() if name not in grid}
+    grid = grid or {name: values for name, values in _PAPER_GRID.items() if name not in fixed}
+    if not grid or not all(grid.values()):
+        raise InputError("A sweep needs a list of values, such as --alpha 0.2,0.6,1.")
+    size = np.prod([len(values) for values in grid.values()], dtype=float) * seeds
+    limits.enforce(size, limits.TRIALS, "The number of fits", "Try fewer values or --seeds.")
+    rows = [
+        dict(zip(grid, values, strict=True))
+        for values in product(*map(dict.fromkeys, grid.values()))
+    ]
+    return _study(
+        open_log(data, fixed, split_updates=True), rows, rows, seeds, jobs, reference=None
+    )
+
+
+def experiment(
+    data: Any, name: str, *, seeds: int = 5, jobs: int | None = None, **settings: Any
+) -> Study:
+    """The paper's "table1" (features) or "table2" (window lengths), or our "ablation"."""
+    log = open_log(data, settings, split_updates=True)
+    graph, schedule = log.graph, log.schedule
+    variants: dict[str, dict[str, Any]]
+    if name == "table1":
+        variants = {
+            label: {"model": "paper", "inputs": inputs} for label, inputs in _TABLE_1.items()
+        }
+    elif name == "table2":
+        lengths = [schedule.window / parts for parts in (1, 2, 4)]
+        lengths = [length for length in lengths if length >= min(graph.resolution, schedule.window)]
+        model = settings.get("model", "paper")
+        variants = {
+            format_duration(w, graph.calendar): {"model": model, "window": f"{w}s"} for w in lengths
+        }
+    elif name == "ablation":
+        variants = {label: {"model": "full", "inputs": None} | c for label, c in _ABLATION.items()}
+    else:
+        raise InputError(f"The experiment must be table1, table2 or ablation, not {name!r}.")
+    labels = [{"variant": label} for label in variants]
+    return _study(log, labels, list(variants.values()), seeds, jobs, reference=0)
+
+
+def _study(
+    log: Log,
+    labels: Sequence[dict[str, Any]],
+    changes: Sequence[dict[str, Any]],
+    seeds: int,
+    jobs: int | None,
+    reference: int | None,
+) -> Study:
+    """Differences are from the row `reference`, or from the best on validation."""
+    if seeds < 1:
+        raise InputError(f"--seeds must be at least 1, not {seeds}.")
+    limits.enforce(seeds * len(changes), limits.TRIALS, "The number of fits", "Try fewer --seeds.")
+    base = log.settings
+    cells = list(product(range(len(changes)), range(base.seed, base.seed + seeds)))
+    settings = [replace(replace(base, **changes[row]), seed=seed) for row, seed in cells]
+    with parallel_config(jobs):
+        scores = pd.DataFrame(run_trials(log, settings, base.seed))
+    names = pd.DataFrame([labels[row] | {"seed": seed} for row, seed in cells])
+    by_setting = scores.groupby(np.arange(len(cells)) // seeds)
+    means = by_setting.mean()
+    best = int(means.validation_auc.argmax())
+    reference = best if reference is None else reference
+    table = pd.concat([pd.DataFrame(labels), means], axis=1)
+    for part, prefix in (("validation", ""), ("test", "test_")):
+        auc = scores[f"{part}_auc"].to_numpy().reshape(-1, seeds)
+        gaps = auc - auc[reference]
+        margin = paired_margin(gaps)
+        table[f"{prefix}difference"] = gaps.mean(axis=1)
+        table[f"{prefix}lower"], table[f"{prefix}upper"] = gaps.mean(axis=1) + [-margin, margin]
+    table = table.join(by_setting.std().add_suffix("_sd")).assign(seeds=seeds)
+    verdict = _verdict(scores.validation_auc.to_numpy().reshape(-1, seeds), labels, best)
+    return Study(table, pd.concat([names, scores], axis=1), labels[best], verdict)
+
+
+def paired_margin(gaps: np.ndarray, comparisons: int = 1) -> np.ndarray:
+    """Half the width of Student's interval for each row's mean, shared among `comparisons`."""
+    seeds = gaps.shape[1]
+    if seeds < 2:
+        return np.full(len(gaps), np.nan)
+    quantile = student.ppf(1 - (1 - _CONFIDENCE) / 2 / comparisons, seeds - 1)
+    return quantile * gaps.std(axis=1, ddof=1) / np.sqrt(seeds)
+
+
+def _verdict(auc: np.ndarray, labels: Sequence[dict[str, Any]], best: int) -> str:
+    def name(row: int) -> str:
+        return ", ".join(str(v) if k == "variant" else f"{k} {v}" for k, v in labels[row].items())
+
+    head = f"Best on validation: {name(best)} (AUC {auc[best].mean():.4f})."
+    if auc.shape[1] < 2 or len(auc) < 2:
+        return f"{head} One seed or one setting cannot show whether a difference is real."
+    gaps = auc[best] - auc
+    # The best was picked after the fact, so the margin allows for every comparison.
+    worse = np.flatnonzero(gaps.mean(axis=1) > paired_margin(gaps, len(auc) - 1))
+    if not len(worse):
+        return f"There is no detectable difference among the settings. {head}"
+    rest = " No detectable difference from the others." * (len(worse) < len(auc) - 1)
+    return f"{head} Detectably worse: {'; '.join(map(name, worse.tolist()))}.{rest}"

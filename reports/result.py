@@ -1,0 +1,91 @@
+"""The one kind of result, which a command prints and Python returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from spreadcast.core.errors import InputError
+from spreadcast.core.json_text import plain
+from spreadcast.reports.page import Page, Shown
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(Shown):
+    """The answer to any question, with how far to trust it.
+
+    Attributes
+    ----------
+    text : str
+        What `summary` gives.
+    parts : dict
+        The tables and figures that make up the answer, by name. Each is also an attribute, as in
+        `result.backtest`.
+    table : pandas.DataFrame or None
+        The main table, which a command's `--out` writes.
+    draw : callable or None
+        Makes the page that `report` gives.
+
+    Examples
+    --------
+    >>> import networkx, spreadcast
+    >>> result = spreadcast.Contagion(probability=1).fit(networkx.path_graph(3)).simulate([0])
+    >>> result.table.probability.tolist(), result.to_dict()["reach"]
+    ([1.0, 1.0, 1.0], 3.0)
+    """
+
+    text: str
+    parts: dict[str, Any]
+    table: pd.DataFrame | None = None
+    draw: Callable[[], Page] | None = None
+
+    def summary(self) -> str:
+        """Give the answer in a few lines, as the command prints it.
+
+        Returns
+        -------
+        str
+        """
+        return self.text
+
+    def to_dict(self) -> dict[str, Any]:
+        """Give the answer in built-in types, as the command's `--json` prints it.
+
+        Returns
+        -------
+        dict
+            Each of `parts`, with tables as lists of rows.
+        """
+        return dict(plain(self.parts))
+
+    def report(self) -> Page:
+        """Draw the answer, as the command's `--report` does.
+
+        Returns
+        -------
+        Page
+            To `save` as HTML, or to show in a notebook.
+        """
+        if self.draw is None:
+            raise InputError("This result has no report. Its summary() says all that there is.")
+        return self.draw()
+
+    def __getattr__(self, name: str) -> Any:
+        parts = vars(self).get("parts", {})
+        return parts[name] if name in parts else object.__getattribute__(self, name)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.parts]
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+def show_table(table: pd.DataFrame, most: int = 20) -> str:
+    """The first rows of a table as text, and how many are left out."""
+    if table.empty:
+        return "(no rows)"
+    text = table.head(most).to_string(index=False, float_format="{:.4g}".format, na_rep="")
+    hidden = len(table) - most
+    return text + (f"\n... and {hidden:,} more rows; --out writes them all." if hidden > 0 else "")

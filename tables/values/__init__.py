@@ -1,0 +1,1 @@
+"""What cells hold: ids, times, numbers and stances."""

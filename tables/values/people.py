@@ -1,0 +1,166 @@
+"""Columns of users: one person in a cell, and one spelling for each person."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spreadcast.core.sampling import evenly_spaced
+from spreadcast.tables.table import Table, encode, matches
+from spreadcast.tables.values.ids import read_ids, without_point
+
+NOBODY = pa.array([], pa.string())
+_SAMPLE_IDS = 2000
+_BRACKETED = r"""^[\[{](.*,.*|['"].*['"])[\]}]$"""  # a list as Python, JSON or SQL prints it
+_ADDRESSES = r"@[^@]*[\s,;|][^@]*@[^@]"
+_ONE_ADDRESS = r"^[^<>,;]*<[^<>]*>$"  # a display name may repeat the address
+_CODE = r"^[A-Za-z0-9_+/=-]+$"
+_MOST = 0.8  # the share of cases from which the evidence is plain
+_WORD_LETTERS = 3  # fewer letters differ in case by chance, even in a short list of codes
+_LONG_WORD_LETTERS = 8  # a code this long is all but never in one case throughout
+
+
+class People(NamedTuple):
+    codes: np.ndarray  # a row for each column, -1 where a cell is empty
+    ids: pa.Array
+    id_case: str | None  # "ignore" or "keep", once it has been given or has had to be decided
+
+
+def read_people(
+    table: Table, columns: list[int], id_case: str | None, known: pa.Array = NOBODY
+) -> People:
+    """Read columns of users. One who is among the `known` ids gets the spelling used there."""
+    codes, ids = read_ids(table, columns)
+
+    def first_row(name: str) -> int:
+        return int((codes == ids.index(name).as_py()).any(axis=0).argmax())
+
+    new = ids.filter(pc.invert(pc.is_in(ids, known))) if len(known) else ids
+    if not len(new):
+        return People(codes, ids, id_case)
+    everyone = pa.concat_arrays([known.unique(), new])
+    if lists := _lists_of_people(new, everyone):
+        raise table.error(
+            f"{lists[0][:80]!r} names several users. Write a row for each of them.",
+            first_row(lists[0]),
+        )
+
+    twins = find_twins(everyone, id_case)
+    twins["is_new"] = twins.index >= len(everyone) - len(new)
+    twins = twins[twins.key.isin(twins.key[twins.is_new])]
+    if not len(twins):
+        return People(codes, ids, id_case)
+    by_case = twins[twins.groupby("key").cased_key.transform("nunique") > 1]
+    if id_case is None and len(by_case):
+        id_case = _case_rule(by_case, everyone)
+        if id_case is None:
+            later = by_case[by_case.duplicated("key") & by_case.is_new].iloc[0]
+            other = by_case.id[by_case.key == later.key].iloc[0]
+            raise table.error(
+                f"{later.id!r} and {other!r} differ only in case. Give --id-case ignore if such "
+                "ids are one user, or --id-case keep if they are two.",
+                first_row(later.id),
+            )
+        if id_case == "keep":
+            twins = twins.assign(key=twins.cased_key)
+    return People(*_respelled(codes, ids, twins), id_case)
+
+
+def find_twins(ids: pa.Array, id_case: str | None) -> pd.DataFrame:
+    """The distinct ids that may be spellings of one another, as `id`, `key` and `cased_key`."""
+    cased = without_point(ids)
+    if not pc.all(pc.string_is_ascii(cased)).as_py():
+        cased = pc.utf8_normalize(cased, "NFD")  # an accent is stored in two ways that look alike
+    keys = cased if id_case == "keep" else pc.utf8_lower(cased)
+    rows = np.empty(0, int)
+    if not keys.equals(ids):
+        group = encode(keys)[0]
+        rows = np.flatnonzero(np.bincount(group)[group] > 1)
+    twins = pa.table({"id": ids.take(rows), "key": keys.take(rows), "cased_key": cased.take(rows)})
+    return twins.to_pandas().set_axis(rows)
+
+
+def _respelled(
+    codes: np.ndarray, ids: pa.Array, twins: pd.DataFrame
+) -> tuple[np.ndarray, pa.Array]:
+    """Each new twin takes the known spelling, or else the commonest."""
+    names = ids.to_pylist()
+    uses = pd.Series(np.bincount(codes[codes >= 0], minlength=len(ids)), names)
+    ranked = twins.assign(uses=uses.reindex(twins.id).to_numpy()).sort_values(
+        ["is_new", "uses", "id"], ascending=[True, False, True]
+    )
+    spelling = ranked.groupby("key").id.transform("first")
+    changes = dict(zip(ranked.id[ranked.is_new], spelling[ranked.is_new], strict=True))
+    merged, ids = encode(pa.array([changes.get(name, name) for name in names], pa.string()))
+    return np.append(merged, np.int32(-1))[codes], ids
+
+
+def _case_rule(twins: pd.DataFrame, everyone: pa.Array) -> str | None:
+    """Tell handles, whose case is a matter of typing, from codes such as base62.
+
+    A handle is written in its owner's way, in small letters, in capitals, or with a capital
+    first. Codes mix the cases at random, have one length, and end in any character.
+    """
+    twins = twins[twins.key.isin(twins.key.unique()[:_SAMPLE_IDS])]
+    is_odd = twins.id.map(lambda name: name not in (name.lower(), name.upper(), name.capitalize()))
+    is_typed = is_odd.groupby(twins.key).sum() <= 1
+    keys = is_typed.index.to_series()
+    letters = keys.map(lambda key: sum(map(str.isalpha, key)))
+    is_handle = ~keys.str.match(_CODE) | (is_typed & (letters >= _LONG_WORD_LETTERS))
+    if is_handle.mean() >= _MOST:
+        return "ignore"
+    some = everyone.take(evenly_spaced(len(everyone), _SAMPLE_IDS))
+    lengths = pc.utf8_length(some).to_numpy()
+    is_uniform = matches(some, _CODE).all() and (lengths >= lengths.max() - 1).mean() >= _MOST
+    endings = "".join(name[-1] for name in some.to_pylist())
+    ends_anyhow = all(re.search(kind, endings) for kind in ("[0-9]", "[g-z]", "[A-Z]"))
+    if is_uniform and (ends_anyhow or is_typed.mean() < 0.5):
+        return "keep"
+    is_word = is_handle | (is_typed & (letters >= _WORD_LETTERS))
+    # Random letters have a capital after a small letter far more often than names have.
+    is_random = is_uniform and matches(some, "[a-z][A-Z]").mean() > 1 - _MOST
+    return "ignore" if is_word.mean() >= _MOST and not is_random else None
+
+
+def _lists_of_people(new: pa.Array, everyone: pa.Array) -> list[str]:
+    """The new ids that are lists. `Doe, Jane` is none, since its parts are nobody's ids."""
+    new = new.filter(matches(new, r"[\s,;|\[{]"))
+    if not len(new):
+        return []
+    is_list = matches(new, _BRACKETED) | (matches(new, _ADDRESSES) & ~matches(new, _ONE_ADDRESS))
+    if is_list.any():
+        return list(new.filter(is_list).to_pylist())
+    for mark in ";,| ":
+        cells = new.filter(pc.match_substring(new, mark))[:_SAMPLE_IDS].to_pylist()
+        parts = [[part.strip() for part in cell.split(mark) if part.strip()] for cell in cells]
+        uses = Counter(part for own in parts for part in own)
+        if not uses:
+            continue
+        alone = set(everyone.filter(pc.is_in(everyone, pa.array(list(uses)))).to_pylist())
+        if mark == ";":
+            alone |= {part for part, count in uses.items() if count > 1}
+        # Names hold spaces and bars more often, so there every part must be somebody.
+        enough = any if mark in ";," else all
+        lists = [
+            cell
+            for cell, own in zip(cells, parts, strict=True)
+            if len(own) > 1 and enough(part in alone for part in own)
+        ]
+        with_mark = pc.sum(pc.match_substring(everyone, mark)).as_py()
+        if 2 * len(lists) > min(with_mark, _SAMPLE_IDS):
+            return lists
+    return []
+
+
+def without_gap_words(people: People, known: pa.Array) -> People:
+    """For parents and users. A parent such as R's `NA`, who is never a user, marks a root."""
+    is_word = matches(people.ids, r"^(NA|N/A|null|None|nan|NaN)$")
+    codes = people.codes
+    for code in np.flatnonzero(is_word):
+        if not (codes[1] == code).any() and known.index(people.ids[code]).as_py() < 0:
+            codes = np.where(codes == code, np.int32(-1), codes)
+    return people._replace(codes=codes)
