@@ -8,6 +8,7 @@ __version__ = "0.2.0"
 if TYPE_CHECKING:
     from spreadcast.core.cluster import Cluster as Cluster
     from spreadcast.core.errors import InputError as InputError
+    from spreadcast.core.parallel import parallel_config as parallel_config
     from spreadcast.dynamics.bursts.measurement import find_bursts as find_bursts
     from spreadcast.dynamics.curves.catalogue import compartment_model as compartment_model
     from spreadcast.dynamics.curves.declaration import CompartmentModel as CompartmentModel
@@ -17,20 +18,25 @@ if TYPE_CHECKING:
     from spreadcast.estimators.curves import CurveFitter as CurveFitter
     from spreadcast.estimators.influence import InfluencePredictor as InfluencePredictor
     from spreadcast.estimators.links import LinkPredictor as LinkPredictor
+    from spreadcast.estimators.node2vec import Node2Vec as Node2Vec
     from spreadcast.estimators.trends import TrendForecaster as TrendForecaster
     from spreadcast.features.entropy import renyi_entropy as renyi_entropy
-    from spreadcast.features.node2vec.embedding import Node2Vec as Node2Vec
     from spreadcast.graphs.cascades import read_cascades as read_cascades
     from spreadcast.graphs.intake import read_events as read_events
     from spreadcast.graphs.intake import sample_events as sample_events
+    from spreadcast.models.backtest import Backtest as Backtest
     from spreadcast.pipeline.ranking import paths as paths
     from spreadcast.pipeline.ranking import rank as rank
     from spreadcast.pipeline.studies.comparison import experiment as experiment
     from spreadcast.pipeline.studies.comparison import sweep as sweep
     from spreadcast.pipeline.studies.protocols import benchmark as benchmark
+    from spreadcast.reports.page import Page as Page
+    from spreadcast.reports.result import Result as Result
+    from spreadcast.run import Run as Run
 
 # Names load on first use, so that `--help` does not wait for torch or Numba.
 _HOMES = {
+    "Backtest": "models.backtest",
     "Cluster": "core.cluster",
     "CompartmentModel": "dynamics.curves.declaration",
     "Contagion": "estimators.contagion",
@@ -39,13 +45,17 @@ _HOMES = {
     "InputError": "core.errors",
     "LinkPredictor": "estimators.links",
     "NextUserPredictor": "estimators.cascades",
-    "Node2Vec": "features.node2vec.embedding",
+    "Node2Vec": "estimators.node2vec",
+    "Page": "reports.page",
+    "Result": "reports.result",
+    "Run": "run",
     "SizePredictor": "estimators.cascades",
     "TrendForecaster": "estimators.trends",
     "benchmark": "pipeline.studies.protocols",
     "compartment_model": "dynamics.curves.catalogue",
     "experiment": "pipeline.studies.comparison",
     "find_bursts": "dynamics.bursts.measurement",
+    "parallel_config": "core.parallel",
     "paths": "pipeline.ranking",
     "rank": "pipeline.ranking",
     "read_cascades": "graphs.cascades",

@@ -10,21 +10,14 @@ import typer
 from typer.core import TyperGroup
 
 from spreadcast import __version__
-from spreadcast.commands.benchmark import benchmark
 from spreadcast.commands.cascades import next_users, size
 from spreadcast.commands.contagion import intervene, simulate
 from spreadcast.commands.curves import bursts, curve, influence
-from spreadcast.commands.evaluate import evaluate
-from spreadcast.commands.features import features
-from spreadcast.commands.ingest import ingest
-from spreadcast.commands.predict import predict
+from spreadcast.commands.links import predict, run, update
 from spreadcast.commands.rank import rank
-from spreadcast.commands.report import report
-from spreadcast.commands.run import run
-from spreadcast.commands.sweep import experiment, sweep
-from spreadcast.commands.train import train
+from spreadcast.commands.stages import evaluate, features, ingest, report, train
+from spreadcast.commands.studies import benchmark, experiment, sweep
 from spreadcast.commands.trends import trends
-from spreadcast.commands.update import update
 
 _QUESTIONS = {
     "Who will be linked next": (run, predict, update),

@@ -56,9 +56,12 @@ class Settings:
     @classmethod
     def take(cls, options: dict[str, Any]) -> Self:
         """Remove this class's options from a dict, and make settings of them."""
-        return cls(
-            **{spec.name: options.pop(spec.name) for spec in fields(cls) if spec.name in options}
-        )
+        return cls(**cls.given(options))
+
+    @classmethod
+    def given(cls, options: dict[str, Any]) -> dict[str, Any]:
+        """Remove this class's options from a dict, and give them."""
+        return {spec.name: options.pop(spec.name) for spec in fields(cls) if spec.name in options}
 
     def as_dict(self) -> dict[str, Any]:
         return {spec.name: getattr(self, spec.name) for spec in fields(self)}

@@ -13,6 +13,7 @@ from spreadcast.core.parallel import on_a_worker
 from spreadcast.graphs.settings import WindowSettings
 from spreadcast.graphs.temporal import TemporalGraph
 
+PARTS = ("train", "validation", "test")
 FEWEST_EVENTS = 50
 _CUTS = np.array([0.8, 0.9])
 _THIN_SHARES = np.array([0.2, 0.005, 0.005])
@@ -49,7 +50,7 @@ class Schedule:
 
     def part(self, name: str) -> tuple[float, float]:
         edges = (self.start, self.train_end, self.validation_end, self.end)
-        index = ("train", "validation", "test").index(name)
+        index = PARTS.index(name)
         return edges[index], edges[index + 1]
 
     def step_number(self, start: float) -> int:

@@ -1,7 +1,7 @@
 """The first stage of the link pipeline: a store's events, and the updates to them."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -24,15 +24,6 @@ from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.values.times import format_time
 
 Built = TypeVar("Built")
-
-
-@dataclass(frozen=True)
-class Update:
-    """What an update did."""
-
-    graph: TemporalGraph  # the whole log after it
-    new_nodes: int
-    reading: dict[str, Any]  # how its file was read, with `added` and `already_known`
 
 
 class EventLog:
@@ -96,6 +87,7 @@ class EventLog:
         self, events: Any, reading: dict[str, Any], windows: WindowSettings, force: bool = False
     ) -> None:
         """Read a log, and cut it into windows. Only `force` replaces other events."""
+        notices.info("Reading events")
         path = self.store.path
         if current_cluster() and path and isinstance(events, str) and Path(events).exists():
             require_shared(Path(events).absolute())
@@ -123,8 +115,8 @@ class EventLog:
             return WindowSettings(**changes)
         return WindowSettings(**self.schedule.as_settings() | changes)
 
-    def update(self, events: Any, reading: dict[str, Any]) -> Update:
-        """Add events, read as the first ones were. Those that are already there count once."""
+    def update(self, events: Any, reading: dict[str, Any]) -> tuple[TemporalGraph, int]:
+        """Add events, read as the first ones were. Gives the log, and how many nodes are new."""
         before = self._settled(reading.get("stray_dates"), with_cascades=True)
         graph = read_update(before, events, reading)
         found = graph.reading["update"]
@@ -137,7 +129,7 @@ class EventLog:
                     replaced["cascades"] = self.store.record("cascades")
                     self._keep_cascades(graph.cascades)
                 self.store.change(before_update=replaced)
-        return Update(graph, len(graph.ids) - len(before.ids), found)
+        return graph, len(graph.ids) - len(before.ids)
 
     def undo_update(self) -> None:
         """Take back the last update that added anything."""

@@ -37,10 +37,10 @@ class LinkPipeline(EventLog):
     _device = "cpu"  # where it last trained, which is no part of what is stored
 
     @classmethod
-    def in_memory(cls, events: Any, settings: LinkSettings) -> Self:
+    def in_memory(cls, events: Any, settings: LinkSettings, reading: dict[str, Any]) -> Self:
         """A pipeline that has ingested these events."""
         pipeline = cls(Store())
-        pipeline.ingest(events, {}, settings)
+        pipeline.ingest(events, reading, settings)
         pipeline.store.keep_settings(settings)
         return pipeline
 
@@ -65,6 +65,7 @@ class LinkPipeline(EventLog):
         walking = Node2VecSettings.of(settings).to_json()
         reused = self.store.is_current("embeddings", walking)
         if not reused:
+            notices.info("Fitting Node2Vec")
             self.store.put(EMBEDDINGS, None, walking, settings=walking)
         self._checkpoints(settings)
         if not self.store.is_current("features", settings.to_json()):
@@ -91,6 +92,7 @@ class LinkPipeline(EventLog):
         return self.trained.fits
 
     def _train(self, settings: LinkSettings) -> None:
+        notices.info("Training")
         training = TrainSettings.of(settings)
         indexes = self._indexes(self.store.require("ingest"), self.schedule, settings)
         trained = Trained(fit_links(indexes, settings), indexes.checkpoints.vectors[-1])
@@ -110,6 +112,7 @@ class LinkPipeline(EventLog):
         record = self.events_record
         inputs = rolling, record["folder"] if self.store.record("update") else None
         if not self.store.is_current("evaluate", inputs):
+            notices.info("Evaluating")
             settings = self.model_settings
             schedule = replace(self.schedule, end=max(self.schedule.end, self.events.present))
             indexes = self._indexes(record, schedule, settings)
@@ -173,7 +176,7 @@ class LinkPipeline(EventLog):
             # These weights have seen what came after that time, so they cannot replay it.
             notices.warning(f"Fitting on the events before {format_time(start, graph.calendar)}.")
             settings = replace(self.model_settings, **schedule.as_settings())
-            earlier = self.in_memory(replace(graph.before(start), cascades=None), settings)
+            earlier = self.in_memory(graph.before(start), settings, {})
             earlier.fit(settings)
             return earlier._forecast_at(start)
         if not self.store.record("train"):

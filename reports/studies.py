@@ -1,22 +1,70 @@
-"""The report of a sweep or an experiment."""
+"""The results of a sweep, an experiment and a benchmark."""
+
+from functools import partial
+from typing import Any
 
 import pandas as pd
 
+from spreadcast.models.links.settings import ProtocolSettings
 from spreadcast.reports.charts import Chart, chart, label, line
 from spreadcast.reports.page import Page, Section
+from spreadcast.reports.result import Result, show_table
 
+_SHOWN_SETTINGS = 60
 _METHOD = (
     "Each setting is fitted with the same seeds and, for one window length, scored on the same "
     "links and as many random pairs. The choice uses validation only. Intervals are Student's, "
     "paired by seed: they cover the luck of training, not that of the period."
 )
-LEGEND = (
+_LEGEND = (
     "Means ± standard deviations over seeds. The difference is in validation AUC, from the "
     "reference setting, with a 90% interval paired by seed."
 )
 
 
-def summary_table(table: pd.DataFrame, varied: list[str]) -> pd.DataFrame:
+class _PaperTable(pd.DataFrame):
+    """A table for a paper, which can also be called as any result's `summary` is."""
+
+    _metadata = ["text"]
+
+    def __call__(self) -> str:
+        return str(self.text)
+
+
+class Study(Result):
+    """A `Result` whose `summary` is also a DataFrame of each mean ± its standard deviation."""
+
+    @property
+    def summary(self) -> _PaperTable:  # type: ignore[override]
+        table = _PaperTable(_summary_table(self.parts["table"], list(self.best)))
+        table.text = self.text
+        return table
+
+
+def study_result(
+    table: pd.DataFrame, trials: pd.DataFrame, best: dict[str, Any], verdict: str
+) -> Study:
+    """`best` has the value of each setting that was varied."""
+    text = (
+        f"{show_table(_summary_table(table, list(best)), _SHOWN_SETTINGS)}\n{_LEGEND}\n\n{verdict}"
+    )
+    parts = {"table": table, "trials": trials, "best": best, "verdict": verdict}
+    return Study(text, parts, table, partial(_study_page, table, trials, list(best), verdict))
+
+
+def benchmark_result(scores: pd.DataFrame, settings: ProtocolSettings) -> Result:
+    """The means over seeds."""
+    means = scores.drop(columns="seed").groupby(["model", "negatives"], sort=False).mean()
+    parts = means.loc["spreadcast"].to_dict("index") | settings.to_json()
+    parts["edgebank"] = means.loc["edgebank"].to_dict("index")
+    text = (
+        f"{settings.protocol}: mean of {settings.seeds} seed(s), trained on "
+        f"{settings.train_negatives} negatives\n{show_table(means.reset_index())}"
+    )
+    return Result(text, parts, scores)
+
+
+def _summary_table(table: pd.DataFrame, varied: list[str]) -> pd.DataFrame:
     def with_spread(name: str) -> list[str]:
         rows = zip(table[name], table[f"{name}_sd"], strict=True)
         return [f"{mean:.4f}" if pd.isna(sd) else f"{mean:.4f} ± {sd:.4f}" for mean, sd in rows]
@@ -34,7 +82,7 @@ def summary_table(table: pd.DataFrame, varied: list[str]) -> pd.DataFrame:
     )
 
 
-def study_page(table: pd.DataFrame, trials: pd.DataFrame, varied: list[str], verdict: str) -> Page:
+def _study_page(table: pd.DataFrame, trials: pd.DataFrame, varied: list[str], verdict: str) -> Page:
     best = table.loc[table.validation_auc.idxmax()]
     sections = []
     for name in varied:
@@ -46,12 +94,10 @@ def study_page(table: pd.DataFrame, trials: pd.DataFrame, varied: list[str], ver
         figure = chart(traces, name, "difference in AUC", category=True)
         figure["layout"]["yaxis"]["zeroline"] = True
         text = "Difference from the reference setting, with 90% intervals."
-        sections.append(
-            Section(
-                f"AUC by {name}", text + " Other settings are at their best." * bool(others), figure
-            )
-        )
-    sections.append(Section("Scores", LEGEND, table=summary_table(table, varied)))
+        if others:
+            text += " Other settings are at their best."
+        sections.append(Section(f"AUC by {name}", text, figure))
+    sections.append(Section("Scores", _LEGEND, table=_summary_table(table, varied)))
     trust = (
         f"{trials.seed.nunique()} seeds for each setting. The best has a test AUC of "
         f"{best.test_auc:.4f}."

@@ -1,17 +1,20 @@
 """What every command shares: options made from settings, output, and exit codes."""
 
 import inspect
+import json
 import logging
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import fields
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import spreadcast
 from spreadcast.core.errors import InputError, notices, on_the_command_line
 from spreadcast.core.settings import Settings, describe_setting, option_name
 from spreadcast.tables.settings import ReadSettings
@@ -58,14 +61,8 @@ def command(
                 chosen = {option.name: given.pop(option.name) for option in group}
                 given[name] = {key: value for key, value in chosen.items() if value is not None}
             with on_the_command_line(), _reporting_errors():
-                values = [
-                    v
-                    for value in given.values()
-                    for v in (value if isinstance(value, list) else [value])
-                ]
-                _check_outputs(wanted, [value for value in values if isinstance(value, Path)])
-                with _running_on(wanted.pop("cluster", None), wanted.pop("jobs", None)):
-                    _show(function(**given), **wanted)
+                result = _answer(function, given, wanted)
+                print(_as_json(result) if wanted["json"] else _printable(result.text), flush=True)
 
         parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in own]
         parameters += [*shown, *(option for group in options.values() for option in group)]
@@ -79,14 +76,8 @@ def command(
 
 @contextmanager
 def working_on(step: str) -> Iterator[None]:
-    """A spinner on a terminal; nothing in a log file."""
-    if not sys.stderr.isatty():
-        yield
-        return
-    from rich.console import Console
-
-    with Console(stderr=True).status(step):
-        yield
+    notices.info(step)
+    yield
 
 
 def _setting_options(group: Any) -> Iterator[inspect.Parameter]:
@@ -115,38 +106,28 @@ def _option(
     )
 
 
-@contextmanager
-def _running_on(address: str | None, jobs: int | None) -> Iterator[None]:
-    from spreadcast.core.cluster import Cluster
-    from spreadcast.core.parallel import parallel_config
+def _answer(function: Callable[..., "Result"], given: Changes, wanted: Changes) -> "Result":
+    """Call a command where it was told to run, and write the files that were asked for."""
+    from spreadcast.tables.writer import TABLE_ENDINGS, check_destination, write_table
 
-    with parallel_config(jobs), nullcontext() if address is None else Cluster(address):
-        yield
-
-
-def _check_outputs(wanted: dict[str, Any], inputs: list[Path]) -> None:
-    from spreadcast.tables.writer import TABLE_ENDINGS, check_destination
-
+    listed = (value if isinstance(value, list) else [value] for value in given.values())
+    inputs = [value for value in chain.from_iterable(listed) if isinstance(value, Path)]
     for name, endings in (("out", TABLE_ENDINGS), ("report", (".html", ".htm"))):
         if wanted.get(name):
             check_destination(wanted[name], endings, inputs)
+    address = wanted.get("cluster")
+    cluster = nullcontext() if address is None else spreadcast.Cluster(address)
+    with _showing_notices(), spreadcast.parallel_config(wanted.get("jobs")), cluster:
+        result = function(**given)
+        if wanted.get("out") and result.table is not None:
+            write_table(result.table, wanted["out"])
+        if wanted.get("report"):
+            result.report().save(wanted["report"])
+    return result
 
 
-def _show(
-    result: "Result", json: bool, out: Path | None = None, report: Path | None = None
-) -> None:
-    from spreadcast.core.json_text import to_json
-    from spreadcast.tables.writer import write_table
-
-    if out and result.table is not None:
-        write_table(result.table, out)
-    if report:
-        result.report().save(report)
-    if json:
-        print(to_json(result.parts, ascii=True))
-    else:
-        print(_printable(result.text))
-    sys.stdout.flush()
+def _as_json(result: "Result") -> str:
+    return json.dumps(result.to_dict(), allow_nan=False)
 
 
 def _printable(text: str) -> str:
@@ -157,23 +138,41 @@ def _printable(text: str) -> str:
 
 
 class _Notices(logging.Handler):
+    """Prints warnings, and shows the step in hand beside a terminal's spinner."""
+
+    def __init__(self, spinner: Any) -> None:
+        super().__init__()
+        self.spinner = spinner
+
     def emit(self, record: logging.LogRecord) -> None:
-        print(_printable(f"Note: {record.getMessage()}"), file=sys.stderr)
+        if record.levelno >= logging.WARNING:
+            print(_printable(f"Note: {record.getMessage()}"), file=sys.stderr)
+        elif self.spinner:
+            self.spinner.update(record.getMessage())
+
+
+@contextmanager
+def _showing_notices() -> Iterator[None]:
+    with ExitStack() as stack:
+        spinner = None
+        if sys.stderr.isatty():
+            from rich.console import Console
+
+            spinner = stack.enter_context(Console(stderr=True).status("Working"))
+            notices.setLevel(logging.INFO)
+        handler = _Notices(spinner)
+        notices.addHandler(handler)
+        stack.callback(notices.removeHandler, handler)
+        yield
 
 
 @contextmanager
 def _reporting_errors() -> Iterator[None]:
-    handler = _Notices()
-    notices.addHandler(handler)
     try:
         yield
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except MemoryError as error:
-        print(f"Error: there is not enough memory. {error}", file=sys.stderr)
-        raise typer.Exit(1) from None
-    except (InputError, OSError) as error:
-        print(_printable(f"Error: {error}"), file=sys.stderr)
+    except (InputError, OSError, MemoryError) as error:
+        cause = f"there is not enough memory. {error}" if isinstance(error, MemoryError) else error
+        print(_printable(f"Error: {cause}"), file=sys.stderr)
         raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
-    finally:
-        notices.removeHandler(handler)

@@ -1,26 +1,30 @@
-"""LinkPredictor: the link pipeline as one estimator."""
+"""LinkPredictor: the link pipeline in memory, as one estimator."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
 
-from spreadcast.core.errors import NotFitted
 from spreadcast.core.estimator import Estimator
 from spreadcast.core.parallel import parallel_config
 from spreadcast.graphs.cascades import read_cascades
 from spreadcast.graphs.schedule import Schedule
 from spreadcast.graphs.temporal import TemporalGraph
+from spreadcast.models.backtest import Backtest
 from spreadcast.models.links.evaluation import Evaluation
 from spreadcast.models.links.fitting import FittedLinks
 from spreadcast.models.links.forecast import LinkForecast
 from spreadcast.models.links.settings import LinkSettings
 from spreadcast.pipeline.links import LinkPipeline
+from spreadcast.pipeline.results import forecast_result
 from spreadcast.pipeline.run_report import run_report
 from spreadcast.pipeline.saving import load_pipeline, save_pipeline
 from spreadcast.reports.page import Page, Shown
+from spreadcast.reports.result import Result
 
 
 class _Lock(threading.Condition):
@@ -31,41 +35,60 @@ class _Lock(threading.Condition):
 
 
 class LinkPredictor(Shown, Estimator[LinkPipeline], LinkSettings):
-    """Forecasts the links of the next window. The settings are the command line's options.
+    """Forecast who will be linked in the next window. Threads may share one.
 
-    After `fit`: `evaluation_` scores a model fitted on the training part alone, and predictions
-    come from a refit on all events. `graph_` is the log, and `schedule_` its windows and split.
+    {settings}
+
+    Attributes
+    ----------
+    evaluation_ : Evaluation or None
+        The scores of a model that saw only the training part, as of `fit` or the last `evaluate`.
+        Predictions come from a refit on all events.
+    graph_ : TemporalGraph
+        The log, with its updates.
+    schedule_ : Schedule
+        The windows and the split that the model was trained on.
+    entropy_ : pandas.DataFrame
+        Global entropy and DTWRE, window by window.
+    model_ : FittedLinks
+        Both fits, and the training `curve`.
+
+    Examples
+    --------
+    >>> import pandas, spreadcast
+    >>> chats = [("ann", "bob"), ("cy", "di"), ("ann", "bob"), ("di", "eve")] * 50
+    >>> log = pandas.DataFrame(chats, columns=["source", "target"]).assign(time=range(200))
+    >>> model = spreadcast.LinkPredictor(window=8).fit(log)
+    >>> model.top_links(1, node="cy").target.tolist()
+    ['di']
     """
 
-    _fitted: LinkPipeline
-    _lock: _Lock
+    def fit(
+        self, events: Any, *, rolling: bool = False, jobs: int | None = None, **reading: Any
+    ) -> Self:
+        """Build the features, train, and evaluate.
 
-    def fit(self, events: Any, *, rolling: bool = False, jobs: int | None = None) -> Self:
-        """`events` is anything that `read_events` takes. `rolling` also walks through the log."""
+        Parameters
+        ----------
+        events
+            Anything that `read_events` takes, or what it gives.
+        rolling
+            Also walk forward through the log, refitting four times.
+        jobs
+            Cores to use; all by default.
+        **reading
+            The options of `read_events`.
+
+        Returns
+        -------
+        self
+        """
         settings = LinkSettings.of(self)
         with parallel_config(jobs):
-            pipeline = LinkPipeline.in_memory(events, settings)
+            pipeline = LinkPipeline.in_memory(events, settings, reading)
             pipeline.fit(settings)
             pipeline.evaluate(rolling)
-        return self._use(pipeline)
-
-    def evaluate(self, *, rolling: bool = False, jobs: int | None = None) -> Evaluation:
-        """Score the model again, on the test part and every update since."""
-        with self._pipeline_lock, parallel_config(jobs):
-            return self._pipeline.evaluate(rolling)
-
-    def predict(
-        self,
-        pairs: Any,
-        *,
-        as_of: Any = None,
-        explain: bool = False,
-        jobs: int | None = None,
-        **reading: Any,
-    ) -> pd.DataFrame:
-        """The chance that each (source, target) of a file, DataFrame or list is linked."""
-        with parallel_config(jobs):
-            return self._forecast(as_of).of_pairs(pairs, reading, explain)
+        return self._fitted_as(pipeline)
 
     def top_links(
         self,
@@ -78,84 +101,235 @@ class LinkPredictor(Shown, Estimator[LinkPipeline], LinkSettings):
         explain: bool = False,
         jobs: int | None = None,
     ) -> pd.DataFrame:
-        """The k likeliest links: of the whole graph, from each `node` given, or from every node."""
+        """List the likeliest links of the next window.
+
+        Parameters
+        ----------
+        k
+            How many: of the whole graph, or from each source that is asked for.
+        node
+            A source's id, or a list of them.
+        per_node
+            Ask for every source.
+        new_only
+            Leave out pairs that have been linked before.
+        as_of
+            The window's start; just after the last event by default. For a time that the model
+            has seen, it is fitted again on earlier events alone.
+        explain
+            Add the `reasons` for each link.
+        jobs
+            Cores to use; all by default.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `source`, `target`, `probability`, `new` and `cold_start`, the likeliest first.
+        """
         with parallel_config(jobs):
             return self._forecast(as_of).top(k, node, per_node, new_only, explain)
 
+    def predict(
+        self,
+        pairs: Any,
+        *,
+        as_of: Any = None,
+        explain: bool = False,
+        jobs: int | None = None,
+        **reading: Any,
+    ) -> pd.DataFrame:
+        """Give the chance that each pair is linked in the next window.
+
+        Parameters
+        ----------
+        pairs
+            Sources and targets: a list of pairs, or a table, which is read as the log was.
+        as_of, explain, jobs
+            As for `top_links`.
+        **reading
+            Options of `read_events`, for this table alone.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `source`, `target`, `probability`, `lift` and `cold_start`, in the order given.
+        """
+        with parallel_config(jobs):
+            return self._forecast(as_of).of_pairs(pairs, reading, explain)
+
+    def result(self, *, jobs: int | None = None, **question: Any) -> Result:
+        """Give a forecast as `spreadcast predict` does, with its summary and its own report.
+
+        Parameters
+        ----------
+        jobs
+            Cores to use; all by default.
+        **question
+            `pairs` and the other arguments of `predict`; or those of `top_links`, with `top` for k.
+
+        Returns
+        -------
+        Result
+            The `links`, and the `start` and `end` of their window.
+        """
+        with self._alone(jobs) as pipeline:
+            return forecast_result(pipeline, **question)
+
     def forecast_window(self, as_of: Any = None) -> tuple[float, float]:
-        """The start and end, in seconds, of the window that predictions are for."""
-        with self._pipeline_lock:
-            return self._pipeline.forecast_window(as_of)
+        """Give the window that a forecast is for.
+
+        Parameters
+        ----------
+        as_of
+            As for `top_links`.
+
+        Returns
+        -------
+        tuple of float
+            Its start and its end, in seconds.
+        """
+        with self._alone() as pipeline:
+            return pipeline.forecast_window(as_of)
 
     def update(self, events: Any, **reading: Any) -> Self:
-        """Take in new events and new users, without retraining. Overlap is counted once."""
-        with self._pipeline_lock:
-            self._pipeline.update(events, reading)
+        """Take in new events and new users, without retraining. Overlap is counted once.
+
+        Parameters
+        ----------
+        events
+            Anything that `read_events` takes. It is read as the first file was.
+        **reading
+            Options of `read_events`, for this file alone.
+
+        Returns
+        -------
+        self
+        """
+        with self._alone() as pipeline:
+            pipeline.update(events, reading)
         return self
 
     def undo_update(self) -> Self:
-        """Take back the last update that added anything."""
-        with self._pipeline_lock:
-            self._pipeline.undo_update()
+        """Take back the last update that added anything.
+
+        Returns
+        -------
+        self
+        """
+        with self._alone() as pipeline:
+            pipeline.undo_update()
         return self
 
+    def evaluate(self, *, rolling: bool = False, jobs: int | None = None) -> Evaluation:
+        """Score the model on the test part and on every update since, and renew `evaluation_`.
+
+        Parameters
+        ----------
+        rolling, jobs
+            As for `fit`.
+
+        Returns
+        -------
+        Evaluation
+        """
+        with self._alone(jobs) as pipeline:
+            return pipeline.evaluate(rolling)
+
+    def backtest(self, jobs: int | None = None) -> Backtest:
+        """Tell how often the top links of the test windows came true, beside simple rules.
+
+        Parameters
+        ----------
+        jobs
+            Cores to use, if updates have to be scored; all by default.
+
+        Returns
+        -------
+        Backtest
+            The `precision` at each `k`.
+        """
+        with self._alone(jobs) as pipeline:
+            scores = None if pipeline.unscored_events else pipeline.evaluation
+            return (scores or pipeline.evaluate()).backtest()
+
     def report(self, jobs: int | None = None, *, cascades: Any = None) -> Page:
-        """The report, to `save` as HTML. It follows the log's own cascades, or these."""
-        with self._pipeline_lock, parallel_config(jobs):
-            followed = None
+        """Draw the run's report, as `spreadcast report` does.
+
+        Parameters
+        ----------
+        jobs
+            Cores to use; all by default.
+        cascades
+            A table of cascades to follow, in place of the log's own.
+
+        Returns
+        -------
+        Page
+        """
+        with self._alone(jobs) as pipeline:
             if cascades is not None:
-                followed = read_cascades(cascades, stances=False, like=self._pipeline.events)
-            return run_report(self._pipeline, followed).page
+                cascades = read_cascades(cascades, stances=False, like=pipeline.events)
+            return run_report(pipeline, cascades).page
 
     def save(self, path: str | Path, force: bool = False) -> None:
-        """Write a run directory, which the command line can use too."""
-        with self._pipeline_lock:
-            save_pipeline(self._pipeline, Path(path), force)
+        """Write a run directory, which the commands can use too.
+
+        Parameters
+        ----------
+        path
+            The directory. Updates that it has had meanwhile are kept.
+        force
+            Replace a run on other events.
+        """
+        with self._alone() as pipeline:
+            save_pipeline(pipeline, Path(path), force)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
+        """Read a run's last trained model, with all its events.
+
+        Parameters
+        ----------
+        path
+            A run directory.
+
+        Returns
+        -------
+        LinkPredictor
+        """
         pipeline = load_pipeline(Path(path))
-        return cls(**pipeline.model_settings.as_dict())._use(pipeline)
+        return cls(**pipeline.model_settings.as_dict())._fitted_as(pipeline)
 
     @property
     def graph_(self) -> TemporalGraph:
-        with self._pipeline_lock:
-            return replace(self._pipeline.events, cascades=self._pipeline.cascades)
+        with self._alone() as pipeline:
+            return replace(pipeline.events, cascades=pipeline.cascades)
 
     @property
     def schedule_(self) -> Schedule:
-        return self._pipeline.model_schedule
+        return self.learned.model_schedule
 
     @property
     def model_(self) -> FittedLinks:
-        return self._pipeline.trained.fits
+        return self.learned.trained.fits
 
     @property
     def evaluation_(self) -> Evaluation | None:
-        with self._pipeline_lock:
-            return self._pipeline.evaluation
+        with self._alone() as pipeline:
+            return pipeline.evaluation
 
     @property
     def entropy_(self) -> pd.DataFrame:
-        with self._pipeline_lock:
-            return self._pipeline.entropy.copy()
+        with self._alone() as pipeline:
+            return pipeline.entropy.copy()
 
-    @property
-    def _pipeline(self) -> LinkPipeline:
-        if "_fitted" not in vars(self):
-            raise NotFitted("This LinkPredictor is not fitted. Call fit or load first.")
-        return self._fitted
-
-    @property
-    def _pipeline_lock(self) -> _Lock:
-        return vars(self).setdefault("_lock", _Lock())
-
-    def _use(self, pipeline: LinkPipeline) -> Self:
-        with self._pipeline_lock:
-            self._fitted = pipeline
-        return self
+    @contextmanager
+    def _alone(self, jobs: int | None = None) -> Iterator[LinkPipeline]:
+        """The pipeline, for one thread at a time."""
+        with vars(self).setdefault("_lock", _Lock()), parallel_config(jobs):
+            yield self.learned
 
     def _forecast(self, as_of: Any) -> LinkForecast:
-        """It holds all that it reads, so updates from other threads cannot disturb it."""
-        with self._pipeline_lock:
-            return self._pipeline.forecast(as_of)
+        """It holds all that it reads, so threads can use it side by side, even during an update."""
+        with self._alone() as pipeline:
+            return pipeline.forecast(as_of)

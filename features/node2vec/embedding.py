@@ -1,61 +1,23 @@
 """Node2Vec (Grover and Leskovec, 2016) on an undirected, unweighted graph."""
 
-from pathlib import Path
-from typing import Any, Self
-
 import numpy as np
-import pandas as pd
 
 from spreadcast.core import limits
-from spreadcast.core.errors import InputError
-from spreadcast.core.estimator import SavedEstimator
 from spreadcast.core.extras import import_extra
 from spreadcast.core.parallel import shards
 from spreadcast.features.node2vec.skipgram import train_on_walks
 from spreadcast.features.node2vec.walks import random_walks
 from spreadcast.features.settings import USUAL_LENGTH, USUAL_WALKS, Node2VecSettings
-from spreadcast.graphs.intake import read_events
-from spreadcast.graphs.snapshots import Snapshot, snapshot
+from spreadcast.graphs.snapshots import Snapshot
 
 # The rate falls as the steps for each node rise; a small graph is otherwise learned by heart.
-_RATES, _RATE_TIMES_STEPS, _FINAL_RATE = (0.005, 0.025), 5.0, 0.0001
+_RATE_TIMES_STEPS = 5.0
+_FIRST_RATES = (0.005, 0.025)  # the least and the most
+_FINAL_RATE = 0.0001
 _SHARD_STEPS = 20_000
 _NOISE_POWER = 0.75
 _MOST_NUMBERS = 32_000_000_000  # in all vectors together
 _MOST_STEPS = 100_000_000_000
-
-
-class Node2Vec(SavedEstimator, Node2VecSettings):
-    """Vectors for the nodes of a NetworkX graph, or of anything that `read_events` takes.
-
-    Direction and edge weights are ignored. A node without neighbours gets zeros.
-
-    >>> import networkx
-    >>> Node2Vec(dimensions=8).fit(networkx.karate_club_graph()).embedding_.shape
-    (34, 8)
-    """
-
-    embedding_: pd.DataFrame
-
-    def fit(self, graph: Any) -> Self:
-        if hasattr(graph, "is_directed"):
-            index = pd.Index(list(graph), tupleize_cols=False)
-            number = {node: position for position, node in enumerate(graph)}
-            ends = (number[node] for edge in graph.edges() for node in edge)
-            source, target = np.fromiter(ends, np.int32).reshape(-1, 2).T
-        else:
-            log = read_events(graph, stray_dates="keep")
-            index = pd.Index(log.names(np.arange(len(log.ids))))
-            source, target = log.source, log.target
-        vectors = embed(snapshot(source, target), len(index), self)
-        self.embedding_ = pd.DataFrame(vectors, index.rename("node"))
-        return self
-
-    def save(self, path: str | Path) -> None:
-        self.check_fitted()
-        if self.embedding_.index.inferred_type not in ("integer", "string"):
-            raise InputError("Only nodes that are all texts or all integers can be saved.")
-        super().save(path)
 
 
 def embed(graph: Snapshot, node_count: int, settings: Node2VecSettings) -> np.ndarray:
@@ -94,13 +56,13 @@ def _fit(graph: Snapshot, settings: Node2VecSettings, walks: int, length: int) -
     mass = np.cumsum(graph.degree**_NOISE_POWER)
     slots = 8 * rows
     noise = np.searchsorted(mass, (np.arange(slots) + 0.5) * mass[-1] / slots).astype(np.int32)
-    origins = np.concatenate([rng.permutation(rows).astype(np.int32) for _ in range(walks)])
-    parts = shards(len(origins), max(1, min(_SHARD_STEPS // length, len(origins) // 50)))
+    starts = np.concatenate([rng.permutation(rows).astype(np.int32) for _ in range(walks)])
+    parts = shards(len(starts), max(1, min(_SHARD_STEPS // length, len(starts) // 50)))
     p, q = float(settings.p), float(settings.q)
-    first_rate = np.clip(_RATE_TIMES_STEPS / walks / length, *_RATES)
+    first_rate = np.clip(_RATE_TIMES_STEPS / walks / length, *_FIRST_RATES)
     for part, rate in zip(parts, np.linspace(first_rate, _FINAL_RATE, len(parts)), strict=True):
         walk_state, train_state = rng.integers(2**63, size=2, dtype=np.uint64)
-        paths = random_walks(graph, origins[part], length, p, q, walk_state)
+        paths = random_walks(graph, starts[part], length, p, q, walk_state)
         train_on_walks(vectors, contexts, paths, noise, settings.context, rate, train_state)
     # With its context vector added, a node lies close to its neighbours as well as to its peers.
     vectors += contexts
@@ -117,8 +79,7 @@ def _aligned_zeros(rows: int, size: int) -> np.ndarray:
 def _fit_with_package(
     graph: Snapshot, settings: Node2VecSettings, walks: int, length: int
 ) -> np.ndarray:
-    import networkx
-
+    networkx = import_extra("networkx", "paper")
     rows = np.arange(len(graph.nodes))
     edges = zip(np.repeat(rows, graph.degree).tolist(), graph.neighbours.tolist(), strict=True)
     walker = import_extra("node2vec", "paper").Node2Vec(

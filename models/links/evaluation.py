@@ -12,6 +12,7 @@ from spreadcast.core.errors import InputError, notices
 from spreadcast.core.parallel import distribute, in_parallel
 from spreadcast.core.random_streams import random_stream
 from spreadcast.features.links.indexes import Indexes
+from spreadcast.models.backtest import Backtest, Comparison
 from spreadcast.models.links import baselines
 from spreadcast.models.links.fitting import fit_scorer
 from spreadcast.models.links.lift import lift
@@ -33,15 +34,52 @@ _ROLLING_FITS, _ROLLING_WARM_UP = 4, 0.25
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Tables of a backtest. docs/links.md describes their columns."""
+    """The tables of a link model's backtest. The manual's page on links describes their columns.
+
+    Attributes
+    ----------
+    overall : pandas.DataFrame
+        Scores by model, part of the log, kind of negative and kind of link.
+    per_step : pandas.DataFrame
+        The model's scores in each window that has links.
+    top_links : pandas.DataFrame
+        How many of the k likeliest links happened, beside simple rules.
+    reliability : pandas.DataFrame
+        The share of candidates that happened, by the probability that they were given.
+    """
 
     overall: pd.DataFrame
     per_step: pd.DataFrame
     top_links: pd.DataFrame
     reliability: pd.DataFrame
 
+    def backtest(self) -> Backtest:
+        """Judge the top links against the simple rules.
+
+        Returns
+        -------
+        Backtest
+            The table `top_links`.
+        """
+        rules = ["frequency", "popularity"]
+        return Backtest(self.top_links, Comparison("spreadcast", rules, "precision", True))
+
     def score(self, name: str = "auc", **where: str) -> float:
-        """One overall figure: by default the model's, on the test, against random pairs."""
+        """Give one figure of `overall`.
+
+        Parameters
+        ----------
+        name
+            Its column.
+        **where
+            `model`, `split`, `negatives` or `links`. By default it is the model's own, on the
+            test part, against random pairs, over all links.
+
+        Returns
+        -------
+        float
+            NaN where there was nothing to score.
+        """
         wanted = {"model": MODELS[0], "split": "test", "negatives": "random", "links": "all"}
         rows = self.overall
         for column, value in (wanted | where).items():

@@ -1,7 +1,7 @@
 """Sweeps and the paper's experiments: settings compared over seeds, and chosen on validation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -15,8 +15,7 @@ from spreadcast.core.errors import InputError
 from spreadcast.core.parallel import parallel_config
 from spreadcast.pipeline.opening import Log, open_log
 from spreadcast.pipeline.studies.trials import run_trials
-from spreadcast.reports.page import Page, Shown
-from spreadcast.reports.studies import study_page, summary_table
+from spreadcast.reports.studies import Study, study_result
 
 _CONFIDENCE = 0.9
 _PAPER_GRID = {"alpha": [0.2, 0.6, 1, 1.5, 2, 5]}
@@ -37,34 +36,36 @@ _ABLATION: dict[str, dict[str, Any]] = {
 }
 
 
-@dataclass(frozen=True)
-class Study(Shown):
-    """`table` has a row for each setting, with means and `_sd` over seeds; `trials` has every fit.
-
-    `difference` is the validation AUC minus the reference's, with a 90% interval paired by seed.
-    """
-
-    table: pd.DataFrame
-    trials: pd.DataFrame
-    best: dict[str, Any]
-    verdict: str
-
-    @property
-    def summary(self) -> pd.DataFrame:
-        """For a paper: each mean ± its standard deviation over seeds, as text."""
-        return summary_table(self.table, list(self.best))
-
-    def report(self) -> Page:
-        return study_page(self.table, self.trials, list(self.best), self.verdict)
-
-    def __repr__(self) -> str:
-        return f"{self.summary.to_string(index=False)}\n{self.verdict}"
-
-
 def sweep(data: Any, *, seeds: int = 3, jobs: int | None = None, **settings: Any) -> Study:
-    """Try every combination of the settings that are lists, on a run directory or on events.
+    """Try every combination of some settings, and choose on validation.
 
-    With no list, it tries the paper's values of α.
+    Parameters
+    ----------
+    data
+        A run directory, in which finished fits are kept, or anything that `read_events` takes.
+    seeds
+        Fits of each combination.
+    jobs
+        Cores to use; all by default.
+    **settings
+        Those of `LinkPredictor`. A list gives values to try. With no list, it tries the paper's
+        values of α.
+
+    Returns
+    -------
+    Result
+        `table` has a row for each combination, with means and `_sd` over seeds. Its `difference`
+        is the validation AUC minus the best one's, with a 90% interval paired by seed. `trials`
+        has every fit, `best` the winner and `verdict` the conclusion. `summary` is also a
+        DataFrame, of each mean ± its standard deviation.
+
+    Examples
+    --------
+    >>> import spreadcast
+    >>> log = spreadcast.sample_events().to_frame()[:1000]
+    >>> study = spreadcast.sweep(log, alpha=[0.6, 2], seeds=1, jobs=1, window="1d", walks=1)
+    >>> study.table.alpha.tolist()
+    [0.6, 2.0]
     """
     grid = {k: list(v) for k, v in settings.items() if isinstance(v, list | tuple | np.ndarray)}
     if "seed" in grid:
@@ -73,8 +74,7 @@ def sweep(data: Any, *, seeds: int = 3, jobs: int | None = None, **settings: Any
     grid = grid or {name: values for name, values in _PAPER_GRID.items() if name not in fixed}
     if not grid or not all(grid.values()):
         raise InputError("A sweep needs a list of values, such as --alpha 0.2,0.6,1.")
-    size = np.prod([len(values) for values in grid.values()], dtype=float) * seeds
-    limits.enforce(size, limits.TRIALS, "The number of fits", "Try fewer values or --seeds.")
+    _check_size(np.prod([len(values) for values in grid.values()], dtype=float), seeds)
     rows = [
         dict(zip(grid, values, strict=True))
         for values in product(*map(dict.fromkeys, grid.values()))
@@ -87,7 +87,30 @@ def sweep(data: Any, *, seeds: int = 3, jobs: int | None = None, **settings: Any
 def experiment(
     data: Any, name: str, *, seeds: int = 5, jobs: int | None = None, **settings: Any
 ) -> Study:
-    """The paper's "table1" (features) or "table2" (window lengths), or our "ablation"."""
+    """Repeat one of the paper's experiments, or our ablation.
+
+    Parameters
+    ----------
+    data, seeds, jobs
+        As for `sweep`.
+    name
+        "table1" for the features, "table2" for the window's length, or "ablation".
+    **settings
+        Those of `LinkPredictor`, for every variant.
+
+    Returns
+    -------
+    Result
+        As `sweep` gives, with a row for each `variant`. Differences are from the first.
+
+    Examples
+    --------
+    >>> import spreadcast
+    >>> log = spreadcast.sample_events().to_frame()[:1000]
+    >>> quickly = {"seeds": 1, "jobs": 1, "window": "2d", "walks": 1, "epochs": 1}
+    >>> spreadcast.experiment(log, "table2", **quickly).table.variant.tolist()
+    ['2d', '1d', '12h']
+    """
     log = open_log(data, settings, split_updates=True)
     graph, schedule = log.graph, log.schedule
     variants: dict[str, dict[str, Any]]
@@ -106,8 +129,17 @@ def experiment(
         variants = {label: {"model": "full", "inputs": None} | c for label, c in _ABLATION.items()}
     else:
         raise InputError(f"The experiment must be table1, table2 or ablation, not {name!r}.")
+    _check_size(len(variants), seeds)
     labels = [{"variant": label} for label in variants]
     return _study(log, labels, list(variants.values()), seeds, jobs, reference=0)
+
+
+def _check_size(combinations: float, seeds: int) -> None:
+    if seeds < 1:
+        raise InputError(f"--seeds must be at least 1, not {seeds}.")
+    limits.enforce(
+        combinations * seeds, limits.TRIALS, "The number of fits", "Try fewer values or --seeds."
+    )
 
 
 def _study(
@@ -119,8 +151,6 @@ def _study(
     reference: int | None,
 ) -> Study:
     """Differences are from the row `reference`, or from the best on validation."""
-    if seeds < 1:
-        raise InputError(f"--seeds must be at least 1, not {seeds}.")
     limits.enforce(seeds * len(changes), limits.TRIALS, "The number of fits", "Try fewer --seeds.")
     base = log.settings
     cells = list(product(range(len(changes)), range(base.seed, base.seed + seeds)))
@@ -141,7 +171,7 @@ def _study(
         table[f"{prefix}lower"], table[f"{prefix}upper"] = gaps.mean(axis=1) + [-margin, margin]
     table = table.join(by_setting.std().add_suffix("_sd")).assign(seeds=seeds)
     verdict = _verdict(scores.validation_auc.to_numpy().reshape(-1, seeds), labels, best)
-    return Study(table, pd.concat([names, scores], axis=1), labels[best], verdict)
+    return study_result(table, pd.concat([names, scores], axis=1), labels[best], verdict)
 
 
 def paired_margin(gaps: np.ndarray, comparisons: int = 1) -> np.ndarray:
@@ -165,5 +195,5 @@ def _verdict(auc: np.ndarray, labels: Sequence[dict[str, Any]], best: int) -> st
     worse = np.flatnonzero(gaps.mean(axis=1) > paired_margin(gaps, len(auc) - 1))
     if not len(worse):
         return f"There is no detectable difference among the settings. {head}"
-    rest = " No detectable difference from the others." * (len(worse) < len(auc) - 1)
+    rest = " No detectable difference from the others." if len(worse) < len(auc) - 1 else ""
     return f"{head} Detectably worse: {'; '.join(map(name, worse.tolist()))}.{rest}"

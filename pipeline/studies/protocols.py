@@ -17,6 +17,7 @@ from spreadcast.graphs.intake import read_graph
 from spreadcast.graphs.pairs import PairIndex, distinct, pair_keys, positions
 from spreadcast.graphs.schedule import Schedule, choose_window
 from spreadcast.graphs.temporal import TemporalGraph
+from spreadcast.models.backtest import Backtest, Comparison
 from spreadcast.models.links.next_event import NegativeSampler, event_logits, fit_next_event
 from spreadcast.models.links.sampled_pairs import RANKING_NEGATIVES
 from spreadcast.models.links.settings import LinkSettings, ProtocolSettings
@@ -28,10 +29,31 @@ _QUANTILES, _HELD_OUT_NODES = (0.70, 0.85), 0.1
 Scores = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of pairs, each beside one event
 
 
-def benchmark(events: Any, *, jobs: int | None = None, **options: Any) -> pd.DataFrame:
-    """Test scores under a published protocol: a row for each seed, model and kind of negative.
+def benchmark(events: Any, *, jobs: int | None = None, **options: Any) -> Backtest:
+    """Score next-event prediction under a published protocol, beside EdgeBank.
 
-    The options are those of `spreadcast benchmark`.
+    Parameters
+    ----------
+    events
+        Anything that `read_events` takes. Self-loops are kept, as the protocols keep them.
+    jobs
+        Cores to use; all by default.
+    **options
+        `protocol` ("dyglib" or "ranking"), `seeds` and `train_negatives` ("random" or "mixed"),
+        the settings of `LinkPredictor`, and the options of `read_events`.
+
+    Returns
+    -------
+    Backtest
+        A row for each `seed`, `model` and kind of `negatives`, with `auc` and `ap`, or with `mrr`
+        and `hits_at_10`.
+
+    Examples
+    --------
+    >>> import spreadcast
+    >>> log = spreadcast.sample_events().to_frame()[:1000]
+    >>> spreadcast.benchmark(log, walks=1).beats_baseline
+    True
     """
     how, protocol = ReadSettings.take(options), ProtocolSettings.take(options)
     settings = LinkSettings(**options)
@@ -69,7 +91,9 @@ def benchmark(events: Any, *, jobs: int | None = None, **options: Any) -> pd.Dat
     # On one machine a seed uses every core by itself.
     share_out = distribute if current_cluster() else map
     with parallel_config(jobs):
-        return pd.DataFrame([row for rows in share_out(score, seeds) for row in rows])
+        table = pd.DataFrame([row for rows in share_out(score, seeds) for row in rows])
+    metric = "mrr" if protocol.protocol == "ranking" else "ap"
+    return Backtest(table, Comparison("spreadcast", ["edgebank"], metric, higher_is_better=True))
 
 
 def _fitted(

@@ -1,0 +1,102 @@
+"""The commands for the main job: from a log to a forecast of links, and on from there."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import spreadcast
+from spreadcast.commands.frame import AsOf, Changes, RunFolder, command
+from spreadcast.commands.stages import EVENTS_HELP, CascadeFile, Force, NewRun, Rolling, default_run
+from spreadcast.core.errors import InputError
+from spreadcast.models.links.settings import LinkSettings
+from spreadcast.tables.settings import ReadSettings
+
+_RUN_HELP = f"{EVENTS_HELP} A run directory is retrained on its events. Default: CollegeMsg."
+_NODE_HELP = "K links from this id. Give it again for more ids."
+_TOP_HELP = "The K likeliest links. [default: 10]"
+_UPDATE_READING = (
+    "source target time cascade time_format timezone encoding only stray_dates id_case"
+)
+_PAIRS_READING = "source target encoding id_case"
+
+
+@command(
+    ("jobs", "cluster"),
+    reading=ReadSettings,
+    changes=(LinkSettings, "window alpha decay model seed ..."),
+)
+def run(
+    events: Annotated[Path | None, typer.Argument(metavar="[EVENTS]", help=_RUN_HELP)] = None,
+    *,
+    out: NewRun = None,
+    force: Force = False,
+    cascades_from: CascadeFile = None,
+    rolling: Rolling = False,
+    reading: Changes,
+    changes: Changes,
+) -> "spreadcast.Result":
+    """Go from a log to scores, a forecast and a report. Finished stages are not repeated.
+
+    It also takes every option of `ingest`, `features` and `train`.
+
+    Example: spreadcast run reposts.csv --window 7d
+    """
+    from spreadcast.graphs.intake import sample_path
+    from spreadcast.pipeline.store.directory import is_run
+
+    events = events or sample_path()
+    options = {"cascades_from": cascades_from, "rolling": rolling, **reading, **changes}
+    if not is_run(events):
+        return spreadcast.Run(out or default_run(events)).run(str(events), force=force, **options)
+    if out:
+        raise InputError(f"{events} is a run: it keeps its folder and its events.")
+    return spreadcast.Run(events).run(**options)
+
+
+@command(("jobs", "out", "report", "cluster"), reading=(ReadSettings, _PAIRS_READING))
+def predict(
+    path: RunFolder,
+    *,
+    pairs: Annotated[Path | None, typer.Option(help="Sources and targets to score.")] = None,
+    top: Annotated[int | None, typer.Option(min=1, help=_TOP_HELP)] = None,
+    node: Annotated[list[str] | None, typer.Option(help=_NODE_HELP)] = None,
+    per_node: Annotated[bool, typer.Option("--per-node", help="K links from every node.")] = False,
+    new_only: Annotated[bool, typer.Option("--new-only", help="Leave out known links.")] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Give the main reasons.")] = False,
+    as_of: AsOf = None,
+    reading: Changes,
+) -> "spreadcast.Result":
+    """Give the chance of links in the window after the last event.
+
+    Example: spreadcast predict reposts --top 20 --node alice --explain
+    """
+    return spreadcast.Run(path).predict(
+        pairs=pairs and str(pairs),
+        top=top,
+        node=node or None,
+        per_node=per_node,
+        new_only=new_only,
+        explain=explain,
+        as_of=as_of,
+        **reading,
+    )
+
+
+@command(reading=(ReadSettings, _UPDATE_READING))
+def update(
+    path: RunFolder,
+    events: Annotated[Path | None, typer.Argument(metavar="[EVENTS]", help=EVENTS_HELP)] = None,
+    *,
+    undo: Annotated[bool, typer.Option("--undo", help="Take back the last update.")] = False,
+    reading: Changes,
+) -> "spreadcast.Result":
+    """Take in new events and users. Predictions use them at once; overlap is counted once.
+
+    Example: spreadcast update reposts today.csv
+    """
+    if undo == bool(events):
+        raise InputError("Give either the EVENTS to add, or --undo.")
+    if undo:
+        return spreadcast.Run(path).undo_update()
+    return spreadcast.Run(path).update(str(events), **reading)

@@ -1,0 +1,78 @@
+"""What `ingest` and `update` tell of the events that they have read."""
+
+from pathlib import Path
+from typing import Any
+
+from spreadcast.core.durations import format_duration
+from spreadcast.graphs.schedule import PARTS, Schedule
+from spreadcast.graphs.temporal import TemporalGraph
+from spreadcast.reports.result import Result
+from spreadcast.tables.values.times import format_time
+
+_NAMED_COLUMNS = 20
+_EARLY_SHARE = 0.02  # of a long log, which settles most logs' kind without a look at the rest
+
+
+def ingest_result(graph: TemporalGraph, schedule: Schedule, run: Path) -> Result:
+    """How a log was read and split."""
+    sizes = {}
+    for part in PARTS:
+        first, end = map(graph.events_before, schedule.part(part))
+        sizes[part] = end - first
+    early = graph.before(graph.time[int(_EARLY_SHARE * len(graph))])
+    is_bipartite = not any(log.is_target[log.source].any() for log in (early, graph))
+    kind = "directed" if graph.directed else "undirected"
+    if is_bipartite:
+        kind += ", bipartite"
+    first_time, last_time = (format_time(time, graph.calendar) for time in graph.time[[0, -1]])
+    text = (
+        f"{len(graph):,} events among {len(graph.ids):,} nodes ({kind}), {first_time} to "
+        f"{last_time}\n{_describe_reading(graph.reading)}\n"
+        f"{schedule.windows:,} windows of {format_duration(schedule.window, graph.calendar)}, "
+        f"split by {schedule.split_by}: {', '.join(f'{n:,} {part}' for part, n in sizes.items())}"
+    )
+    parts = {
+        "run": str(run),
+        **_extent(graph),
+        "windows": schedule.windows,
+        "window": schedule.window,
+        "stride": schedule.stride,
+        "directed": graph.directed,
+        "bipartite": is_bipartite,
+        "split": {"by": schedule.split_by, **sizes},
+        **{key: graph.reading[key] for key in ("columns", "time_unit", "dropped")},
+        "ignored": graph.reading.get("ignored", []),
+    }
+    return Result(text, parts)
+
+
+def update_result(graph: TemporalGraph, new_nodes: int) -> Result:
+    """What the last update added to this log."""
+    reading = graph.reading["update"]
+    text = (
+        f"{_describe_reading(reading)}\nAdded {reading['added']:,} events and {new_nodes:,} nodes; "
+        f"{reading['already_known']:,} events were already there. The run has {len(graph):,}."
+    )
+    counts = {key: reading[key] for key in ("added", "already_known", "dropped", "ignored")}
+    return Result(text, _extent(graph) | {"new_nodes": new_nodes} | counts)
+
+
+def undo_result(graph: TemporalGraph) -> Result:
+    """The log as it is without its last update."""
+    text = f"The last update was taken back. The run has {len(graph):,} events."
+    return Result(text, _extent(graph))
+
+
+def _extent(graph: TemporalGraph) -> dict[str, Any]:
+    first, last = graph.time[[0, -1]]
+    return {"events": len(graph), "nodes": len(graph.ids), "first": first, "last": last}
+
+
+def _describe_reading(reading: dict[str, Any]) -> str:
+    columns = ", ".join(f"{role} = {name!r}" for role, name in reading["columns"].items())
+    lines = [f"Columns: {columns} ({reading['time_unit']})"]
+    if ignored := reading.get("ignored"):
+        more = f", and {len(ignored) - _NAMED_COLUMNS:,} more" if ignored[_NAMED_COLUMNS:] else ""
+        lines.append(f"Columns ignored: {', '.join(map(repr, ignored[:_NAMED_COLUMNS]))}{more}")
+    dropped = ", ".join(f"{count:,} ({why})" for why, count in reading["dropped"].items())
+    return "\n".join([*lines, f"Rows dropped: {dropped or 'none'}"])
