@@ -15,6 +15,7 @@ from spreadcast.graphs.cascades import Cascades
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.tables.events import EventRows, read_event_rows
 from spreadcast.tables.pairs import read_pair_rows
+from spreadcast.tables.partitions import join_shards, read_shards
 from spreadcast.tables.plan import Earlier, ReadingPlan, stored_options
 from spreadcast.tables.settings import ReadSettings
 
@@ -73,8 +74,6 @@ def as_earlier(graph: TemporalGraph) -> Earlier:
 
 def read_on_cluster(path: Path, how: ReadSettings, array_cache: ArrayCache) -> TemporalGraph:
     """Workers read the shards, and one joins them. The result is mapped from the cache."""
-    from spreadcast.tables.partitions import join_shards, read_shards
-
     parts = read_shards(path, how, array_cache)
 
     def join() -> TemporalGraph:

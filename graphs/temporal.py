@@ -1,5 +1,6 @@
 """The temporal graph: events in order of time, between nodes numbered in order of arrival."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import call
@@ -68,9 +69,9 @@ class TemporalGraph:
             ends = ends + np.array([[0], [len(ids)]], np.int32)
             ids = pa.concat_arrays([ids, ids])
         limits.enforce(len(ids), limits.NODES, "The number of nodes", "Split the log.")
-        jobs = 1 if len(time) < MANY_EVENTS else 2
-        order = _canonical_order(ends, ids, time, jobs)
-        source, target, time = in_parallel(lambda values: values.take(order), (*ends, time), jobs)
+        each = _map_for(len(time))
+        order = _canonical_order(ends, ids, time)
+        source, target, time = each(lambda values: values.take(order), (*ends, time))
         never = 2 * len(time)
 
         def first_place(side: int) -> np.ndarray:
@@ -78,11 +79,11 @@ class TemporalGraph:
             np.minimum.at(first, (source, target)[side], np.arange(side, never, 2, dtype=np.uint32))
             return first
 
-        arrival = np.minimum(*in_parallel(first_place, (0, 1), jobs))
+        arrival = np.minimum(*each(first_place, (0, 1)))
         by_arrival = np.argsort(arrival)[: np.count_nonzero(arrival < never)]
         number = np.empty(len(ids), np.int32)
         number[by_arrival] = np.arange(len(by_arrival))
-        source, target = in_parallel(number.take, (source, target), jobs)
+        source, target = each(number.take, (source, target))
         return cls(
             source=source,
             target=target,
@@ -205,7 +206,12 @@ class TemporalGraph:
         return pd.DataFrame({**ends, "time": self.time})
 
 
-def _canonical_order(ends: np.ndarray, ids: pa.Array, time: np.ndarray, jobs: int) -> np.ndarray:
+def _map_for(events: int) -> Callable[..., Iterator[Any]]:
+    """Threads repay their start only on a large log."""
+    return map if events < MANY_EVENTS else in_parallel
+
+
+def _canonical_order(ends: np.ndarray, ids: pa.Array, time: np.ndarray) -> np.ndarray:
     """By time, then by a hash of the two ids, which no other event can influence."""
 
     def by_time() -> Any:
@@ -221,7 +227,7 @@ def _canonical_order(ends: np.ndarray, ids: pa.Array, time: np.ndarray, jobs: in
     def hash_ids() -> Any:
         return pd.util.hash_array(ids.to_numpy(zero_copy_only=False), categorize=False)
 
-    (order, tied, keys), hashes = in_parallel(call, (by_time, hash_ids), jobs)
+    (order, tied, keys), hashes = _map_for(len(time))(call, (by_time, hash_ids))
     hashes, rows = hashes.astype(np.uint32), order[tied]
     keys |= hashes[ends[0][rows]] * np.uint32(0x9E3779B1) + hashes[ends[1][rows]]
     order[tied] = rows[np.argsort(keys)]

@@ -49,7 +49,7 @@ def read_shards(path: Path, how: ReadSettings, array_cache: ArrayCache) -> list[
     if len(files) < 2:
         return []
     try:
-        parts = list(distribute(read, shards(len(files), -(-len(files) // _MOST_SHARDS)), None))
+        parts = list(distribute(read, shards(len(files), -(-len(files) // _MOST_SHARDS))))
     except InputError:
         return []
     return parts if all(_reading(part) == _reading(parts[0]) for part in parts) else []

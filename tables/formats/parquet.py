@@ -5,6 +5,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import pyarrow as pa
+from pyarrow.parquet import ParquetFile
 
 from spreadcast.core import limits
 from spreadcast.core.errors import InputError
@@ -61,8 +62,6 @@ def _is_transaction_log(folder: Path) -> bool:
 
 
 def _read_file(file: Path, folder: Path) -> Columns:
-    from pyarrow.parquet import ParquetFile
-
     try:
         with ParquetFile(
             file, coerce_int96_timestamp_unit="us", page_checksum_verification=True

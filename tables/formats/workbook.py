@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from python_calamine import CalamineError, CalamineWorkbook
+
 from spreadcast.core.errors import InputError
 from spreadcast.tables.columns import plain_name
 from spreadcast.tables.formats.layout import HEAD_ROWS, Record, find_layout, table_of_records
@@ -14,8 +16,6 @@ from spreadcast.tables.table import Table, cell_text
 
 
 def read_workbook(path: Path, known_names: Collection[str]) -> Table:
-    from python_calamine import CalamineError, CalamineWorkbook
-
     sheets: dict[str, list[Record]] = {}
     if zipfile.is_zipfile(path):
         with open_zip(path) as archive:

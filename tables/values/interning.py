@@ -17,7 +17,7 @@ def intern(column: pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
     """Each cell's index into the distinct texts, and those texts. No cell may be missing."""
     half, codes = len(column) // 2, np.empty(len(column), np.int32)
     halves = (column[:half], codes[:half]), (column[half:], codes[half:])
-    first, second = in_parallel(lambda part: _intern(*part), halves, 2)
+    first, second = in_parallel(lambda part: _intern(*part), halves)
     merged = np.empty(len(first) + len(second), np.int32)
     values = _intern(pa.chunked_array([first, second]), merged)
     codes[half:] = merged[len(first) :][codes[half:]]

@@ -119,7 +119,7 @@ def _read(column: pa.ChunkedArray, name: str, how: ReadSettings, refuse: Refusal
 
 def _as_floats(column: pa.ChunkedArray) -> np.ndarray:
     parts = [column[rows] for rows in shards(len(column), _SHARD_ROWS)] or [column]
-    floats = in_parallel(lambda part: part.cast(pa.float64(), safe=False).to_numpy(), parts, 2)
+    floats = in_parallel(lambda part: part.cast(pa.float64(), safe=False).to_numpy(), parts)
     return np.concatenate(list(floats))
 
 

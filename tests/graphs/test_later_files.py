@@ -73,25 +73,30 @@ SAME = {  # the first file, its options, an update, and the time of its event fr
     ),
 }
 REFUSED = {
-    "unknown names": (NAMED, BY_NAME, f"giver,taker,when\ncarl,ann,{T}\n", "--source and --target"),
-    "unknown names after none": (BARE, {}, f"giver,taker,when\ncarl,ann,{T}\n", "--source"),
+    "unknown names": (NAMED, BY_NAME, f"giver,taker,when\ncarl,ann,{T}\n", "source and target"),
+    "unknown names after none": (BARE, {}, f"giver,taker,when\ncarl,ann,{T}\n", "with source"),
     "another width": (NAMED, BY_NAME, f"1,ann,carl,{T}\n", "4 columns and no header"),
     "read against its names": (
         f"from,to,time\na,b,{T}\n",
         {"source": "to", "target": "from"},
         f"src,dst,time\na,b,{T}\n",
-        "--source",
+        "with source",
     ),
     "only the app is left": (
         f"from_user,to_user,time,source\na,b,{T},web\n",
         {"source": "from_user"},
         f"to_user,time,source\nb,{T},web\n",
-        "--source",
+        "with source",
     ),
     "no clock": (CLOCKED, {}, "from,to,date\na,b,2024-03-01\n", "time of day"),
-    "no cascade": (TREE, {}, f"parent,user,time\nbob,carl,{T}\n", "--cascade"),
-    "no kind": (f"from,to,time,kind\na,b,{T},x\n", {"only": "kind=x"}, USUAL.format(T), "--only"),
-    "unclear case": (f"from,to,time\nu1,u2,{T}\n", {}, f"U1,u2,{T}\n", "--id-case"),
+    "no cascade": (TREE, {}, f"parent,user,time\nbob,carl,{T}\n", "with cascade"),
+    "no kind": (
+        f"from,to,time,kind\na,b,{T},x\n",
+        {"only": "kind=x"},
+        USUAL.format(T),
+        "give only",
+    ),
+    "unclear case": (f"from,to,time\nu1,u2,{T}\n", {}, f"U1,u2,{T}\n", "id_case"),
     "two recipients": (USUAL.format(T), {}, f'bob,"ann, zed",{T}\n', "several users"),
 }
 
@@ -157,7 +162,7 @@ def test_event_ids_of_release_02_still_match(first, file):
 def test_a_late_date_in_an_update_is_doubted_once(first, file):
     graph = first("from,to,time\n" + "".join(f"a,b,{T + 3600 * n}\n" for n in range(50)))
     late = file(f"from,to,time\na,b,{T + 3600 * 50}\na,b,{T + 10**8}\n")
-    with pytest.raises(InputError, match=r"line 3: .*--stray-dates"):
+    with pytest.raises(InputError, match=r"line 3: .*stray_dates"):
         read_update(graph, late, {})
     assert len(read_update(graph, late, {"stray_dates": "drop"})) == 51
     kept = read_update(graph, late, {"stray_dates": "keep"})
@@ -191,7 +196,7 @@ def test_pairs_are_read_by_the_plan(first, file, text):
 
 def test_a_header_of_unknown_words_is_never_scored(first, file):
     graph, path = first(NAMED, **BY_NAME), file("who,whom\nbob,ann\n")
-    with pytest.raises(InputError, match=r"line 1: .*--source"):
+    with pytest.raises(InputError, match=r"line 1: .*with source"):
         read_pairs(path, graph, {})
     assert read_pairs(path, graph, {"source": "who", "target": "whom"})[0].to_pylist() == ["bob"]
     assert len(read_pairs(path, graph, {"source": "1", "target": "2"})[0]) == 2
@@ -225,7 +230,7 @@ def test_a_live_file_is_read_by_the_history_s_plan(file):
     )
     live = read_cascades(file("T,Who,Key\n45000,ANN,y\n"), like=history)
     assert live.to_frame().drop(columns="parent").to_numpy().tolist() == [["y", "ann", 45000]]
-    with pytest.raises(InputError, match="--cascade"):
+    with pytest.raises(InputError, match="with cascade"):
         read_cascades(file("t,who,code\n5,ann,y\n"), like=history)
 
 
@@ -241,7 +246,7 @@ def test_line_numbers_of_two_files_do_not_name_the_same_cascade(file):
 def test_a_mistyped_date_in_a_cascade(days, has_parents):
     table = stories() if has_parents else stories().drop(columns="parent")
     table.loc[245, "time"] += days * 86400
-    with pytest.raises(InputError, match=r"row 246: .*--stray-dates"):
+    with pytest.raises(InputError, match=r"row 246: .*stray_dates"):
         read_cascades(table)
     assert read_cascades(table, stray_dates="drop").began.tolist() == [
         T + 86400 * c for c in range(30)
@@ -252,5 +257,5 @@ def test_a_mistyped_date_in_a_cascade(days, has_parents):
 
 
 def test_rows_in_memory_are_not_taken_to_have_the_target_first(first):
-    with pytest.raises(InputError, match="--source and --target"):
+    with pytest.raises(InputError, match="source and target"):
         read_update(first(NAMED, **BY_NAME), pd.DataFrame([("carl", "ann", T)]), {})

@@ -108,14 +108,14 @@ SAME = {
 REFUSED = {
     "empty": ("\n\n", "is empty"),
     "header only": ("source,target,time\n", "empty"),
-    "no time": (text("source,target", lambda u, v, t: f"{u},{v}"), "--time"),
-    "unknown id names": (text("giver,taker,when", lambda u, v, t: f"{u},{v},{t}"), "--source"),
-    "no target": (text("source,weight,time", lambda u, v, t: f"{u},1,{t}"), "--target"),
+    "no time": (text("source,target", lambda u, v, t: f"{u},{v}"), "with time"),
+    "unknown id names": (text("giver,taker,when", lambda u, v, t: f"{u},{v},{t}"), "with source"),
+    "no target": (text("source,weight,time", lambda u, v, t: f"{u},1,{t}"), "with target"),
     "two times": (
         text("from,to,sent,created", lambda u, v, t: f"{u},{v},{t},{t}"),
-        "Choose with --time",
+        "Choose with time",
     ),
-    "two bare times": (text("", lambda u, v, t: f"{u},{v},{t},{t + 5}"), "Choose with --time"),
+    "two bare times": (text("", lambda u, v, t: f"{u},{v},{t},{t + 5}"), "Choose with time"),
     "day or month": (timed(lambda t: f"{at(t):%d/%m/%Y}", events=EVENTS[:40]), "day-first"),
     "both orders": (
         timed(lambda t: f"{at(t):%d/%m/%Y}" if t % 7 else f"{at(t):%m/%d/%Y}"),
@@ -130,15 +130,15 @@ REFUSED = {
     "zone by name": (timed(lambda t: f"{at(t):%Y-%m-%d %H:%M} CST"), "cannot be read"),
     "two units": (timed(lambda t: t * 1000 if t == EVENTS[5][2] else t), "line 7: .*one unit"),
     "not a number": (timed(lambda t: "inf" if t == START else t), "line 2"),
-    "day numbers or steps": (timed(lambda t: t / 86400 + 25569), "excel or steps"),
+    "day numbers or steps": (timed(lambda t: t / 86400 + 25569), '"excel" or steps'),
     "rounded ids": (CLEAN.replace("u5", "1.75E+18"), "spreadsheet"),
     "open quote": (
         text("source,target,time,note", lambda u, v, t: f"{u},{v},{t}," + '"' * (t == START)),
         "line 2: a quote",
     ),
     "extra field": (CLEAN.replace("\nu3,", "\nDoe, J,", 1), "line 5: 4 fields"),
-    "UTF-16": (CLEAN.encode("utf-16"), "--encoding"),
-    "Latin-1": (CLEAN.replace("u1", "é").encode("latin-1"), "--encoding"),
+    "UTF-16": (CLEAN.encode("utf-16"), "with encoding"),
+    "Latin-1": (CLEAN.replace("u1", "é").encode("latin-1"), "with encoding"),
     "only self-loops": (text("source,target,time", lambda u, v, t: f"{u},{u},{t}"), "self-loops"),
 }
 

@@ -49,24 +49,24 @@ SAME = {
     "capitals": LOG.assign(to_user=LOG.to_user.mask(EVERY_THIRD, LOG.to_user.str.upper())),
 }
 REFUSED = {
-    "the posting app": (LOG.assign(source="Chirp Web"), "'from_user', 'source'.*--source"),
+    "the posting app": (LOG.assign(source="Chirp Web"), "'from_user', 'source'.*with source"),
     "the app beside an unknown name": (
         LOG.rename(columns={"from_user": "author"}).assign(source="Chirp Web"),
-        "'source', 'author'.*--source",
+        "'source', 'author'.*with source",
     ),
-    "two times": (LOG.assign(created_at=WHEN), "--time"),
-    "a time of day or not": (PEOPLE.assign(date=DATE, wait=CLOCK), "--time 'wait'"),
-    "HMM": (PEOPLE.assign(date=DATE, time=WHEN.dt.hour * 100 + WHEN.dt.minute), "--time"),
+    "two times": (LOG.assign(created_at=WHEN), "with time"),
+    "a time of day or not": (PEOPLE.assign(date=DATE, wait=CLOCK), "time 'wait'"),
+    "HMM": (PEOPLE.assign(date=DATE, time=WHEN.dt.hour * 100 + WHEN.dt.minute), "with time"),
     "a parent that is a post": (
         pd.DataFrame(
             {"id": range(1, 71), "parent_id": range(70), "user_id": NAMES * 10, "time": 1}
         ),
         "names rows of 'id'",
     ),
-    "two cascades": (LOG.assign(thread=1, story=2), "--cascade"),
+    "two cascades": (LOG.assign(thread=1, story=2), "with cascade"),
     "KONECT's weights": ("% asym posweighted\n1 2 5\n2 3 6\n", "third column is a weight"),
-    "bare weights": ("".join(f"{n} {n + 1} {n * 7 % 9}\n" for n in range(60)), "--time 3"),
-    "one letter's case": (chain(["u1", "u2", "U1", "u3"]), "line 4: 'U1' and 'u1'.*--id-case"),
+    "bare weights": ("".join(f"{n} {n + 1} {n * 7 % 9}\n" for n in range(60)), "time 3"),
+    "one letter's case": (chain(["u1", "u2", "U1", "u3"]), "line 4: 'U1' and 'u1'.*id_case"),
 }
 
 
@@ -170,7 +170,7 @@ def test_konect_removals_are_no_events_but_low_ratings_are(read):
 
 def test_a_late_date_is_named_kept_or_dropped(read):
     table = LOG.assign(time=LOG.time.mask(LOG.index == 40, START + 400 * 86400))
-    with pytest.raises(InputError, match=r"log\.csv, line 42: .*--stray-dates"):
+    with pytest.raises(InputError, match=r"log\.csv, line 42: .*stray_dates"):
         read(table)
     kept, dropped = (read(table, stray_dates=decision) for decision in ("keep", "drop"))
     assert kept.present > START + 400 * 86400

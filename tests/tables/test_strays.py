@@ -20,7 +20,7 @@ def dropped(time, choice="drop", **options):
 )
 def test_slips_are_named_and_the_user_decides(days):
     time = np.append(LOG[-1] + DAY * np.array(days), LOG)
-    with pytest.raises(InputError, match="row 0: .* after the rest.*--stray-dates keep"):
+    with pytest.raises(InputError, match='row 0: .* after the rest.*stray_dates="keep"'):
         dropped(time, None)
     assert dropped(time) == list(range(len(days)))
     assert dropped(time, "keep") == []

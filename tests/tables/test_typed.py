@@ -132,7 +132,7 @@ def test_shards_settle_ids_and_late_dates_as_the_whole_table_does(write, tmp_pat
         write(pa.table({"from": [name] * 50, "to": ["bob"] * 50, "time": times}), f"f/{part}.pq")
     assert read() == (100, 2)
     write(pa.table({"from": ["alice"], "to": ["bob"], "time": [START + 10**8]}), "f/1.pq")
-    with pytest.raises(InputError, match=r"row 51: .*--stray-dates"):
+    with pytest.raises(InputError, match=r"row 51: .*stray_dates"):
         read()
     assert (read(stray_dates="drop"), read(stray_dates="keep")) == ((50, 2), (51, 2))
 
@@ -141,5 +141,5 @@ def test_bytes_are_text_or_hexadecimal_and_lists_are_no_filter(write):
     assert rows(write(having(source=[b"1", b"2", b"3"]))) == EVENTS
     path = write(having(source=[b"\xff\x01"] * 3, tags=[["x"]] * 3))
     assert rows(path)[0][0] == "ff01"
-    with pytest.raises(InputError, match="--only needs one value"):
+    with pytest.raises(InputError, match="only needs one value"):
         rows(path, only="tags=x")

@@ -57,5 +57,5 @@ def test_durations():
     spelled = ["7d", "1 week", "168H", "604800s", 604800, pd.Timedelta(days=7)]
     assert {parse_duration(value, "--window") for value in spelled} == {604800}
     for bad in ("0", "-1d", "1M", "soon", "nan"):
-        with pytest.raises(InputError, match="--window"):
+        with pytest.raises(InputError, match="^window"):
             parse_duration(bad, "--window")
