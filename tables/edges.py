@@ -82,7 +82,7 @@ def read_edge_rows(data: Any, how: ReadSettings, follows: bool) -> EdgeRows:
         weights,
         cascades,
         konect_kind(table) != "sym",
-        are_integers(data, table, columns),
+        are_integers(table, columns),
         time,
         table,
         np.flatnonzero(keep),

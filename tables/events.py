@@ -114,7 +114,7 @@ def read_event_rows(
         plan=ReadingPlan.decided(table, roles, times, how),
         dropped=dropped,
         ignored=ignored_columns(table, roles.values(), how.only),
-        integer_ids=are_integers(data, table, [roles[end] for end in ENDS]),
+        integer_ids=are_integers(table, [roles[end] for end in ENDS]),
     )
 
 

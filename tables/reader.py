@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from spreadcast.core import limits
@@ -25,7 +24,7 @@ from spreadcast.tables.formats.delimited import read_delimited
 from spreadcast.tables.formats.json_rows import read_json
 from spreadcast.tables.formats.packed import check_expansion, open_unpacked
 from spreadcast.tables.formats.parquet import read_parquet
-from spreadcast.tables.formats.typed import read_frame
+from spreadcast.tables.formats.typed import is_frame, read_frame
 from spreadcast.tables.formats.weibo import is_weibo_archive, read_weibo
 from spreadcast.tables.formats.workbook import read_workbook
 from spreadcast.tables.table import Table
@@ -60,7 +59,7 @@ def read_table(data: Any, known_names: Collection[str], encoding: str, width: in
 
     `known_names` help to find the header and the sheet, and the least `width` the separator.
     """
-    if isinstance(data, pd.DataFrame):
+    if is_frame(data):
         return read_frame(data)
     data, files = data if isinstance(data, Partition) else (data, slice(None))
     if not isinstance(data, str | os.PathLike):

@@ -74,7 +74,7 @@ def matches(text: pa.Array | pa.ChunkedArray, pattern: str) -> np.ndarray:
 def encode(column: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
     """Each cell's index into the distinct values, with -1 for a missing cell; and those values."""
     if len(column) > _MANY_CELLS and column.type == pa.string() and not column.null_count:
-        # Importing Numba would add a third of a second to every small ingest.
+        # Importing Numba takes longer than the whole of a small ingest.
         from spreadcast.tables.values.interning import intern
 
         return intern(pa.chunked_array(column))

@@ -3,15 +3,17 @@
 import json
 import uuid
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
 from spreadcast.core import limits
-from spreadcast.core.errors import NoRows
+from spreadcast.core.errors import InputError, NoRows
 from spreadcast.tables.table import Table, cell_text, encode
 
 FRAME = "frame"  # the format of a table in memory
+_ORIGIN = "the DataFrame"
 _PERIOD = "pandas.period"
 _BINARY_KINDS = (
     pa.types.is_binary,
@@ -21,9 +23,31 @@ _BINARY_KINDS = (
 )
 
 
-def read_frame(frame: pd.DataFrame) -> Table:
+def is_frame(data: Any) -> bool:
+    """Whether this is a table of pandas, or of any library that speaks Arrow's stream protocol."""
+    return hasattr(data, "__arrow_c_stream__")
+
+
+def read_frame(frame: Any) -> Table:
+    """A frame of Polars, DuckDB or Arrow is read without a copy."""
+    if isinstance(frame, pd.DataFrame):
+        return _read_pandas(frame)
+    try:
+        rows = pa.chunked_array(frame)
+    except pa.ArrowException as error:
+        raise InputError(f"{_ORIGIN} cannot be read ({error}).") from None
+    if not pa.types.is_struct(rows.type):
+        raise InputError(f"Expected a table, not one column of {rows.type}.")
+    columns = [
+        plain
+        for field, column in zip(rows.type, rows.flatten(), strict=True)
+        for plain in plain_columns(field.name, column)
+    ]
+    return typed_table(_ORIGIN, columns, FRAME)
+
+
+def _read_pandas(frame: pd.DataFrame) -> Table:
     """A named index, or one of dates or periods, is a column too."""
-    origin = "the DataFrame"
     is_dated = isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex)
     if is_dated or any(frame.index.names):
         unnamed = is_dated and frame.index.name is None
@@ -35,7 +59,7 @@ def read_frame(frame: pd.DataFrame) -> Table:
         for name, (_, series) in zip(names, frame.items(), strict=True)
         for plain in plain_columns(str(name), _arrow_column(series))
     ]
-    return typed_table(origin, columns, FRAME, has_header)
+    return typed_table(_ORIGIN, columns, FRAME, has_header)
 
 
 def typed_table(
@@ -56,8 +80,10 @@ def plain_columns(name: str, column: pa.ChunkedArray) -> Iterator[tuple[str, pa.
         for field, inner in zip(kind, column.flatten(), strict=True):
             yield from plain_columns(f"{name}.{field.name}", inner)
     elif pa.types.is_dictionary(kind):
-        decoded = [chunk.dictionary_decode() for chunk in column.chunks]
-        yield from plain_columns(name, pa.chunked_array(decoded, kind.value_type))
+        # Arrow cannot take from string views, which are how Polars keeps its categories.
+        plain = pa.string() if pa.types.is_string_view(kind.value_type) else kind.value_type
+        decoded = [chunk.dictionary.cast(plain).take(chunk.indices) for chunk in column.chunks]
+        yield from plain_columns(name, pa.chunked_array(decoded, plain))
     elif isinstance(kind, pa.BaseExtensionType):
         stored = pa.chunked_array([chunk.storage for chunk in column.chunks], kind.storage_type)
         if kind.extension_name == _PERIOD:

@@ -1,12 +1,11 @@
 """Ids are text, and come back exactly as they were given."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spreadcast.tables.formats.typed import FRAME
 from spreadcast.tables.table import GAP_WORDS, Table, encode, matches
 from spreadcast.tables.values.formulas import unescape_formulas
 
@@ -49,9 +48,9 @@ def without_point(ids: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(ids, _WITH_POINT, r"\1")
 
 
-def are_integers(data: Any, table: Table, columns: list[int]) -> bool:
+def are_integers(table: Table, columns: list[int]) -> bool:
     """Whether the ids came as integers in memory. They then go back as integers."""
-    return isinstance(data, pd.DataFrame) and all(
+    return table.format == FRAME and all(
         pa.types.is_integer(table.columns[i].type) for i in columns
     )
 

@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from spreadcast import InputError, read_events
+from spreadcast import InputError, read_cascades, read_events
 from spreadcast.core.array_cache import ArrayCache
 from spreadcast.graphs.intake import read_on_cluster
 from spreadcast.tables.reader import read_table
+from spreadcast.tables.series.reading import read_series
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.values.numbers import is_numeric, read_numbers
 
@@ -143,3 +144,26 @@ def test_bytes_are_text_or_hexadecimal_and_lists_are_no_filter(write):
     assert rows(path)[0][0] == "ff01"
     with pytest.raises(InputError, match="only needs one value"):
         rows(path, only="tags=x")
+
+
+class Stream:
+    """A frame of some other library, which offers nothing but Arrow's stream protocol."""
+
+    def __init__(self, **columns):
+        self.table = pa.table(columns)
+
+    def __arrow_c_stream__(self, requested_schema=None):
+        return self.table.__arrow_c_stream__(requested_schema)
+
+
+def test_any_frame_that_speaks_arrow_is_read():
+    log = Stream(source=[1, 2], target=[2, 3], time=[5, 6])
+    for frame in (log, log.table, log.table.to_reader()):
+        assert read_events(frame).to_frame().to_numpy().tolist() == [[1, 2, 5], [2, 3, 6]]
+    users = pa.DictionaryArray.from_arrays([0, 1], pa.array(["a", "b"], pa.string_view()))
+    cascades = read_cascades(Stream(cascade=["x", "x"], user=users, time=[1, 2]))
+    assert cascades.to_frame().user.tolist() == ["a", "b"]
+    (series,) = read_series(Stream(time=[1, 2, 3], flu=[4, 9, 5]), ReadSettings(), {})
+    assert series.values.flu.tolist() == [4, 9, 5]
+    with pytest.raises(InputError, match="not one column"):
+        read_events(pa.chunked_array([[1, 2]]))
