@@ -111,7 +111,7 @@ def read_cascade_table(
     if earlier:
         require_same_clock(table, earlier.plan, times)
     known = earlier.ids if earlier else NOBODY
-    people = read_people(table, [roles[end] for end in ENDS if end in roles], how.id_case, known)
+    people = read_people(table, [roles[end] for end in ENDS if end in roles], how, known)
     if "source" in roles:
         people = without_gap_words(people, known)
     return CascadeTable(

@@ -53,7 +53,7 @@ def read_edge_rows(data: Any, how: ReadSettings, follows: bool) -> EdgeRows:
         columns = [followed, follower]
     else:
         columns = list(pair_columns(table, how))[:: -1 if follows else 1]
-    ends, ids, _ = read_people(table, columns, how.id_case)
+    ends, ids, _ = read_people(table, columns, how)
     if (half := (ends[0] < 0) != (ends[1] < 0)).any():
         raise table.error("an edge needs both a source and a target.", int(half.argmax()))
     keep = ends[0] >= 0

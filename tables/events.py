@@ -19,7 +19,7 @@ from spreadcast.tables.event_columns import (
     known_names,
     usual_ends,
 )
-from spreadcast.tables.headerless import konect_kind
+from spreadcast.tables.headerless import is_sociopatterns, konect_kind
 from spreadcast.tables.matching import (
     has_filter_column,
     matched_roles,
@@ -71,11 +71,11 @@ def read_event_rows(
     if earlier:
         require_same_clock(table, earlier.plan, times)
     known = earlier.ids if earlier else NOBODY
-    people = read_people(table, [roles[end] for end in ENDS], how.id_case, known)
+    people = read_people(table, [roles[end] for end in ENDS], how, known)
     is_tree = plain_name(table.names[roles["source"]]).startswith("parent")
     if is_tree:
         people = without_gap_words(people, known)
-    how = _with_kind(table, roles, replace(how, id_case=people.id_case))
+    how = _with_kind(table, roles, times, replace(how, id_case=people.id_case))
 
     ends, seconds = people.codes, times.seconds
     has_loops = bool(how.bipartite or keep_self_loops)
@@ -184,12 +184,15 @@ def _usable_rows(
     return keep & ~is_loop, {why: int(np.count_nonzero(rows)) for why, rows in reasons.items()}
 
 
-def _with_kind(table: Table, roles: dict[str, int], how: ReadSettings) -> ReadSettings:
+def _with_kind(
+    table: Table, roles: dict[str, int], times: Times, how: ReadSettings
+) -> ReadSettings:
     """Unless options say so, the file's layout says whether it is directed and bipartite."""
     kind = konect_kind(table)
+    is_mutual = kind == "sym" or is_sociopatterns(table, roles, times)
     has_items = plain_name(table.names[roles["target"]]) in ("item", "itemid")
     return replace(
         how,
-        directed=kind != "sym" if how.directed is None else how.directed,
+        directed=not is_mutual if how.directed is None else how.directed,
         bipartite=(kind == "bip" or has_items) if how.bipartite is None else how.bipartite,
     )

@@ -3,18 +3,28 @@
 import re
 from collections.abc import Callable
 
+import numpy as np
 import pandas as pd
 
 from spreadcast.tables.cells import MOST_COLUMNS, is_row_number, overlap, sample
 from spreadcast.tables.columns import listing
 from spreadcast.tables.table import Table
 from spreadcast.tables.time_columns import clock_columns, date_columns
-from spreadcast.tables.values.times import epoch_unit
+from spreadcast.tables.values.times import STEPS, Times, epoch_unit
 
 _KONECT_WEIGHT, _KONECT_TIME = 2, 3
 _KONECT_RATINGS = ("signed", "multisigned", "weighted", "multiweighted")  # -1 is a rating there
 _FEWEST_EDGES = 50  # below this, a log may well repeat no pair
 _HEAD_ROWS = 100_000
+_CONTACT_SECONDS = 20  # SocioPatterns' badges report at this step
+
+
+def is_sociopatterns(table: Table, roles: dict[str, int], times: Times) -> bool:
+    """Whether this is a list of contacts, `t i j`, which have no direction."""
+    if table.has_header or roles["time"] != 0 or times.unit not in ("epoch seconds", STEPS):
+        return False
+    gaps = np.abs(np.diff(times.seconds))
+    return bool((gaps == _CONTACT_SECONDS).any() and not (gaps % _CONTACT_SECONDS).any())
 
 
 def konect_kind(table: Table) -> str:

@@ -22,7 +22,7 @@ def read_pair_rows(data: Any, how: ReadSettings, log: Earlier) -> tuple[pa.Array
     words = known_names(how) | log.plan.header_words
     table = without_notes(read_table(data, words, how.encoding))
     roles = _pair_roles(table, how, log.plan)
-    ends, ids, _ = read_people(table, [roles[end] for end in ENDS], how.id_case, log.ids)
+    ends, ids, _ = read_people(table, [roles[end] for end in ENDS], how, log.ids)
     missing = ends < 0
     if (half := missing[0] != missing[1]).any():
         raise table.error("a pair needs both a source and a target.", int(half.argmax()))

@@ -13,7 +13,16 @@ from spreadcast.tables.table import Table
 from spreadcast.tables.values.times import DAY_NUMBERS, STEPS, Times
 
 CHOSEN_ROLES = ("source", "target", "time", "cascade")  # each has an option of its name
-_KEPT_OPTIONS = ("time_format", "timezone", "encoding", "only", "id_case", "directed", "bipartite")
+_KEPT_OPTIONS = (
+    "time_format",
+    "timezone",
+    "encoding",
+    "only",
+    "id_case",
+    "id_separator",
+    "directed",
+    "bipartite",
+)
 # Numbers in these units do not say what they are. Epoch times do, by their size.
 _FORMAT_OF_UNIT = {STEPS: "steps", DAY_NUMBERS: "excel"}
 

@@ -33,6 +33,9 @@ class ReadSettings(Settings):
         "Whether ids that differ only in letter case are one user. The ids decide by default.",
         choices=("ignore", "keep"),
     )
+    id_separator: str | None = setting(
+        None, "none says that each cell is one id, whatever commas it holds."
+    )
     directed: bool | None = setting(
         None, "Whether links have a direction. They do unless the file says otherwise."
     )

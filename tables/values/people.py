@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spreadcast.core.sampling import evenly_spaced
+from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import Table, encode, matches
 from spreadcast.tables.values.ids import read_ids, without_point
 
@@ -31,10 +32,11 @@ class People(NamedTuple):
 
 
 def read_people(
-    table: Table, columns: list[int], id_case: str | None, known: pa.Array = NOBODY
+    table: Table, columns: list[int], how: ReadSettings, known: pa.Array = NOBODY
 ) -> People:
     """Read columns of users. One who is among the `known` ids gets the spelling used there."""
     codes, ids = read_ids(table, columns)
+    id_case = how.id_case
 
     def first_row(name: str) -> int:
         return int((codes == ids.index(name).as_py()).any(axis=0).argmax())
@@ -43,9 +45,10 @@ def read_people(
     if not len(new):
         return People(codes, ids, id_case)
     everyone = pa.concat_arrays([known.unique(), new])
-    if lists := _lists_of_people(new, everyone):
+    if how.id_separator is None and (lists := _lists_of_people(new, everyone)):
         raise table.error(
-            f"{lists[0][:80]!r} names several users. Write a row for each of them.",
+            f"{lists[0][:80]!r} names several users. Write a row for each of them, or give "
+            "--id-separator none if it is one id.",
             first_row(lists[0]),
         )
 

@@ -180,3 +180,17 @@ def test_a_late_date_is_named_kept_or_dropped(read):
 
 def test_an_accent_is_the_same_however_it_is_stored(read):
     assert len(read(chain(["Jos\u00e9", "ann", "Jose\u0301", "Jose"])).ids) == 3
+
+
+def test_an_id_may_hold_a_comma_beside_its_own_first_part(read):
+    places = ["Paris", "Paris, Texas", "Lyon"]
+    with pytest.raises(InputError, match="several users.*id_separator"):
+        read(chain(places))
+    assert sorted(read(chain(places), id_separator="none").ids.to_pylist()) == sorted(places)
+
+
+@pytest.mark.parametrize(("step", "directed"), [(20, False), (30, True), (60, True)])
+def test_sociopatterns_contacts_have_no_direction(read, step, directed):
+    contacts = "".join(f"{START + step * n} {n % 5} {(n + 2) % 5} A B\n" for n in range(30))
+    assert read(contacts).directed == directed
+    assert read(contacts, directed=True).directed
