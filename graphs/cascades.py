@@ -30,7 +30,27 @@ _LEAD_IN_PAUSES = 1000  # a live silence this long is doubted however many rows 
 
 @dataclass(frozen=True, eq=False)
 class Cascades(Stored):
-    """Make them with `read_cascades`. A code of -1 stands for an empty cell."""
+    """Who took part in which story, and when. Make them with `read_cascades`.
+
+    Attributes
+    ----------
+    cascade, user, parent, topic : numpy.ndarray
+        Each row's position in `names`, `users`, `users` and `topics`, or -1 for an empty cell.
+    time, stance : numpy.ndarray
+        Each row's time, and its stance or -1.
+    names, users, topics : pyarrow.Array
+        The ids, as text.
+    calendar : bool
+        Whether times are epoch seconds rather than plain numbers.
+    reading : dict
+        How the file was understood, with the plan for later files.
+
+    Examples
+    --------
+    >>> posts = pd.DataFrame({"cascade": "kites", "user": ["ann", "bob"], "time": [1, 2]})
+    >>> read_cascades(posts).before(2)
+    Cascades(1 cascades, 1 rows)
+    """
 
     cascade: np.ndarray
     user: np.ndarray
@@ -149,6 +169,18 @@ class Cascades(Stored):
         return replace(self, **parts, names=self.names.take(kept))
 
     def before(self, time: float) -> "Cascades":
+        """Give the cascades as they stood at a time.
+
+        Parameters
+        ----------
+        time
+            On their clock. Rows at that very time are left out.
+
+        Returns
+        -------
+        Cascades
+            The earlier rows, less the cascades that had not begun.
+        """
         return self if time >= self.end else self.rows(self.time < time)
 
     def moment(self, given: Any, default: float) -> float:
@@ -157,7 +189,13 @@ class Cascades(Stored):
         return default if given is None else parse_time(given, self.calendar, zone)
 
     def to_frame(self) -> pd.DataFrame:
-        """`cascade`, `user`, `parent` and `time`, which is in seconds."""
+        """List the rows, cascade by cascade.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `cascade`, `user`, `parent` and `time`, which is in seconds.
+        """
         columns = {
             "cascade": self.names.take(self.cascade),
             "user": self.users.take(self.user),
@@ -186,7 +224,7 @@ def read_cascades(
     Parameters
     ----------
     data
-        A table, a DataFrame, the Weibo archive, a sequence file or DeepHawkes paths.
+        A path, a DataFrame, the Weibo archive, a sequence file or DeepHawkes paths.
     stances
         Whether to read a column of stances.
     like
@@ -199,6 +237,12 @@ def read_cascades(
     -------
     Cascades
         Its `reading` says what was understood.
+
+    Examples
+    --------
+    >>> posts = pd.DataFrame({"story": [7, 7, 8], "user": ["ann", "bob", "ann"], "time": [1, 2, 3]})
+    >>> read_cascades(posts, cascade="story")
+    Cascades(2 cascades, 3 rows)
     """
     if isinstance(data, Cascades):
         return data

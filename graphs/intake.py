@@ -28,14 +28,44 @@ def read_events(data: Any, **options: Any) -> TemporalGraph:
     data
         A path, "-" for standard input, a DataFrame, or a NetworkX graph whose edges have a time.
     **options
-        `source`, `target`, `time`, `cascade`, `time_format`, `timezone`, `encoding`, `only`,
-        `stray_dates`, `id_case`, `directed` and `bipartite`, as on the command line.
+        How to read the table, where its own layout does not say. All are optional.
+
+        source, target, time, cascade : str or int
+            Each role's column, by name or by position from 1.
+        time_format : str
+            "day-first", "month-first", "s", "ms", "us", "ns", "steps", "excel", or a pattern.
+        timezone : str, default "UTC"
+            The zone of times that name none.
+        encoding : str, default "utf-8"
+            The encoding of a text file.
+        only : str
+            Keeps the rows with "COLUMN=VALUE,VALUE".
+        stray_dates : {"keep", "drop"}
+            What to do with dates far from all others, which are otherwise refused.
+        id_case : {"ignore", "keep"}
+            Whether ids that differ only in letter case are one user.
+        id_separator : str
+            "none" says that each cell is one id, whatever commas it holds.
+        directed, bipartite : bool
+            Whether links have a direction, and whether their ends are two kinds of thing.
 
     Returns
     -------
     TemporalGraph
         Its `reading` says what was understood, and holds the plan for later files. A table with
         a cascade column also gives its `cascades`.
+
+    Raises
+    ------
+    InputError
+        If the table is damaged, or could be read in two ways.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> mail = pd.DataFrame({"from": ["ann", "bob"], "to": ["bob", "cy"], "time": [1, 2]})
+    >>> read_events(mail)
+    TemporalGraph(2 events, 3 nodes)
     """
     if isinstance(data, TemporalGraph) and options.keys() <= {"stray_dates"}:
         return data
@@ -118,7 +148,18 @@ def sample_path() -> Path:
 
 
 def sample_events() -> TemporalGraph:
-    """CollegeMsg: 59,835 private messages among 1,899 students, to the minute."""
+    """Load CollegeMsg, a log of private messages among students, timed to the minute.
+
+    Returns
+    -------
+    TemporalGraph
+        The log of Panzarasa, Opsahl and Carley (2009), which is installed with spreadcast.
+
+    Examples
+    --------
+    >>> sample_events()
+    TemporalGraph(59,835 events, 1,899 nodes)
+    """
     return read_events(sample_path())
 
 

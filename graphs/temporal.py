@@ -40,6 +40,33 @@ class TemporalGraph:
 
     The nodes known before any time are numbered 0 to `nodes_before(time)`, so nothing that is
     computed as of that time depends on who arrives later.
+
+    Attributes
+    ----------
+    source, target : numpy.ndarray
+        Each event's two nodes, as positions in `ids`.
+    time : numpy.ndarray
+        Each event's time, in ascending order.
+    ids : pyarrow.Array
+        Each node's id, as text.
+    first_seen : numpy.ndarray
+        The time of each node's first event.
+    directed, bipartite : bool
+        Whether links have a direction, and whether one id may name both a source and a target.
+    calendar : bool
+        Whether times are epoch seconds rather than plain numbers.
+    reading : dict
+        How the file was understood, with the plan for later files.
+    cascades : Cascades or None
+        The stories that the events belong to, roots included, if the file names them.
+
+    Examples
+    --------
+    >>> import pandas as pd, spreadcast
+    >>> mail = pd.DataFrame({"from": ["ann", "bob"], "to": ["bob", "cy"], "time": [1, 2]})
+    >>> spreadcast.read_events(mail).before(2).to_frame()
+      source target  time
+    0    ann    bob   1.0
     """
 
     source: np.ndarray
@@ -49,11 +76,11 @@ class TemporalGraph:
     first_seen: np.ndarray
     event_ids: pa.ChunkedArray | None = None
     directed: bool = True
-    bipartite: bool = False  # as declared: one id may then name both a source and a target
-    calendar: bool = True  # times are epoch seconds rather than plain numbers
+    bipartite: bool = False
+    calendar: bool = True
     integer_ids: bool = False
     reading: dict[str, Any] = field(default_factory=dict)
-    cascades: "Cascades | None" = None  # of a table with a cascade column, roots included
+    cascades: "Cascades | None" = None
 
     @classmethod
     def build(
@@ -120,13 +147,26 @@ class TemporalGraph:
         return {name: getattr(self, name) for name in names}
 
     def events_before(self, time: float) -> int:
+        """Count the events before a time on the log's clock."""
         return int(np.searchsorted(self.time, time))
 
     def nodes_before(self, time: float) -> int:
+        """Count the nodes that had appeared before a time on the log's clock."""
         return int(np.searchsorted(self.first_seen, time))
 
     def before(self, time: float) -> Self:
-        """The log as it stood at `time`, as a view. It has no `cascades`."""
+        """Give the log as it stood at a time.
+
+        Parameters
+        ----------
+        time
+            On the log's clock. Events at that very time are left out.
+
+        Returns
+        -------
+        TemporalGraph
+            A view of the earlier events, without `cascades`.
+        """
         events, nodes = self.events_before(time), self.nodes_before(time)
         return replace(
             self,
@@ -201,7 +241,13 @@ class TemporalGraph:
         return as_given(self.ids.take(nodes), self.integer_ids)
 
     def to_frame(self) -> pd.DataFrame:
-        """The events as `source`, `target` and `time`, which is in seconds."""
+        """List the events in order of time.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `source` and `target` as the ids were given, and `time` in seconds.
+        """
         ends = {"source": self.names(self.source), "target": self.names(self.target)}
         return pd.DataFrame({**ends, "time": self.time})
 
