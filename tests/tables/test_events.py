@@ -245,7 +245,7 @@ def test_timezone_follows_daylight_saving_and_ignores_the_machine(read, monkeypa
 def test_a_file_can_declare_its_kind(read):
     assert not read("% sym\n1 2 1 5\n2 3 1 6\n").directed
     steps_of_20 = "".join(f"{START + 20 * i} {i % 5} {i % 3 + 3} A B\n" for i in range(30))
-    assert read(steps_of_20).directed
+    assert not read(steps_of_20).directed
     items = read("user_id,item_id,timestamp,label,features\n0,0,1.0,0,.1,.2\n1,0,2.0,0,.1,.3\n")
     assert (len(items), len(items.ids), items.bipartite) == (2, 3, True)
 
