@@ -9,9 +9,11 @@ if TYPE_CHECKING:
     from spreadcast.core.cluster import Cluster as Cluster
     from spreadcast.core.errors import InputError as InputError
     from spreadcast.core.parallel import parallel_config as parallel_config
-    from spreadcast.dynamics.bursts.measurement import find_bursts as find_bursts
     from spreadcast.dynamics.curves.catalogue import compartment_model as compartment_model
     from spreadcast.dynamics.curves.declaration import CompartmentModel as CompartmentModel
+    from spreadcast.dynamics.trends.results import Findings as Findings
+    from spreadcast.estimators.bursts import bursts as bursts
+    from spreadcast.estimators.bursts import find_bursts as find_bursts
     from spreadcast.estimators.cascades import NextUserPredictor as NextUserPredictor
     from spreadcast.estimators.cascades import SizePredictor as SizePredictor
     from spreadcast.estimators.contagion import Contagion as Contagion
@@ -41,6 +43,7 @@ _HOMES = {
     "CompartmentModel": "dynamics.curves.declaration",
     "Contagion": "estimators.contagion",
     "CurveFitter": "estimators.curves",
+    "Findings": "dynamics.trends.results",
     "InfluencePredictor": "estimators.influence",
     "InputError": "core.errors",
     "LinkPredictor": "estimators.links",
@@ -52,9 +55,10 @@ _HOMES = {
     "SizePredictor": "estimators.cascades",
     "TrendForecaster": "estimators.trends",
     "benchmark": "pipeline.studies.protocols",
+    "bursts": "estimators.bursts",
     "compartment_model": "dynamics.curves.catalogue",
     "experiment": "pipeline.studies.comparison",
-    "find_bursts": "dynamics.bursts.measurement",
+    "find_bursts": "estimators.bursts",
     "parallel_config": "core.parallel",
     "paths": "pipeline.ranking",
     "rank": "pipeline.ranking",

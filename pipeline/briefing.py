@@ -8,7 +8,8 @@ import numpy as np
 from spreadcast.core.durations import DAY, format_duration
 from spreadcast.core.errors import InputError
 from spreadcast.core.parallel import in_parallel
-from spreadcast.dynamics.bursts.measurement import counted, counting_step
+from spreadcast.dynamics.bursts.pace import pace_of
+from spreadcast.dynamics.bursts.traces import counted, counting_step
 from spreadcast.graphs.cascades import Cascades
 from spreadcast.models.cascades.key_nodes import Ranking
 from spreadcast.models.cascades.next_users import NextUserPredictor
@@ -88,4 +89,4 @@ def _horizon(cascades: Cascades, age: float) -> float:
 
 def _outbreak(cascade: Cascades, present: float, zone: str) -> Page:
     step = counting_step(cascade.time, present - cascade.began[0], cascade.calendar)
-    return outbreak_page(counted((), cascade.time, step, present), step, zone)
+    return outbreak_page(pace_of(counted((), cascade.time, step, present), step), zone)

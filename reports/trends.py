@@ -1,144 +1,149 @@
-"""The report of a trend forecast."""
+"""The result and the report of a trend forecast."""
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from spreadcast.dynamics.trends.estimator import TrendForecaster
-from spreadcast.dynamics.trends.findings import Findings
+from spreadcast.dynamics.trends.cube import bridged
+from spreadcast.dynamics.trends.results import Findings, TrendFit
+from spreadcast.dynamics.trends.settings import TrendSettings
 from spreadcast.reports.charts import band, chart, line, on_axis
 from spreadcast.reports.page import Page, Section
-from spreadcast.tables.values.steps import as_column
+from spreadcast.reports.result import Result, show_table
 
-_PLACES, _KEYWORDS, _FLOWS = 4, 6, 6
+_SHOWN_PLACES = 4
+_SHOWN_KEYWORDS = 6
+_SHOWN_FLOWS = 6
+_SHOWN_RELATIONS = 25
+_RANKING_STEPS = 52  # the latest, whose volume says which places and keywords are the largest
+_RULES = {"last value": "the last value", "season ago": "the value a season ago"}
+_METHOD = (
+    "FluxCube models keywords as competing species, with flows between groups of places and a "
+    "season. The blend weighs it with level-and-season forecasts and with trees learned across "
+    "all series."
+)
+
+# Findings take four more fits, so they may come as a function that only a report calls.
+LazyFindings = Findings | Callable[[], Findings]
 
 
-def trends_answer(model: TrendForecaster) -> str:
-    cube, table = model.cube_, model.forecast_
-    now = pd.Series(cube.filled(len(cube.time))[-4:].mean(axis=0).sum(axis=0), cube.keywords)
-    then = table[table.time == table.time.max()].groupby("keyword").estimate.sum()
-    times = as_column(
-        cube.step.after(cube.time[-1], np.arange(1, model.horizon + 1)), cube.step.calendar
-    )
-    steps = int((times <= table.time.max()).sum())
-    moves = [
-        f"{word[:40]} {then[word] / now[word] - 1:+.0%}"
-        for word in now[now > 0].nlargest(_KEYWORDS).index
+def trends_result(
+    fit: TrendFit, settings: TrendSettings, backtest: pd.DataFrame | None, findings: LazyFindings
+) -> Result:
+    shown = [
+        _answer(fit, settings.horizon),
+        show_table(fit.forecast, 10),
+        show_table(fit.parts),
+        _verdict(fit) if backtest is None else show_table(backtest, 40),
     ]
-    return (
-        f"In {steps} steps of {cube.step}, against the last four: "
-        f"{', '.join(moves) or 'all stay at 0'}."
-    )
-
-
-def trends_verdict(model: TrendForecaster) -> str:
-    """The forecast's error in the rolling backtest, beside the better of the plain rules."""
-    error = model.parts_.set_index("part").mae
-    plain = error.reindex(["last value", "season ago"]).dropna()
-    rule = {"last value": "the last value", "season ago": "the value a season ago"}[plain.idxmin()]
-    no_gain = " The forecast did no better than that." if error["blend"] >= plain.min() else ""
-    return (
-        f"In a rolling backtest, the mean error was {error['blend']:.3g}, against "
-        f"{plain.min():.3g} for {rule}.{no_gain} --backtest tests the whole forecast afresh."
-    )
+    parts = {
+        "period": fit.period,
+        "step": str(fit.cube.step),
+        "parts": fit.parts,
+        "backtest": backtest,
+        "forecast": fit.forecast,
+    }
+    if isinstance(findings, Findings):
+        parts |= vars(findings)
+    draw = partial(trends_page, fit, settings, backtest, findings)
+    return Result("\n\n".join(shown), parts, fit.forecast, draw)
 
 
 def trends_page(
-    model: TrendForecaster, found: Findings | None, backtest: pd.DataFrame | None
+    fit: TrendFit,
+    settings: TrendSettings,
+    backtest: pd.DataFrame | None = None,
+    findings: LazyFindings | None = None,
 ) -> Page:
-    cube, sections = model.cube_, []
-    volume = np.nan_to_num(cube.values[-52:]).sum(axis=0)
-    shown = slice(-max(4 * model.horizon, 3 * model.period_, 30), None)
-    for place in np.argsort(-volume.sum(axis=1), kind="stable")[:_PLACES]:
-        traces, here = [], model.forecast_[model.forecast_.location == cube.locations[place]]
-        for style, word in enumerate(np.argsort(-volume[place], kind="stable")[:_KEYWORDS]):
-            future = here[here.keyword == cube.keywords[word]]
-            past = line(
-                on_axis(cube.time[shown], cube.step.calendar),
-                cube.values[shown, place, word],
-                cube.keywords[word],
-                style,
-                "lines",
-            )
-            traces += [
-                band(future.time, future.lower, future.upper, style),
-                past,
-                line(future.time, future.estimate, "forecast", style, "lines")
-                | {"showlegend": False},
-            ]
-        sections.append(
-            Section(
-                f"Forecast: {cube.locations[place]}",
-                "The band is a 90% interval.",
-                chart(traces, "time", "value"),
-            )
-        )
+    volume = np.nan_to_num(fit.cube.values[-_RANKING_STEPS:]).sum(axis=0)
+    sections = [
+        _forecast_section(fit, settings.horizon, place, _largest(volume[place], _SHOWN_KEYWORDS))
+        for place in _largest(volume.sum(axis=1), _SHOWN_PLACES)
+    ]
     if backtest is not None:
         sections.append(Section("Backtest", table=backtest))
-    sections += [
-        Section("Parts of the forecast", table=model.parts_),
-        *(_finding_sections(found, volume.sum(axis=0), cube.keywords) if found else []),
-    ]
-    method = (
-        "FluxCube models keywords as competing species, with flows between groups of places and "
-        "a season. The blend weighs it with level-and-season forecasts and with trees learned "
-        "across all series."
-    )
-    return Page(
-        "Trends",
-        trends_answer(model),
-        trends_verdict(model),
-        sections,
-        method,
-        model.as_dict() | {"period": model.period_},
+    sections.append(Section("Parts of the forecast", table=fit.parts))
+    if findings:
+        words = [fit.cube.keywords[i] for i in _largest(volume.sum(axis=0), _SHOWN_KEYWORDS)]
+        sections += _finding_sections(findings() if callable(findings) else findings, words)
+    shown = settings.as_dict() | {"period": fit.period}
+    return Page("Trends", _answer(fit, settings.horizon), _verdict(fit), sections, _METHOD, shown)
+
+
+def _largest(volumes: np.ndarray, count: int) -> np.ndarray:
+    return np.argsort(-volumes, kind="stable")[:count]
+
+
+def _answer(fit: TrendFit, horizon: int) -> str:
+    cube = fit.cube
+    end = fit.forecast.time.max()
+    now = pd.Series(bridged(cube.values)[-4:].mean(axis=0).sum(axis=0), cube.keywords)
+    then = fit.forecast[fit.forecast.time == end].groupby("keyword").estimate.sum()
+    words = now[now > 0].nlargest(_SHOWN_KEYWORDS).index
+    moves = ", ".join(f"{word[:40]} {then[word] / now[word] - 1:+.0%}" for word in words)
+    steps = (cube.next_times(horizon) <= end).sum()
+    return f"In {steps} steps of {cube.step}, against the last four: {moves or 'all stay at 0'}."
+
+
+def _verdict(fit: TrendFit) -> str:
+    """The forecast's error in the rolling backtest, beside the better of the simple rules."""
+    error = fit.parts.set_index("part").mae
+    rule = error.reindex(list(_RULES)).idxmin()
+    no_gain = " The forecast did no better than that." if error["blend"] >= error[rule] else ""
+    return (
+        f"In a rolling backtest, the mean error was {error['blend']:.3g}, against "
+        f"{error[rule]:.3g} for {_RULES[rule]}.{no_gain} --backtest tests the whole forecast "
+        "afresh."
     )
 
 
-def _finding_sections(found: Findings, volume: np.ndarray, keywords: list[str]) -> list[Section]:
-    sections, relations = [], found.relations
-    if len(relations):
-        strength = relations.effect_on_keyword.abs() + relations.effect_on_other.abs()
-        strongest = relations.assign(strength=strength).sort_values(
-            ["sure", "strength"], ascending=False
-        )[:25]
-        text = (
-            f"{relations.sure.sum():,} of {len(relations):,} relations hold across seeds; the "
-            "rest are unsure. They describe the past, and prove no cause."
-        )
-        sections.append(
-            Section(
-                "Keywords that compete or help each other",
-                text,
-                table=strongest.drop(columns="strength"),
-            )
-        )
-    groups = (
-        found.groups.groupby("group")
-        .location.agg(["size", ", ".join])
-        .set_axis(["places", "names"], axis=1)
-    )
+def _forecast_section(fit: TrendFit, horizon: int, place: int, words: np.ndarray) -> Section:
+    cube = fit.cube
+    shown = slice(-max(4 * horizon, 3 * fit.period, 30), None)
+    times = on_axis(cube.time[shown], cube.step.calendar)
+    here = fit.forecast[fit.forecast.location == cube.locations[place]]
+    traces = []
+    for style, word in enumerate(words):
+        future = here[here.keyword == cube.keywords[word]]
+        traces += [
+            band(future.time, future.lower, future.upper, style),
+            line(times, cube.values[shown, place, word], cube.keywords[word], style, "lines"),
+            line(future.time, future.estimate, "forecast", style, "lines") | {"showlegend": False},
+        ]
+    figure = chart(traces, "time", "value")
+    return Section(f"Forecast: {cube.locations[place]}", "The band is a 90% interval.", figure)
+
+
+def _finding_sections(findings: Findings, keywords: list[str]) -> list[Section]:
+    sections = [_relations_section(findings.relations)] if len(findings.relations) else []
+    groups = findings.groups.groupby("group").location.agg(places="size", names=", ".join)
     sections.append(Section("Groups of places", table=groups.reset_index()))
-    if len(found.flows):
-        flows = found.flows.pivot_table("strength", "time", ["from_group", "to_group", "keyword"])
+    if len(findings.flows):
+        flows = findings.flows.pivot_table(
+            "strength", "time", ["from_group", "to_group", "keyword"]
+        )
         traces = [
             line(flows.index, flows[key], "{2}: {0} → {1}".format(*key), i)
-            for i, key in enumerate(flows.mean().nlargest(_FLOWS).index)
+            for i, key in enumerate(flows.mean().nlargest(_SHOWN_FLOWS).index)
         ]
-        sections.append(
-            Section(
-                "The strongest flows between groups", chart=chart(traces, "time", "share per step")
-            )
-        )
-    if len(found.seasons):
-        seasons = found.seasons.pivot_table("lift", "last_seen", "keyword")
-        words = [
-            keywords[i]
-            for i in np.argsort(-volume, kind="stable")[:_KEYWORDS]
-            if keywords[i] in seasons
-        ]
-        traces = [
-            line(seasons.index, seasons[word], word, i, "lines") for i, word in enumerate(words)
-        ]
-        sections.append(
-            Section("Seasons", "The mean over places.", chart(traces, "the latest season", "lift"))
-        )
+        figure = chart(traces, "time", "share per step")
+        sections.append(Section("The strongest flows between groups", chart=figure))
+    if len(findings.seasons):
+        lift = findings.seasons.pivot_table("lift", "last_seen", "keyword").filter(keywords)
+        traces = [line(lift.index, lift[word], word, i, "lines") for i, word in enumerate(lift)]
+        figure = chart(traces, "the latest season", "lift")
+        sections.append(Section("Seasons", "The mean over places.", figure))
     return sections
+
+
+def _relations_section(relations: pd.DataFrame) -> Section:
+    strength = relations.effect_on_keyword.abs() + relations.effect_on_other.abs()
+    ranked = relations.assign(strength=strength).sort_values(["sure", "strength"], ascending=False)
+    text = (
+        f"{relations.sure.sum():,} of {len(relations):,} relations hold across seeds; the rest are "
+        "unsure. They describe the past, and prove no cause."
+    )
+    strongest = ranked.drop(columns="strength")[:_SHOWN_RELATIONS]
+    return Section("Keywords that compete or help each other", text, table=strongest)

@@ -1,6 +1,5 @@
 """The command for keywords by location."""
 
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -35,40 +34,14 @@ def trends(
 
     Example: spreadcast trends searches.csv --horizon 26 --report trends.html
     """
-    from spreadcast.dynamics.trends.estimator import TrendForecaster
-    from spreadcast.reports.result import Result, show_table
-    from spreadcast.reports.trends import trends_answer, trends_page, trends_verdict
-    from spreadcast.tables.writer import check_destination, write_table
+    from spreadcast.estimators.trends import TrendForecaster
 
     if explain and Path(explain).is_file():
         raise InputError(f"--explain takes a folder, and {explain} is a file.")
     with working_on("Fitting"):
         model = TrendForecaster(**changes).fit(list(map(str, files)), **reading)
-        scores, found = (
-            model.backtest() if backtest else None,
-            cache(lambda: model.explain()),
-        )
-        if explain:
-            Path(explain).mkdir(parents=True, exist_ok=True)
-            for name, table in vars(found()).items():
-                check_destination(path := Path(explain) / f"{name}.csv", (".csv",), files)
-                write_table(table, path)
-    shown = [
-        trends_answer(model),
-        show_table(model.forecast_, 10),
-        show_table(model.parts_),
-        trends_verdict(model) if scores is None else show_table(scores, 40),
-    ]
-    document = {
-        "period": model.period_,
-        "step": str(model.cube_.step),
-        "parts": model.parts_,
-        "backtest": scores,
-        "forecast": model.forecast_,
-    }
-    return Result(
-        "\n\n".join(shown),
-        document | (vars(found()) if explain else {}),
-        model.forecast_,
-        lambda: trends_page(model, found(), scores),
-    )
+        findings = model.explain() if explain else None
+        result = model.result(backtest, findings)
+    if explain and findings:
+        findings.save(explain, inputs=files)
+    return result

@@ -4,37 +4,46 @@ import numpy as np
 
 from spreadcast.core.kernels import kernel
 
-FEWEST_POINTS = 3
-_SLOWEST, _FASTEST = 0.005, 8.0  # of -a
-_GRID, _REFINEMENTS = 16, 32
+FEWEST_POINTS = 3  # one for each coefficient
+SLOWEST_RATE = 0.005  # -a, per step
+_FASTEST_RATE = 8.0
+_GRID = 16  # rates that are tried first
+_REFINEMENTS = 32  # which settle the rate to seven digits
+_PAPER_POINTS = 7
+_PAPER_ROUNDS = 20_000  # after which the paper's iteration counts as diverged
 _GOLDEN = (5**0.5 - 1) / 2
 
 
 @kernel
 def _linear_part(t: np.ndarray, y: np.ndarray, a: float) -> tuple[float, float, float]:
     """The squared error, height and baseline (at least 0) that are best for an attenuation."""
-    n, sx, sxx, sy, sxy, syy, shift = len(t), 0.0, 0.0, 0.0, 0.0, 0.0, y[-1]
+    n = len(t)
+    shift = y[-1]  # keeps the sums small beside a high baseline
+    sx = sxx = sy = sxy = syy = 0.0
     for i in range(n):
-        x, value = np.exp(a * t[i]), y[i] - shift
-        sx, sxx, sy, sxy, syy = (
-            sx + x,
-            sxx + x * x,
-            sy + value,
-            sxy + x * value,
-            syy + value * value,
-        )
+        x = np.exp(a * t[i])
+        value = y[i] - shift
+        sx += x
+        sxx += x * x
+        sy += value
+        sxy += x * value
+        syy += value * value
     height = (n * sxy - sx * sy) / max(n * sxx - sx * sx, 1e-300)
     base = (sy - height * sx) / n
     if base + shift < 0:
-        height, base = (sxy + shift * sx) / sxx, -shift
+        height = (sxy + shift * sx) / sxx
+        base = -shift
     error = syy + height * (height * sxx + 2 * base * sx - 2 * sxy) + base * (n * base - 2 * sy)
     return error, height, base + shift
 
 
 @kernel
 def fit_decay(t: np.ndarray, y: np.ndarray) -> tuple[float, float, float]:
-    """(a, b, c) by least squares: a search over a, with the other two solved linearly."""
-    grid = np.linspace(np.log(_SLOWEST), np.log(_FASTEST), _GRID)
+    """(a, b, c) by least squares: a search over a, with the other two solved linearly.
+
+    The golden section is written out, since the detection kernel calls this and cannot use SciPy.
+    """
+    grid = np.linspace(np.log(SLOWEST_RATE), np.log(_FASTEST_RATE), _GRID)
     best = int(np.array([_linear_part(t, y, -np.exp(g))[0] for g in grid]).argmin())
     low, high = grid[max(best - 1, 0)], grid[min(best + 1, _GRID - 1)]
     inner = low + _GOLDEN * (high - low)
@@ -52,13 +61,15 @@ def fit_decay(t: np.ndarray, y: np.ndarray) -> tuple[float, float, float]:
 
 def paper_iteration(t: np.ndarray, y: np.ndarray) -> tuple[float, float, float]:
     """Eqs. 6-9 on the first seven steps, with the divisor mended. NaN where it diverges."""
-    t, y = t[:7], y[:7]
-    solver, c = np.linalg.pinv(np.column_stack([t, np.ones(len(t))])), 0.9 * y.min()
-    for _ in range(20_000):
+    t, y = t[:_PAPER_POINTS], y[:_PAPER_POINTS]
+    solver = np.linalg.pinv(np.column_stack([t, np.ones(len(t))]))
+    c = 0.9 * y.min()
+    for _ in range(_PAPER_ROUNDS):
         if c >= y.min():
             break
         a, b = solver @ np.log(y - c)
-        c, before = np.mean(y - np.exp(a * t + b)), c
+        before = c
+        c = np.mean(y - np.exp(a * t + b))
         if abs(c - before) < 1e-9 * y.max() and a < 0:
             return a, b, c
     return np.nan, np.nan, np.nan

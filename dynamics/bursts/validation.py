@@ -5,12 +5,12 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from spreadcast.dynamics.bursts.regressors import REGRESSORS, Rumors, regress
+from spreadcast.dynamics.bursts.regressors import REGRESSORS, TARGETS, Rumors, regress
+from spreadcast.graphs.splits import HELD_OUT_SHARE
+from spreadcast.models.backtest import Backtest, Comparison
 from spreadcast.models.intervals import conformal_margins
 
-TARGETS = ("peak", "attenuation")
 _VALIDATION_SHARES = (0.4, 0.5, 0.6, 0.7)  # of the rumors, after which a validation block begins
-_TEST_SHARE = 0.8  # after which the test block begins
 _FOLDS = 5  # of the paper's cross-validation, which is shown and decides nothing
 
 
@@ -29,20 +29,17 @@ def validate(
         (target, the chosen model or the mean, lower or upper), from the errors of all blocks.
     """
     position = np.arange(len(targets))
-    cuts = np.ceil(len(targets) * np.array([*_VALIDATION_SHARES, _TEST_SHARE])).astype(int)
+    cuts = np.ceil(len(targets) * np.array([*_VALIDATION_SHARES, 1 - HELD_OUT_SHARE])).astype(int)
     fold = np.random.default_rng(seed).permutation(len(targets)) % _FOLDS
     splits = {
         "cross_validated": [(fold != f, fold == f) for f in range(_FOLDS)],
-        "validation": [
-            (position < start, (start <= position) & (position < end))
-            for start, end in pairwise(cuts)
-        ],
-        "chronological": [(position < cuts[-1], position >= cuts[-1])],
+        "validation": [(position[:start], position[start:end]) for start, end in pairwise(cuts)],
+        "chronological": [(position[: cuts[-1]], position[cuts[-1] :])],
     }
 
-    def errors_of(model: str, known: np.ndarray, held: np.ndarray) -> np.ndarray:
-        said = regress(model, rumors.take(known), targets[known], rumors.take(held), seed)
-        return targets[held] - said
+    def errors_of(model: str, known: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+        predicted = regress(model, rumors.take(known), targets[known], rumors.take(held_out), seed)
+        return targets[held_out] - predicted
 
     errors = {
         (model, scheme): np.vstack([errors_of(model, *split) for split in splits[scheme]])
@@ -68,6 +65,15 @@ def validate(
         for column, target in enumerate(TARGETS)
     ]
     return table, chosen, np.array(margins)
+
+
+def backtest_choice(errors: pd.DataFrame, chosen: dict[str, str]) -> Backtest:
+    """The errors that `validate` gave, with the chosen models' also under the name "chosen"."""
+    of_mean = errors[errors.model == "mean"].set_index("target").chronological
+    table = errors.assign(relative_error=errors.chronological / errors.target.map(of_mean))
+    choice = table[table.model == table.target.map(chosen)].assign(model="chosen")
+    comparison = Comparison("chosen", ["mean"], "relative_error", higher_is_better=False)
+    return Backtest(pd.concat([choice, table], ignore_index=True), comparison)
 
 
 def _choose(errors: dict[str, np.ndarray]) -> str:

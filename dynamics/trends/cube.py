@@ -1,13 +1,14 @@
 """Counts by step, location and keyword."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from spreadcast.core.archive import Stored
 from spreadcast.core.durations import DAY, HOUR
-from spreadcast.tables.values.steps import Step
+from spreadcast.tables.values.steps import Step, as_column
 
 LONGEST_LAG = 8  # steps by which a series may end before the others, and still be forecast
 
@@ -22,9 +23,21 @@ class Cube(Stored):
     keywords: list[str]
     step: Step
 
-    def filled(self, end: int) -> np.ndarray:
-        """The first `end` steps, with gaps bridged from those steps alone."""
-        return bridged(self.values[:end])
+    def times(self, steps: np.ndarray) -> Any:
+        """The times of some steps, as a result's column."""
+        return as_column(self.time[steps], self.step.calendar)
+
+    def next_times(self, horizon: int) -> Any:
+        """The times of the coming steps, as a result's column."""
+        seconds = self.step.after(self.time[-1], np.arange(1, horizon + 1))
+        return as_column(seconds, self.step.calendar)
+
+    def labels(self, place: np.ndarray, word: np.ndarray) -> dict[str, np.ndarray]:
+        """The columns that name some series in a result."""
+        return {
+            "location": np.array(self.locations, object)[place],
+            "keyword": np.array(self.keywords, object)[word],
+        }
 
     @property
     def usual_period(self) -> int:

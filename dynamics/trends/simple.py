@@ -2,10 +2,27 @@
 
 import numpy as np
 
-_YEARS = 4
+LEVEL_STEPS = 4  # the latest, whose median is a series' level
+DEFAULT_SPAN = 26  # steps that stand for a season where there is none, or only a short one
+_SEASONS = 4  # the latest, from which the coming one is told
+_FLOOR = 0.05  # of a series' mean; added before a ratio is taken, since counts may be 0
+_SEASON_DAMPING = 0.7  # the share of the usual move that `level_and_season` expects
+
+# The shares of each move, in logs, that `drift` expects.
+_DRIFT_SEASON = 0.75
+_LATEST_GROWTH = 0.45  # over the last season
+_EARLIER_GROWTH = 0.25  # over the season before
+_OWN_RETURN = 0.4  # of how far a series has strayed from its usual level
+_SHARED_STRAY = 0.25  # of how far its keyword has, which lasts longer
 
 
-def level(values: np.ndarray, end: int, steps: int = 4) -> np.ndarray:
+def recent_size(values: np.ndarray, period: int) -> np.ndarray:
+    """What each series is measured in: near its latest values, and above 0 unless it is all 0."""
+    season = values[-max(period, DEFAULT_SPAN) :]
+    return 0.5 * values[-8:].mean(axis=0) + 0.5 * season.mean(axis=0) + 0.01 * values.mean(axis=0)
+
+
+def level(values: np.ndarray, end: int, steps: int = LEVEL_STEPS) -> np.ndarray:
     return np.median(values[max(0, end - steps) : end], axis=0)
 
 
@@ -19,24 +36,19 @@ def season_ago(values: np.ndarray, horizon: int, period: int) -> np.ndarray:
 
 def past_ratios(values: np.ndarray, horizon: int, period: int) -> np.ndarray:
     """(seasons, horizon, ...): log of what followed in earlier seasons, over the level then."""
-    ends = [
-        end
-        for back in range(1, _YEARS + 1)
-        if (end := len(values) - back * period) >= 2 and period > 1
-    ]
+    ends = range(len(values) - period, 1, -period)[:_SEASONS] if period > 1 else ()
     ahead = np.arange(horizon) % period
     ratios = []
     for end in ends:
-        floor = 0.05 * values[end - 2 : end + period].mean(axis=0) + 1e-12
+        floor = _FLOOR * values[end - 2 : end + period].mean(axis=0) + 1e-12
         ratios.append(np.log((values[end + ahead] + floor) / (level(values, end) + floor)))
     return np.array(ratios or [np.zeros((horizon, *values.shape[1:]))]).clip(-2, 2)
 
 
 def level_and_season(values: np.ndarray, horizon: int, period: int) -> np.ndarray:
     """The recent level, moved as it usually moved from here, damped."""
-    return level(values, len(values)) * np.exp(
-        0.7 * np.median(past_ratios(values, horizon, period), axis=0).clip(-1, 1)
-    )
+    usual = np.median(past_ratios(values, horizon, period), axis=0).clip(-1, 1)
+    return level(values, len(values)) * np.exp(_SEASON_DAMPING * usual)
 
 
 def drift(values: np.ndarray, horizon: int, period: int) -> np.ndarray:
@@ -44,9 +56,11 @@ def drift(values: np.ndarray, horizon: int, period: int) -> np.ndarray:
 
     All are damped, and a series that has lately strayed from its keyword is partly drawn back.
     """
-    end, span = len(values), min(period if period > 1 else 26, len(values) - 1)
+    end = len(values)
+    span = min(period if period > 1 else DEFAULT_SPAN, end - 1)
     size = values[-span:].mean(axis=0)
-    floor, weights = 0.05 * size + 1e-12, size / (size.sum(axis=0) + 1e-12)
+    floor = _FLOOR * size + 1e-12
+    weights = size / (size.sum(axis=0) + 1e-12)
 
     def of_keyword(own: np.ndarray) -> np.ndarray:
         return (own * weights).sum(axis=-2, keepdims=True)
@@ -57,12 +71,12 @@ def drift(values: np.ndarray, horizon: int, period: int) -> np.ndarray:
 
     ratios = past_ratios(values, max(horizon, span), period)
     share = np.arange(1, ratios.shape[1] + 1)[:, None, None] / span
-    yearly = np.median(ratios[:, max(0, span - 4) : span], axis=1, keepdims=True)
+    yearly = np.median(ratios[:, max(0, span - LEVEL_STEPS) : span], axis=1, keepdims=True)
     season = np.median(ratios - ((share - 1e-9) % 1) * yearly, axis=0).clip(-1, 1)
     latest = min(span, 13)
     usual = np.median(values[-latest:] * np.exp(-season[span - latest : span]), axis=0)
     strayed = np.log((level(values, end) + floor) / (usual + floor)).clip(-0.5, 0.5)
-    trend = 0.45 * growth(end, 8) + 0.25 * growth(end - span, 13)
-    change = 0.75 * season[:horizon] + np.minimum(share[:horizon], 1) * trend
-    change = (change + of_keyword(change)) / 2 - 0.4 * strayed + 0.25 * of_keyword(strayed)
-    return level(values, end) * np.exp(change)
+    trend = _LATEST_GROWTH * growth(end, 8) + _EARLIER_GROWTH * growth(end - span, 13)
+    change = _DRIFT_SEASON * season[:horizon] + np.minimum(share[:horizon], 1) * trend
+    change = (change + of_keyword(change)) / 2 - _OWN_RETURN * strayed
+    return level(values, end) * np.exp(change + _SHARED_STRAY * of_keyword(strayed))

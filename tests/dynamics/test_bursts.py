@@ -1,15 +1,19 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.optimize import curve_fit
 
-from spreadcast import InfluencePredictor, InputError, find_bursts
-from spreadcast.dynamics.bursts.measurement import counted, read_traces
+from spreadcast import InfluencePredictor, InputError, bursts, find_bursts
+from spreadcast.dynamics.bursts.pace import pace_of
 from spreadcast.dynamics.bursts.regressors import Rumors
 from spreadcast.dynamics.bursts.settings import InfluenceSettings
 from spreadcast.dynamics.bursts.text import usable_models
+from spreadcast.dynamics.bursts.traces import counted, read_traces
 from spreadcast.dynamics.bursts.validation import validate
-from spreadcast.reports.bursts import influence_verdict, outbreak_page
+from spreadcast.reports.bursts import outbreak_page
+from spreadcast.reports.influence import influence_verdict
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.values.steps import Step
 
@@ -153,7 +157,8 @@ def test_the_newest_events_are_counted():
     times = np.append(np.arange(0, 36000, 600.5), 36000 + np.arange(50.0))
     trace = counted((), times, Step(3600.0, True), times[-1])
     assert trace.values.sum() == len(times) and trace.values[-1] == 55
-    assert outbreak_page(trace, Step(3600.0, True), "UTC").answer.startswith("It is speeding up")
+    page = outbreak_page(pace_of(trace, Step(3600.0, True)), "UTC")
+    assert page.answer.startswith("It is speeding up")
 
 
 def test_bare_dates_are_counted_by_day():
@@ -196,3 +201,22 @@ def test_an_encoder_without_a_classifier_is_refused(role, tmp_path):
     with pytest.raises(InputError, match="no trained weights for classifier"):
         usable_models(InfluenceSettings(**NO_TEXT | {role: str(tmp_path)}))
     assert usable_models(InfluenceSettings(**NO_TEXT | {"text_model": str(tmp_path)}))
+
+
+def test_the_result_of_bursts_is_the_commands_and_pickles(cli, tmp_path):
+    table = series(np.append(np.full(10, 20), decay(np.arange(30), -0.4, 6, 20)))
+    table.to_csv(tmp_path / "s.csv", index=False)
+    result = pickle.loads(pickle.dumps(bursts(tmp_path / "s.csv")))
+    assert result.to_dict() == cli("bursts", tmp_path / "s.csv", "--json").json
+    assert result.report().sections[0].title == "count"
+
+
+def test_the_backtest_of_influence_scores_the_chosen_models():
+    volumes, items = rumors(25)
+    model = InfluencePredictor(**NO_TEXT).fit(volumes, items)
+    error = model.errors_.set_index(["target", "model"]).chronological
+    shares = [error[target, name] / error[target, "mean"] for target, name in model.chosen_.items()]
+    assert model.backtest().model_score == pytest.approx(np.mean(shares))
+    assert model.backtest().baseline_score == 1
+    result = pickle.loads(pickle.dumps(model.result(items[:2])))
+    assert result.table.id.tolist() == ["r0", "r1"] and result.report().title == "Rumor influence"

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -250,3 +252,13 @@ def test_a_model_of_a_level_is_not_fitted_to_totals():
         CurveFitter(model="sir").fit(planted("sfi"))
     with pytest.raises(InputError, match="lists events"):
         CurveFitter(model="rumor").fit(pd.DataFrame({"time": np.arange(50) ** 2, "user": "a"}))
+
+
+def test_the_result_is_the_commands_and_pickles(cli, tmp_path):
+    planted("sfi").to_csv(tmp_path / "c.csv", index=False)
+    fit = CurveFitter(model="sfi", horizon=3).fit(tmp_path / "c.csv")
+    result = pickle.loads(pickle.dumps(fit.result()))
+    printed = cli("curve", tmp_path / "c.csv", "--model", "sfi", "--horizon", 3, "--json")
+    assert result.to_dict() == printed.json
+    assert result.report().answer in result.summary()
+    assert fit.backtest().beats_baseline and type(fit.backtest_) is pd.DataFrame

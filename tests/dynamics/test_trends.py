@@ -1,3 +1,8 @@
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -166,7 +171,7 @@ def test_a_series_that_ended_is_not_forecast(caplog):
 
 @pytest.mark.parametrize(
     ("days", "cause"),
-    [(364, "--stray-dates"), (365, "--stray-dates"), (3, "between the steps"), (-7, "same step")],
+    [(364, "stray_dates"), (365, "stray_dates"), (3, "between the steps"), (-7, "same step")],
 )
 def test_a_mistyped_last_date_is_named(days, cause):
     table = weekly()
@@ -215,3 +220,19 @@ def test_a_keyword_is_no_role(word, suffix):
 def test_periods_keep_their_season(unit, period):
     table = weekly().assign(week=pd.period_range("2015-01-01", periods=40, freq=unit))
     assert read_cube(table.rename(columns={"week": "time"}), ReadSettings()).usual_period == period
+
+
+def test_a_result_outlives_its_estimator_and_findings_are_saved(tmp_path):
+    model = TrendForecaster(model="fluxcube", horizon=2).fit(weekly(14))
+    result = model.result()
+    model.explain().save(tmp_path / "found")
+    model.set_params(seed=1)
+    sections = pickle.loads(pickle.dumps(result)).report().sections
+    assert "Groups of places" in [section.title for section in sections]
+    assert pd.read_csv(tmp_path / "found" / "groups.csv").group.tolist() == [1]
+
+
+def test_a_saved_forecast_is_read_without_torch():
+    path = Path(__file__).parents[1] / "formats" / "v1" / "TrendForecaster.spreadcast"
+    code = "spreadcast.TrendForecaster.load(sys.argv[1]).result(); sys.exit('torch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", f"import sys, spreadcast; {code}", path], check=True)

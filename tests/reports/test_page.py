@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 import spreadcast
-from spreadcast.dynamics.bursts.measurement import Trace
+from spreadcast.dynamics.bursts.pace import pace_of
+from spreadcast.dynamics.bursts.traces import Trace
 from spreadcast.pipeline.opening import open_cascades
 from spreadcast.reports.bursts import outbreak_page
 from spreadcast.reports.charts import band, chart, lightened, line, on_axis
@@ -80,6 +81,6 @@ def test_an_export_with_its_own_headers_leads_to_a_block_list(
 )
 def test_the_pace_is_called_only_when_it_is_clear(counts, said):
     trace = Trace((), "a", 3600.0 * np.arange(4), np.array(counts, float))
-    page = outbreak_page(trace, Step(3600.0, True), "Asia/Shanghai")
+    page = outbreak_page(pace_of(trace, Step(3600.0, True)), "Asia/Shanghai")
     assert page.answer.startswith(f"It is {said}")
     assert page.sections[0].chart["data"][0]["x"][0] == "1970-01-01T08:00:00"

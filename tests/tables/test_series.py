@@ -61,7 +61,7 @@ def test_each_column_has_its_own_kind(columns, kinds, caplog):
 )
 def test_unclear_counts_are_refused_with_the_option(columns):
     series = read(daily(**columns))
-    with pytest.raises(InputError, match="--counts cumulative"):
+    with pytest.raises(InputError, match='counts="cumulative"'):
         kinds_of_counts(series, None)
     assert set(kinds_of_counts(series, "per-step").values()) == {"per-step"}
 
@@ -152,7 +152,7 @@ def test_a_mistyped_date_in_one_of_several_series(rows, row, days):
     slipped.iloc[row, 0] += pd.Timedelta(days=days)
     later = good.assign(id="c", date=good.date + pd.Timedelta(days=5000))
     line = rows + row % rows + 1
-    with pytest.raises(InputError, match=f"row {line}: .*--stray-dates"):
+    with pytest.raises(InputError, match=f"row {line}: .*stray_dates"):
         read(pd.concat([good, slipped, later]))
     kept = read(pd.concat([good, slipped, later]), stray_dates="drop")
     assert sorted(set(range(1, 3 * rows + 1)) - set(kept.lines)) == [line]
@@ -174,5 +174,5 @@ def test_heavy_tails_and_uneven_steps_are_no_strays():
 def test_a_mistyped_date_among_events(days):
     time = 1.7e9 + np.random.default_rng(0).exponential(7200, 300).round()
     time[17] += 86400 * days
-    with pytest.raises(InputError, match="row 18: .*--stray-dates"):
+    with pytest.raises(InputError, match="row 18: .*stray_dates"):
         read(pd.DataFrame({"time": time, "user": "a"}))
