@@ -27,11 +27,11 @@ if TYPE_CHECKING:
     from spreadcast.graphs.intake import read_events as read_events
     from spreadcast.graphs.intake import sample_events as sample_events
     from spreadcast.models.backtest import Backtest as Backtest
-    from spreadcast.pipeline.ranking import paths as paths
-    from spreadcast.pipeline.ranking import rank as rank
     from spreadcast.pipeline.studies.comparison import experiment as experiment
     from spreadcast.pipeline.studies.comparison import sweep as sweep
     from spreadcast.pipeline.studies.protocols import benchmark as benchmark
+    from spreadcast.ranking import paths as paths
+    from spreadcast.ranking import rank as rank
     from spreadcast.reports.page import Page as Page
     from spreadcast.reports.result import Result as Result
     from spreadcast.run import Run as Run
@@ -60,8 +60,8 @@ _HOMES = {
     "experiment": "pipeline.studies.comparison",
     "find_bursts": "estimators.bursts",
     "parallel_config": "core.parallel",
-    "paths": "pipeline.ranking",
-    "rank": "pipeline.ranking",
+    "paths": "ranking",
+    "rank": "ranking",
     "read_cascades": "graphs.cascades",
     "read_events": "graphs.intake",
     "renyi_entropy": "features.entropy",

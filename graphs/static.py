@@ -1,6 +1,7 @@
 """A directed graph without times, from a file, a DataFrame, NetworkX or a log of events."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -34,12 +35,12 @@ class Network(Stored):
     def __repr__(self) -> str:
         return f"Network({len(self.ids):,} nodes, {len(self.source):,} edges)"
 
-    @property
+    @cached_property
     def start(self) -> np.ndarray:
         """Node u sends along the edges start[u]:start[u + 1]."""
         return np.append(0, np.bincount(self.source, minlength=len(self.ids)).cumsum())
 
-    @property
+    @cached_property
     def in_degree(self) -> np.ndarray:
         return np.bincount(self.target, minlength=len(self.ids))
 
@@ -73,49 +74,50 @@ def read_network(data: Any, follows: bool = False, **options: Any) -> Network:
     if isinstance(data, Network):
         return data
     how = ReadSettings(**options)
-    listed, cascades, lone = None, None, pa.array([], pa.string())
-    time: np.ndarray | None
     if isinstance(data, TemporalGraph):
-        ends, ids, directed = np.stack([data.source, data.target]), data.ids, data.directed
-        ends, time = ends[:: -1 if follows else 1], data.time
         if data.bipartite:
             raise InputError("Nothing spreads further than one step in a bipartite log.")
-        integer_ids = data.integer_ids
-    else:
-        if hasattr(data, "is_directed"):
-            lone = pa.array([str(node) for node, degree in data.degree if not degree], pa.string())
-            directed = data.is_directed() if how.directed is None else how.directed
-            how = replace(how, directed=directed, id_case=how.id_case or "keep")
-            data = pd.DataFrame(
-                {**traits, "source": u, "target": v} for u, v, traits in data.edges(data=True)
-            )
-        listed = read_edge_rows(data, how, follows)
-        ends, ids, time, cascades = listed.ends, listed.ids, listed.time, listed.cascades
-        directed, integer_ids = listed.directed, listed.integer_ids
-    directed = directed if how.directed is None else how.directed
-    ids = pa.concat_arrays([ids, lone])
+        ends = np.stack([data.target, data.source] if follows else [data.source, data.target])
+        return _network(data, ends, data.ids, how)
+    lone = []
+    if hasattr(data, "is_directed"):  # NetworkX
+        lone = [str(node) for node, degree in data.degree if not degree]
+        directed = data.is_directed() if how.directed is None else how.directed
+        how = replace(how, directed=directed, id_case=how.id_case or "keep")
+        edges = data.edges(data=True)
+        data = pd.DataFrame({**traits, "source": u, "target": v} for u, v, traits in edges)
+    listed = read_edge_rows(data, how, follows)
+    ids = pa.concat_arrays([listed.ids, pa.array(lone, pa.string())])
+    return _network(listed, listed.ends, ids, how)
+
+
+def _network(
+    given: TemporalGraph | EdgeRows, ends: np.ndarray, ids: pa.Array, how: ReadSettings
+) -> Network:
+    """Merge the rows of each edge. `ends` has each row's sender and receiver."""
+    directed = given.directed if how.directed is None else how.directed
     order = pc.sort_indices(ids).to_numpy()
     source, target = np.argsort(order)[ends]
     is_edge = source != target
-    if listed and listed.weights.is_removal is not None:
+    if isinstance(given, EdgeRows) and given.weights.is_removal is not None:
         pairs = (source, target) if directed else np.sort([source, target], axis=0)
-        is_edge &= _still_there(pair_keys(*pairs), listed.weights.is_removal, time)
+        is_edge &= _still_there(pair_keys(*pairs), given.weights.is_removal, given.time)
     rows = np.flatnonzero(is_edge)
     keys = pair_keys(source[rows], target[rows])
     if not directed:
-        keys, rows = np.append(keys, pair_keys(target[rows], source[rows])), np.tile(rows, 2)
+        keys = np.append(keys, pair_keys(target[rows], source[rows]))
+        rows = np.tile(rows, 2)
     keys, first, edge = np.unique(keys, return_index=True, return_inverse=True)
-    return Network(
-        *split_keys(keys),
-        ids.take(order),
-        probability=_probabilities(listed, rows, first, edge) if listed else None,
-        revealed=None
-        if cascades is None
-        else pd.DataFrame({"edge": edge, "cascade": cascades.take(rows).to_pandas()}),
-        integer_ids=integer_ids,
-        first_time=None if time is None else pd.Series(time[rows]).groupby(edge).min().to_numpy(),
-        strength=_strengths(listed, rows, edge, directed) if listed else None,
-    )
+    traits: dict[str, Any] = {"integer_ids": given.integer_ids}
+    if given.time is not None:
+        traits["first_time"] = pd.Series(given.time[rows]).groupby(edge).min().to_numpy()
+    if isinstance(given, EdgeRows):
+        traits["probability"] = _probabilities(given, rows, first, edge)
+        traits["strength"] = _strengths(given, rows, edge, directed)
+        if given.cascades is not None:
+            cascade = given.cascades.take(rows).to_pandas()
+            traits["revealed"] = pd.DataFrame({"edge": edge, "cascade": cascade})
+    return Network(*split_keys(keys), ids.take(order), **traits)
 
 
 def spelled_as(ids: pa.Array, known: pa.Array, id_case: str | None) -> pa.Array:
@@ -154,7 +156,8 @@ def _probabilities(
     chances = listed.weights.probability[rows]
     if (differs := chances != chances[first][edge]).any():
         second = int(differs.argmax())
-        other, table = first[edge[second]], listed.table
+        other = first[edge[second]]
+        table = listed.table
         raise table.error(
             f"this edge has the chance {chances[second]:g}, but {chances[other]:g} in "
             f"{table.row_word} {table.row_numbers[listed.rows[rows[other]]]}. Keep one of them.",

@@ -14,8 +14,9 @@ class Ridge(Stored):
 
     @classmethod
     def fit(cls, features: np.ndarray, target: np.ndarray, penalty: float) -> "Ridge":
-        mean, spread = features.mean(axis=0), features.std(axis=0)
-        gain = (spread > 1e-9) / np.maximum(spread, 1e-9)
+        mean = features.mean(axis=0)
+        spread = features.std(axis=0)
+        gain = (spread > 1e-9) / np.maximum(spread, 1e-9)  # 0 for a constant feature
         scaled = (features - mean) * gain
         gram = scaled.T @ scaled + penalty * np.eye(len(mean))
         weights = (np.linalg.solve(gram, scaled.T @ target).T * gain).T

@@ -37,14 +37,12 @@ class Trees(Stored):
         target: np.ndarray,
         rounds: int,
         seed: int,
-        weight: np.ndarray | None = None,
+        weight: Any = None,
         **parameters: Any,
     ) -> "Trees":
         parameters = _DEFAULTS | parameters | {"seed": seed, "num_threads": 1}
-        booster = lightgbm.train(
-            parameters, lightgbm.Dataset(features, target, weight=weight), rounds
-        )
-        return cls(booster.model_to_string())
+        examples = lightgbm.Dataset(features, target, weight=weight)
+        return cls(lightgbm.train(parameters, examples, rounds).model_to_string())
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         if not len(features):

@@ -37,13 +37,14 @@ def run_report(pipeline: LinkPipeline, cascades: Cascades | None = None) -> RunR
     if cascades is None:
         return RunReport(page, top)
 
+    # LightGBM takes a second to load, and a run without cascades does not need it.
     from spreadcast.models.cascades.key_nodes import rank_nodes
     from spreadcast.pipeline.briefing import cascade_pages
 
     array_cache = pipeline.store.array_cache(pipeline.events_record)
-    rank = partial(rank_nodes, graph, schedule, settings, graph.present, None, None, array_cache)
+    rank = partial(rank_nodes, graph, schedule, settings, array_cache, graph.present)
     zone = graph.reading["options"]["timezone"]
-    pages = [*cascade_pages(cascades, rank, settings.seed, zone, None), page]
+    pages = [*cascade_pages(cascades, rank, settings.seed, zone), page]
     return RunReport(joined(f"Spread forecast: {graph.reading['input']}", pages), top)
 
 

@@ -1,10 +1,8 @@
 """The commands for live cascades: how large, and who next."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -15,14 +13,8 @@ from spreadcast.models.cascades.settings import NextSettings, SizeSettings
 from spreadcast.tables.settings import ReadSettings
 
 if TYPE_CHECKING:
-    from spreadcast.reports.result import Result
-
-if TYPE_CHECKING:
-    import pandas as pd
-
     from spreadcast.graphs.cascades import Cascades
-    from spreadcast.models.cascades.estimator import CascadeEstimator
-    from spreadcast.reports.page import Page
+    from spreadcast.reports.result import Result
 
 _READING = (
     ReadSettings,
@@ -36,8 +28,6 @@ Save = Annotated[
     str | None,
     typer.Option(metavar="FILE", help="Keep the model as NAME.spreadcast, to give as HISTORY."),
 ]
-
-Model = TypeVar("Model", bound="CascadeEstimator")
 
 
 @command(("jobs", "out", "report"), changes=SizeSettings, reading=_READING)
@@ -54,28 +44,9 @@ def size(
 
     Example: spreadcast size history.csv --live today.csv --horizon 24h
     """
-    from spreadcast.models.cascades.size import SizePredictor
-    from spreadcast.reports.cascades import size_page, size_verdict
+    from spreadcast.estimators.cascades import SizePredictor
 
-    with working_on("Learning from the history"):
-        model, now = _model(
-            SizePredictor,
-            history,
-            changes,
-            reading,
-            live,
-            as_of,
-            lambda m, past: m.fit(past),
-            save,
-        )
-        strays = reading.get("stray_dates")
-        table = model.predict(now, as_of=as_of, stray_dates=strays) if now else None
-        return _outcome(
-            model,
-            table,
-            size_verdict,
-            partial(size_page, calendar=model.history_.calendar),
-        )
+    return _answer(SizePredictor, history, live, as_of, save, changes, reading)
 
 
 @command(("jobs", "out", "report"), changes=NextSettings, reading=_READING)
@@ -96,49 +67,28 @@ def next_users(
 
     Example: spreadcast next history.csv --live today.csv --top 10
     """
-    from spreadcast.models.cascades.next_users import NextUserPredictor
-    from spreadcast.reports.cascades import next_page, next_verdict
+    from spreadcast.estimators.cascades import NextUserPredictor
 
-    with working_on("Learning from the history"):
-        model, now = _model(
-            NextUserPredictor,
-            history,
-            changes,
-            reading,
-            live,
-            as_of,
-            lambda m, past: m.fit(past, friends),
-            save,
-            refit=bool(friends),
-        )
-        strays = reading.get("stray_dates")
-        table = model.predict(now, top, as_of=as_of, stray_dates=strays) if now else None
-        return _outcome(model, table, next_verdict, next_page)
+    return _answer(
+        NextUserPredictor, history, live, as_of, save, changes, reading, friends, top=top
+    )
 
 
-def _read(path: Path, options: Changes, like: "Cascades | None" = None) -> "Cascades":
-    from spreadcast.graphs.cascades import read_cascades
-
-    cascades = read_cascades(str(path), like=like, stances=False, **options)
-    if noted := cascades.reading["noted"]:
-        notices.warning(f"{path}: " + "; ".join(f"{n:,} × {what}" for what, n in noted.items()))
-    return cascades
-
-
-def _model(
-    kind: type[Model],
+@working_on("Learning from the history")
+def _answer(
+    kind: Any,
     history: Path,
-    changes: Changes,
-    reading: Changes,
     live: Path | None,
     as_of: str | None,
-    fit: Callable[[Model, "Cascades"], Model],
     save: str | None,
-    refit: bool = False,
-) -> tuple[Model, "Cascades | None"]:
-    """The model, loaded or fitted on what came before `as_of`; and the live cascades."""
+    changes: Changes,
+    reading: Changes,
+    friends: Path | None = None,
+    **question: Any,
+) -> "Result":
+    """Load or fit an estimator of a kind, on what came before `as_of`, and give its result."""
     from spreadcast.core.archive import ENDING, is_saved_model
-    from spreadcast.models.cascades.estimator import known_history
+    from spreadcast.models.cascades.model import known_history
     from spreadcast.tables.writer import check_destination
 
     if save:
@@ -150,42 +100,30 @@ def _model(
             f"{history} is a saved model, whose history has been read, so "
             f"{option_name(unused[0])} would do nothing. Leave it out, or give the history's file."
         )
-    wanted = replace(saved, **changes) if saved else kind(**changes)
+    model = replace(saved, **changes) if saved else kind(**changes)
     past = saved.history_ if saved else _read(history, reading)
-    now = _read(live, reading | {"only": None}, like=past) if live else None
+    cascades = _read(live, reading | {"only": None}, like=past) if live else None
     known = known_history(past, as_of)
-    if saved and wanted == saved and not refit and known is past:
+    if friends:
+        model.fit(known, friends)
+    elif not saved:
+        model.fit(known)
+    elif known is past and model.get_params() == saved.get_params():
         model = saved
     else:
-        model = saved.refitted(known, **changes) if saved and not refit else fit(wanted, known)
-    model.check_present(as_of, reading.get("stray_dates"), (now or past).end)
+        model = saved.refitted(known, **changes)
+    result = model.result(cascades, as_of=as_of, stray_dates=reading.get("stray_dates"), **question)
     if save:
         model.save(save)
-    return model, now
+    if result.table is None:
+        model.backtest()  # fails, and says why there is none
+    return result
 
 
-def _outcome(
-    model: "CascadeEstimator",
-    table: "pd.DataFrame | None",
-    verdict: Callable[[Any], str],
-    page: Callable[..., "Page"],
-) -> "Result":
-    from spreadcast.reports.result import Result, show_table
+def _read(path: Path, options: Changes, like: "Cascades | None" = None) -> "Cascades":
+    from spreadcast.graphs.cascades import read_cascades
 
-    if table is None:
-        scores = model.backtest()
-        return Result(
-            f"{show_table(scores)}\n\n{verdict(scores)}",
-            {"backtest": scores},
-            scores,
-            lambda: page(None, scores, model.as_dict()),
-        )
-
-    answer = page(table, None, model.as_dict()).answer
-    text = f"{answer}\n{show_table(table)}\n\nFor a backtest, leave out --live or add --report."
-    return Result(
-        text,
-        {"forecast": table},
-        table,
-        lambda: page(table, model.backtest_if_possible(), model.as_dict()),
-    )
+    cascades = read_cascades(str(path), like=like, stances=False, **options)
+    if noted := cascades.reading["noted"]:
+        notices.warning(f"{path}: " + "; ".join(f"{n:,} × {what}" for what, n in noted.items()))
+    return cascades

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from spreadcast.commands.frame import AsOf, RunFolder, command, working_on
-from spreadcast.core.errors import InputError
 
 if TYPE_CHECKING:
     from spreadcast.reports.result import Result
@@ -29,24 +28,7 @@ def rank(
 
     Example: spreadcast rank reposts --as-of 2024-03-01 --top 20
     """
-    from spreadcast.pipeline import ranking
-    from spreadcast.reports.cascades import paths_page, rank_page, rank_verdict
-    from spreadcast.reports.result import Result, show_table
+    from spreadcast import ranking
 
-    if paths is None and since is not None:
-        raise InputError("--since is where --paths begins. Give --paths, or leave it out.")
-    if paths is not None and by is not None:
-        raise InputError("--by orders a ranking, and --paths lists arrivals. Give one of them.")
-    if paths is not None:
-        table = ranking.paths(path, paths, since=since, as_of=as_of)
-        page, table = paths_page(paths, table, top), table[:top]
-        return Result(f"{page.answer}\n{show_table(table)}", {"paths": table}, table, lambda: page)
     with working_on("Ranking"):
-        result = ranking.rank(path, by=by, as_of=as_of)
-    table = result.leaders(top) if top else result.table
-    return Result(
-        f"{show_table(table)}\n\n{rank_verdict(result.method, result.backtest)}",
-        {"method": result.method, "backtest": result.backtest, "nodes": table},
-        table,
-        lambda: rank_page(result.table, result.method, result.backtest),
-    )
+        return ranking.rank(path, by=by, top=top, paths=paths, since=since, as_of=as_of)

@@ -8,6 +8,8 @@ import numpy as np
 from spreadcast.core.kernels import kernel
 
 CERTAIN = 2**32  # a draw is below it, and a chance p is the threshold p * CERTAIN
+# What a key is for. Each purpose meets other luck.
+SIMULATING, MATCHING, SCORING, SEARCHING, MEASURING, CONFIRMING = range(6)
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 
 

@@ -2,60 +2,72 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 
 from spreadcast.dynamics.contagion.scenario import Scenario
 from spreadcast.graphs.cascades import Cascades
 from spreadcast.graphs.pairs import pair_keys, positions
 from spreadcast.graphs.static import Network
-from spreadcast.tables.values.stances import POSITIVE
 
-CHECKPOINTS = 10
-_MOST_STEPS = 60
+CHECKPOINTS = np.arange(1, 11) / 10  # shares of a spread's length, at which its reach is compared
+_MOST_ROUNDS = 60  # whole-numbered ages up to this are taken for rounds
+
+
+class Attempts(NamedTuple):
+    """Each time that a reached user could try an edge."""
+
+    sender: np.ndarray  # a row
+    edge: np.ndarray
+    receiver: np.ndarray  # the row that came later at the edge's other end, or -1
+    could: np.ndarray  # whether this attempt may be what reached it
 
 
 @dataclass(frozen=True, eq=False)
 class Observed:
-    """Each user's first row in each cascade. `node` is -1 for a user outside the graph.
+    """The first row in each cascade of each user who is in the graph.
 
-    A cascade's seeds are its first user who is in the graph, and any who came at the same time.
+    A cascade's seeds are its first such user, and any who came at the same time.
     """
 
     cascades: Cascades
     network: Network
     node: np.ndarray
-    parent: np.ndarray
+    parent: np.ndarray  # a node, or -1
 
     @classmethod
-    def lay(cls, cascades: Cascades, network: Network) -> "Observed":
+    def lay(cls, cascades: Cascades, network: Network) -> Self:
         nodes = np.append(network.find(cascades.users), -1)
         once = cascades.rows(cascades.is_first & (nodes[cascades.user] >= 0))
         return cls(once, network, nodes[once.user], nodes[once.parent])
+
+    @property
+    def has_spread(self) -> bool:
+        """Whether any user came after one of their neighbours."""
+        return bool(len(self.cascades) and self.attempts.could.any())
 
     @cached_property
     def age(self) -> np.ndarray:
         return self.cascades.time - self.cascades.began[self.cascades.cascade]
 
     @cached_property
+    def is_reply(self) -> np.ndarray:
+        """Whether each row is no seed, and has a stance."""
+        return (self.age > 0) & (self.cascades.stance >= 0)
+
+    @cached_property
     def in_rounds(self) -> bool:
         """Whether the times are round numbers already."""
-        return (
-            not self.cascades.calendar
-            and not (self.age % 1).any()
-            and self.age.max() <= _MOST_STEPS
-        )
+        is_whole = not self.cascades.calendar and not (self.age % 1).any()
+        return is_whole and self.age.max() <= _MOST_ROUNDS
 
     @cached_property
     def clock(self) -> np.ndarray:
         """Ages at which reach is compared: evenly through the rounds, or through the adoptions."""
-        shares, later = np.arange(1, CHECKPOINTS + 1) / CHECKPOINTS, self.age[self.age > 0]
-        return (
-            np.floor(shares * self.age.max())
-            if self.in_rounds or not len(later)
-            else np.quantile(later, shares)
-        )
+        if self.in_rounds or not self.age.any():
+            return np.floor(CHECKPOINTS * self.age.max())
+        return np.quantile(self.age[self.age > 0], CHECKPOINTS)
 
     def rows(self, cascade: int) -> slice:
         return slice(*self.cascades.start[cascade : cascade + 2])
@@ -66,47 +78,32 @@ class Observed:
 
     def scenario(self, cascade: int) -> Scenario:
         rows = self.rows(cascade)
-        is_seed = self.age[rows] == 0
-        stances = self.cascades.stance[rows][is_seed]
-        return Scenario.of(
-            self.node[rows][is_seed],
-            np.where(stances < 0, POSITIVE, stances),
-            0 * stances,
-            len(self.network.ids),
-        )
+        seeds = rows.start + np.flatnonzero(self.age[rows] == 0)
+        stances = self.cascades.stance[seeds]
+        return Scenario.of(self.node[seeds], stances, np.zeros_like(seeds), len(self.network.ids))
 
     def reach_curve(self, cascade: int, clock: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.age[self.rows(cascade)], clock, "right")
 
     @cached_property
-    def attempts(self) -> pd.DataFrame:
-        """Each time a reached `sender` row could try an `edge`. `receiver` is the row that came
-        later at its other end, or -1; `could` says whether this try may be what reached it."""
-        cascades, network, start = self.cascades, self.network, self.network.start
+    def attempts(self) -> Attempts:
+        cascade = self.cascades.cascade
+        start = self.network.start
         degree = np.diff(start)[self.node]
         sender = np.repeat(np.arange(len(degree)), degree)
-        edge = np.arange(len(sender)) - np.repeat(
-            degree.cumsum() - degree - start[self.node], degree
-        )
-        keys = pair_keys(cascades.cascade, self.node)
+        edge = np.arange(len(sender)) - (degree.cumsum() - degree - start[self.node])[sender]
+        keys = pair_keys(cascade, self.node)
         order = np.argsort(keys)
-        found = positions(keys[order], pair_keys(cascades.cascade[sender], network.target[edge]))
+        found = positions(keys[order], pair_keys(cascade[sender], self.network.target[edge]))
         receiver = np.where(found >= 0, order[found], -1)
-        lag = cascades.time[receiver] - cascades.time[sender]
-        tries = pd.DataFrame(
-            {
-                "sender": sender,
-                "edge": edge,
-                "receiver": receiver,
-                "could": (receiver >= 0) & ((lag == 1) | (not self.in_rounds)),
-            }
-        )
-        tries = tries[(receiver < 0) | (lag > 0)]
+        lag = self.cascades.time[receiver] - self.cascades.time[sender]
+        came_later = (receiver >= 0) & (lag > 0)
         # Where the named parent is among the senders, it was that one. Later ones never tried.
-        is_parent = (tries.receiver >= 0) & (self.node[tries.sender] == self.parent[tries.receiver])
-        parent_row = np.full(len(degree) + 1, len(degree))
-        parent_row[tries.receiver[is_parent]] = tries.sender[is_parent]
-        named = parent_row[tries.receiver]
-        return tries.assign(could=is_parent | (tries.could & (named == len(degree))))[
-            tries.sender <= named
-        ]
+        is_parent = came_later & (self.node[sender] == self.parent[receiver])
+        unnamed = len(degree)  # after every row
+        parent_row = np.full(len(degree) + 1, unnamed)
+        parent_row[receiver[is_parent]] = sender[is_parent]
+        is_timely = came_later & ((lag == 1) | (not self.in_rounds))
+        could = is_parent | (is_timely & (parent_row[receiver] == unnamed))
+        tried = ((receiver < 0) | came_later) & (sender <= parent_row[receiver])
+        return Attempts(sender[tried], edge[tried], receiver[tried], could[tried])

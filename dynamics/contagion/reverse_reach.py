@@ -12,106 +12,87 @@ from spreadcast.dynamics.contagion.cascade_kernel import CascadeRules
 from spreadcast.dynamics.contagion.draws import CERTAIN, draw, subkey
 from spreadcast.features.streams import group
 
-_SHARDS, _MOST_SAMPLES, _MOST_MEMBERS, _MOST_TRIES = 8, 250_000, 4_000_000, 150_000_000  # a shard's
+_SHARDS = 8
+_MOST_SAMPLES = 250_000  # in a shard
+_MOST_MEMBERS = 4_000_000  # of a shard's samples; it bounds the memory
+_MOST_TRIES = 150_000_000  # of edges in a shard; it bounds the time
 _FEWEST_COVERED = 6  # samples; a smaller gain is within the noise of the sampling
 
 
-def best_seeds(
-    rules: CascadeRules, given: np.ndarray, budget: int, key: np.uint64, jobs: int | None
-) -> np.ndarray:
+def best_seeds(rules: CascadeRules, given: np.ndarray, budget: int, key: np.uint64) -> np.ndarray:
     """Up to `budget` nodes, each of which reaches some that the others do not."""
     nodes = len(rules.start) - 1
     in_start, edges = group(rules.target, nodes)
     senders = np.repeat(np.arange(nodes, dtype=np.int32), np.diff(rules.start))[edges]
-    threshold, most = rules.threshold[0, edges], min(_MOST_SAMPLES, 5000 + 50 * nodes)
+    reverse = rules._replace(start=in_start, target=senders, threshold=rules.threshold[:, edges])
+    count = min(_MOST_SAMPLES, 5000 + 50 * nodes)
     is_given = np.isin(np.arange(nodes), given)
 
     def sample(shard: int) -> tuple[np.ndarray, np.ndarray]:
-        return _samples(
-            in_start,
-            senders,
-            threshold,
-            rules.is_linear,
-            rules.rounds,
-            is_given,
-            key,
-            shard * most,
-            most,
-        )
+        return _samples(reverse, is_given, key, shard * count, count)
 
-    members, sizes = map(
-        np.concatenate, zip(*distribute(sample, range(_SHARDS), jobs), strict=True)
-    )
+    members, sizes = map(np.concatenate, zip(*distribute(sample, range(_SHARDS)), strict=True))
     start = np.append(0, sizes.cumsum())
-    node_start, places = group(members, nodes)
     owner = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
-    gain, is_open, chosen = np.diff(node_start) - is_given, np.ones(len(sizes), bool), []
-    for _ in range(budget):
+    node_start, places = group(members, nodes)
+    gain = np.diff(node_start) - is_given
+    is_open = np.ones(len(sizes), bool)
+    chosen: list[int] = []
+    while len(chosen) < budget and gain.max() >= _FEWEST_COVERED:
         best = int(gain.argmax())
-        if gain[best] < _FEWEST_COVERED:
-            break
+        samples = owner[places[node_start[best] : node_start[best + 1]]]
+        _cover(samples[is_open[samples]], start, members, gain)
+        is_open[samples] = False
         chosen.append(best)
-        _cover(
-            owner[places[node_start[best] : node_start[best + 1]]], start, members, is_open, gain
-        )
-        gain[best] = -1
     return np.array(chosen, np.int64)
 
 
 @kernel
-def _cover(
-    samples: np.ndarray,
-    start: np.ndarray,
-    members: np.ndarray,
-    is_open: np.ndarray,
-    gain: np.ndarray,
-) -> None:
+def _cover(samples: np.ndarray, start: np.ndarray, members: np.ndarray, gain: np.ndarray) -> None:
     for sample in samples:
-        if is_open[sample]:
-            is_open[sample] = False
-            for member in members[start[sample] : start[sample + 1]]:
-                gain[member] -= 1
+        for member in members[start[sample] : start[sample + 1]]:
+            gain[member] -= 1
 
 
 @kernel
 def _samples(
-    start: np.ndarray,
-    senders: np.ndarray,
-    threshold: np.ndarray,
-    is_linear: bool,
-    rounds: int,
-    is_given: np.ndarray,
-    key: np.uint64,
-    first: int,
-    most: int,
+    reverse: CascadeRules, is_given: np.ndarray, key: np.uint64, first: int, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Members, sample after sample, and the sizes. One that a given seed covers is left empty."""
+    start = reverse.start
+    threshold = reverse.threshold[0]
     nodes = len(start) - 1
-    members, sizes = np.empty(_MOST_MEMBERS + nodes, np.int32), np.zeros(most, np.int64)
-    seen_in, depth = np.full(nodes, -1, np.int32), np.zeros(nodes, np.int32)
+    members = np.empty(_MOST_MEMBERS + nodes, np.int32)
+    sizes = np.zeros(count, np.int64)
+    seen_in = np.full(nodes, -1, np.int32)
+    depth = np.zeros(nodes, np.int32)
     tail = tries = 0
-    for sample in range(most):
-        luck, head = subkey(key, first + sample), tail
-        root = draw(luck, -1) * nodes // CERTAIN
-        members[tail], seen_in[root], depth[root] = root, sample, 0
-        begin, tail = tail, tail + 1
+    for sample in range(count):
+        luck = subkey(key, first + sample)
+        begin = head = tail
+        root = members[tail] = draw(luck, -1) * nodes // CERTAIN
+        seen_in[root] = sample
+        depth[root] = 0
+        tail += 1
         while head < tail:
             v = members[head]
             head += 1
             if is_given[v]:
                 tail = begin
                 break
-            left = draw(luck, v)
-            for edge in range(start[v], start[v + 1] if depth[v] < rounds else 0):
+            left = draw(luck, v)  # in LT, this one draw picks at most one live in-edge
+            for edge in range(start[v], start[v + 1] if depth[v] < reverse.rounds else 0):
                 tries += 1
                 left -= threshold[edge]
-                # In LT, at most one in-edge is live.
-                if left < 0 if is_linear else draw(luck, edge) < threshold[edge]:
-                    u = senders[edge]
+                is_live = left < 0 if reverse.is_linear else draw(luck, edge) < threshold[edge]
+                if is_live:
+                    u = reverse.target[edge]
                     if seen_in[u] != sample:
-                        members[tail], seen_in[u], depth[u] = u, sample, depth[v] + 1
+                        seen_in[u] = sample
+                        depth[u] = depth[v] + 1
+                        members[tail] = u
                         tail += 1
-                    if is_linear:
+                    if reverse.is_linear:
                         break
         sizes[sample] = tail - begin
         if tail >= _MOST_MEMBERS or tries >= _MOST_TRIES:

@@ -2,22 +2,24 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
-from itertools import pairwise
 
 import numpy as np
 
 from spreadcast.core.archive import Stored
 from spreadcast.core.errors import InputError
-from spreadcast.core.parallel import distribute, worker_count
+from spreadcast.core.parallel import distribute, shards, worker_count
 from spreadcast.dynamics.contagion.cascade_kernel import CascadeRules, run_cascades
 from spreadcast.dynamics.contagion.draws import thresholds
 from spreadcast.dynamics.contagion.scenario import NEVER, RUNS_SHOWN, Scenario, Tally
 from spreadcast.dynamics.contagion.settings import ContagionSettings
 from spreadcast.dynamics.contagion.uape_kernel import UapeRules, run_uape
 from spreadcast.graphs.static import Network
+from spreadcast.tables.values.stances import STANCES
 
-UAPE_ROUNDS = 20
-_RUNS_FOR_A_WORKER = 50
+Rules = CascadeRules | UapeRules
+
+_UAPE_ROUNDS = 20  # unless they are given; UAPE never ends by itself
+_RUNS_FOR_A_WORKER = 50  # fewer are not worth a thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +37,9 @@ class Spread(Stored):
     def given(cls, model: str, network: Network, settings: ContagionSettings) -> "Spread":
         """From the settings and the graph's own weights, without fitting."""
         if model in ("tic", "eic", "cecm"):
-            raise InputError(f"{model} learns its numbers from cascades. Give --fit CASCADES.")
-        chance, probability = network.share, settings.probability
+            raise InputError(f"{model} learns its numbers from observed spreads. Give --fit.")
+        chance = network.share
+        probability = settings.probability
         if probability is not None and model != "ic":
             chance = probability * chance
         elif probability is not None and network.strength is not None:
@@ -48,48 +51,38 @@ class Spread(Stored):
             chance = network.probability
         if model == "lt":
             chance = chance / np.maximum(1, np.bincount(network.target, chance))[network.target]
-        return cls(
-            model, network, chance, numbers=uape_numbers(settings) if model == "uape" else {}
-        )
+        numbers = uape_numbers(settings) if model == "uape" else {}
+        return cls(model, network, chance, numbers=numbers)
 
-    def rules(self, topics: list[str], rounds: int | None = None) -> CascadeRules | UapeRules:
-        network, numbers = self.network, self.numbers
+    def rules(self, topics: list[str], rounds: int | None = None) -> Rules:
+        network = self.network
+        numbers = self.numbers
         if self.model == "uape":
             return UapeRules(
-                self._start,
-                network.target,
-                self._thresholds[0],
-                numbers["persistence"] / np.maximum(network.in_degree, 1),
-                bool(numbers["has_environment"]),
-                bool(numbers["attitudes_change"]),
-                bool(numbers["always_deliver"]),
-                int(rounds or numbers["rounds"]),
+                start=network.start,
+                target=network.target,
+                threshold=self._thresholds[0],
+                firmness=numbers["persistence"] / np.maximum(network.in_degree, 1),
+                has_environment=bool(numbers["has_environment"]),
+                attitudes_change=bool(numbers["attitudes_change"]),
+                always_deliver=bool(numbers["always_deliver"]),
+                rounds=int(rounds or numbers["rounds"]),
             )
-        table = self._thresholds
+        threshold = self._thresholds
         if len(topics) > 1 or self.chance_by_topic:
-            table = thresholds(
-                np.array([self.chance_by_topic.get(topic, self.chance) for topic in topics])
-            )
+            chances = [self.chance_by_topic.get(topic, self.chance) for topic in topics]
+            threshold = thresholds(np.array(chances))
         return CascadeRules(
-            self._start,
-            network.target,
-            table,
-            self.model == "lt",
-            np.array(
-                [
-                    numbers.get(f"weight_{stance}", 1.0)
-                    for stance in ("positive", "neutral", "negative")
-                ]
-            ),
-            float(numbers.get("copy", 1)),
-            float(numbers.get("polarise", 0)),
-            np.broadcast_to(self.preference, (len(network.ids), 3)),
-            rounds or NEVER,
+            start=network.start,
+            target=network.target,
+            threshold=threshold,
+            is_linear=self.model == "lt",
+            stance_weight=np.array([numbers.get(f"weight_{name}", 1.0) for name in STANCES]),
+            copy=float(numbers.get("copy", 1)),
+            polarise=float(numbers.get("polarise", 0)),
+            preference=np.broadcast_to(self.preference, (len(network.ids), 3)),
+            rounds=rounds or NEVER,
         )
-
-    @cached_property
-    def _start(self) -> np.ndarray:
-        return self.network.start
 
     @cached_property
     def _thresholds(self) -> np.ndarray:
@@ -99,7 +92,7 @@ class Spread(Stored):
 def uape_numbers(settings: ContagionSettings) -> dict[str, float]:
     return {
         "persistence": settings.persistence,
-        "rounds": settings.rounds or UAPE_ROUNDS,
+        "rounds": settings.rounds or _UAPE_ROUNDS,
         "has_environment": settings.ablation != "no-environment",
         "attitudes_change": settings.ablation != "frozen-attitudes",
         "always_deliver": settings.always_deliver,
@@ -107,7 +100,7 @@ def uape_numbers(settings: ContagionSettings) -> dict[str, float]:
 
 
 def simulate(
-    rules: CascadeRules | UapeRules,
+    rules: Rules,
     scenario: Scenario,
     topics: int,
     key: np.uint64,
@@ -124,20 +117,14 @@ def simulate(
 
 
 def simulate_in_shards(
-    rules: CascadeRules | UapeRules,
-    scenario: Scenario,
-    topics: int,
-    key: np.uint64,
-    runs: int,
-    jobs: int | None,
-    shown: int = RUNS_SHOWN,
+    rules: Rules, seeds: Scenario, topics: int, key: np.uint64, runs: int, shown: int = RUNS_SHOWN
 ) -> Tally:
     """Each run has its own luck, so the result is the same however they are shared out."""
-    workers = max(1, min(worker_count(jobs), runs // _RUNS_FOR_A_WORKER))
-    spans = pairwise(np.linspace(0, runs, workers + 1).astype(int).tolist())
+    workers = max(1, min(worker_count(), runs // _RUNS_FOR_A_WORKER))
 
-    def work(span: tuple[int, int]) -> Tally:
-        return simulate(rules, scenario, topics, key, span[1], shown, span[0])
+    def work(shard: slice) -> Tally:
+        return simulate(rules, seeds, topics, key, min(shard.stop, runs), shown, shard.start)
 
-    by_node, by_round, totals = zip(*distribute(work, spans, workers), strict=True)
+    tallies = distribute(work, shards(runs, -(-runs // workers)))
+    by_node, by_round, totals = zip(*tallies, strict=True)
     return Tally(reduce(np.add, by_node), np.concatenate(by_round), reduce(np.add, totals))

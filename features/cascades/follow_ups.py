@@ -1,76 +1,155 @@
-"""Who might join a cascade next: those who came soon after its users in earlier cascades."""
+"""Who might join a cascade next: those who came soon after its users in earlier cascades.
 
-from typing import NamedTuple
+A prefix's user is `gap` places from its end. In an earlier cascade of that user, a candidate came
+`ahead` places after the one who came next. The evidence sums weights that fall with both.
+"""
 
 import numpy as np
 
 from spreadcast.core.kernels import kernel
-from spreadcast.features.streams import first_not_before, group
-from spreadcast.graphs.cascades import Cascades
+from spreadcast.features.cascades.adoptions import FADING, Adoptions, Prefixes
+from spreadcast.features.streams import first_not_before
 
 CANDIDATES = 80
 _POPULAR = 25  # of the candidates, kept for users who are simply active
-_LATEST_USERS, _OCCURRENCES, _AHEAD, _BEHIND = 40, 60, 20, 5
+_LATEST_USERS = 40  # of a prefix, whose earlier cascades are read
+_OCCURRENCES = 60  # the latest cascades that are read of each user
+_AHEAD = 20  # places that are read after the user in each of them
+_BEHIND = 5  # and before the user
+_MOST_FRIENDS = 2000  # that are read of each user
+_QUICK_DECAY = 0.7  # for each place
+_SLOW_DECAY = 0.93
+_OVERLAP_DECAY = 0.95
+_INSTANT = 1e-7  # in lengths of the history; it keeps ratios of times finite
+_NEVER_JOINED = 2  # the value of _IDLE, which is otherwise at most 1
+
+# The columns of a candidate. Saved trees know them by position.
 (
-    FOLLOWS,
-    _FOLLOWS_LAST,
-    _IS_NEXT,
-    _FOLLOWS_SLOWLY,
+    FOLLOWS,  # came soon after the prefix's latest users
+    _FOLLOWS_LAST,  # after its very last one
+    _IS_NEXT,  # at just the distance that is now open
+    _FOLLOWS_SLOWLY,  # as FOLLOWS, fading slowly, and for each cascade of the prefix's user
     _PRECEDES,
-    _PROMPT,
-    _FRESH,
-    _SIMILAR,
-    _ON_TIME,
-    _SUPPORT,
-    _FRIENDS,
-    _NEW_FRIENDS,
-) = range(12)
-_EVIDENCE = 12
-FEATURES = _EVIDENCE + 15
+    _PROMPT,  # after a lag just above the present wait
+    _FRESH,  # as FOLLOWS, in recent cascades
+    _SIMILAR,  # in cascades that share many users with the prefix
+    _ON_TIME,  # after a lag like the present wait
+    _SUPPORT,  # times met
+    _FRIENDS,  # in the prefix
+    _NEW_FRIENDS,  # among its latest users
+    _FOLLOWS_SHARE,  # of all the candidates' FOLLOWS
+    _SIMILAR_SHARE,
+    _SLOWLY_SHARE,
+    _FOLLOWS_RATE,  # for each cascade that the candidate joined
+    _SUPPORT_RATE,
+    _JOINED,
+    _IDLE,  # the time since the last of those, in lengths of the history
+    _ACTIVE_NOW,
+    _ACTIVE_LATELY,
+    _USUAL_PLACE,  # how like the next place the candidate's earlier places were
+    _USUAL_AGE,  # the same for the cascade's age
+    _ORDER,  # among the candidates
+    _PREFIX_LENGTH,
+    _PREFIX_AGE,
+    _LAST_PAUSE,
+    FEATURES,  # their number
+) = range(28)
+_EVIDENCE = _NEW_FRIENDS + 1  # the columns that `_gather` adds up
 
 
-class Adoptions(NamedTuple):
-    """Cascades with each user once, and each user's rows in order of time."""
-
-    cascade: np.ndarray
-    user: np.ndarray
-    time: np.ndarray
-    start: np.ndarray
-    user_start: np.ndarray
-    user_rows: np.ndarray
-    user_times: np.ndarray
-    friend_start: np.ndarray
-    friends: np.ndarray
+def candidates(
+    index: Adoptions, prefixes: Prefixes, popular: np.ndarray, width: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """`width` candidates for each prefix, padded with -1, and their FEATURES."""
+    # NumPy's zeros cost nothing until they are touched, however many users there are.
+    evidence = np.zeros((len(index.user_start) - 1, _EVIDENCE), np.float32)
+    chosen = np.full((len(prefixes.end), width), -1, np.int64)
+    features = np.zeros((*chosen.shape, FEATURES), np.float32)
+    _choose(index, prefixes, popular, evidence, chosen, features)
+    return chosen, features
 
 
-def index_adoptions(history: Cascades, user_count: int, friendships: np.ndarray) -> Adoptions:
-    """`friendships` is (2, edges): the second user hears from the first."""
-    once = history.rows(history.is_first)
-    by_time = np.argsort(once.time, kind="stable")
-    user_start, order = group(once.user[by_time].astype(np.int32), user_count)
-    friend_start, edges = group(friendships[0].astype(np.int32), user_count)
-    rows = by_time[order]
-    return Adoptions(
-        once.cascade,
-        once.user,
-        once.time,
-        once.start,
-        user_start,
-        rows,
-        once.time[rows],
-        friend_start,
-        friendships[1][edges],
-    )
+@kernel
+def _choose(
+    index: Adoptions,
+    prefixes: Prefixes,
+    popular: np.ndarray,
+    evidence: np.ndarray,
+    chosen: np.ndarray,
+    features: np.ndarray,
+) -> None:
+    """Fill in `chosen` and `features`: first the users with most evidence, then popular ones."""
+    width = chosen.shape[1]
+    overlap = np.zeros(len(index.start))
+    touched = np.empty(len(evidence), np.int64)
+    taken = np.zeros(len(evidence) + 1, np.bool_)  # the spare cell is that of the user -1
+    for prefix, as_of in enumerate(prefixes.as_of):
+        users = prefixes.user[prefixes.first[prefix] : prefixes.end[prefix]]
+        times = prefixes.time[prefixes.first[prefix] : prefixes.end[prefix]]
+        count = _gather(index, users, times, as_of, evidence, overlap, touched)
+        taken[users] = True
+        promise = np.zeros(count)
+        all_follows = all_similar = all_slowly = 1e-9
+        for i, v in enumerate(touched[:count]):
+            if not taken[v]:
+                own = evidence[v]
+                follows = own[_FRESH] + 0.3 * own[FOLLOWS] + own[_FOLLOWS_SLOWLY]
+                promise[i] = follows + 0.3 * own[_PRECEDES] + own[_NEW_FRIENDS]
+                all_follows += own[FOLLOWS]
+                all_similar += own[_SIMILAR]
+                all_slowly += own[_FOLLOWS_SLOWLY]
+        best = touched[np.argsort(-promise, kind="mergesort")[: width - _POPULAR]]
+        filled = 0
+        for v in np.concatenate((best, popular)):
+            if taken[v] or filled == width:
+                continue
+            out = features[prefix, filled]
+            for column in range(_EVIDENCE):
+                out[column] = evidence[v, column]
+            out[_FOLLOWS_SHARE] = out[FOLLOWS] / all_follows
+            out[_SIMILAR_SHARE] = out[_SIMILAR] / all_similar
+            out[_SLOWLY_SHARE] = out[_FOLLOWS_SLOWLY] / all_slowly
+            out[_ORDER] = filled
+            _describe(index, v, times, as_of, out)
+            chosen[prefix, filled] = v
+            taken[v] = True
+            filled += 1
+        for v in touched[:count]:
+            evidence[v] = 0
+        taken[users] = False
+        taken[chosen[prefix]] = False
 
 
-def popular_users(index: Adoptions, cutoff: float, count: int) -> np.ndarray:
-    """The most active users before a time, recent activity counting most."""
-    past = index.time < cutoff
-    ago = cutoff - index.time[past]
-    weight = np.bincount(index.user[past], 1 / (1 + 20 * ago / (ago.max(initial=0) + 1e-9)) ** 2)
-    active = np.flatnonzero(weight)
-    # Ties go by first appearance, which later rows cannot change.
-    return active[np.lexsort((index.user_times[index.user_start[active]], -weight[active]))[:count]]
+@kernel(inline="always")
+def _describe(
+    index: Adoptions, user: int, times: np.ndarray, as_of: float, out: np.ndarray
+) -> None:
+    """Fill in the columns of a candidate's own record, and those of the prefix."""
+    span = index.span
+    low = index.user_start[user]
+    high = first_not_before(index.user_times, low, index.user_start[user + 1], as_of)
+    joined = high - low
+    out[_FOLLOWS_RATE] = out[FOLLOWS] / (1 + joined)
+    out[_SUPPORT_RATE] = out[_SUPPORT] / (1 + joined)
+    out[_JOINED] = joined
+    out[_IDLE] = (as_of - index.user_times[high - 1]) / span if joined else _NEVER_JOINED
+    out[_PREFIX_LENGTH] = len(times)
+    out[_PREFIX_AGE] = (times[-1] - times[0]) / span
+    out[_LAST_PAUSE] = (times[-1] - times[max(0, len(times) - 2)]) / span
+    read = min(joined, _OCCURRENCES)
+    for row in index.user_rows[high - read : high]:
+        root = index.start[index.cascade[row]]
+        ago = (as_of - index.time[row]) / span
+        age = index.time[row] - index.time[root] + 1e-6 * span
+        out[_ACTIVE_NOW] += np.exp(-50 * ago)
+        out[_ACTIVE_LATELY] += np.exp(-8 * ago)
+        out[_USUAL_PLACE] += _likeness(row - root + 1, len(times) + 1) / read
+        out[_USUAL_AGE] += _likeness(age, times[-1] - times[0] + 1e-6 * span) / read
+
+
+@kernel(inline="always")
+def _likeness(one: float, other: float) -> float:
+    return min(one / other, other / one)
 
 
 @kernel(fastmath=True)
@@ -78,39 +157,39 @@ def _gather(
     index: Adoptions,
     users: np.ndarray,
     times: np.ndarray,
-    cutoff: float,
-    span: float,
+    as_of: float,
     evidence: np.ndarray,
     overlap: np.ndarray,
     touched: np.ndarray,
 ) -> int:
     """Add up the evidence for every user near the prefix's users. Gives how many were touched."""
-    cascade, user, time, start, user_start, user_rows, user_times, friend_start, friends = index
-    count, latest = 0, min(len(users), _LATEST_USERS)
-    lows, highs = np.zeros(latest, np.int64), np.zeros(latest, np.int64)
+    cascade, user, time, start, user_start, rows, user_times, friend_start, friends, span, _ = index
+    count = 0
+    latest = min(len(users), _LATEST_USERS)
+    lows, highs = np.zeros((2, latest), np.int64)
     for gap in range(latest):
         u = users[-1 - gap]
         if u >= 0:
-            highs[gap] = first_not_before(user_times, user_start[u], user_start[u + 1], cutoff)
+            highs[gap] = first_not_before(user_times, user_start[u], user_start[u + 1], as_of)
             lows[gap] = max(user_start[u], highs[gap] - _OCCURRENCES)
-            for row in user_rows[lows[gap] : highs[gap]]:
-                overlap[cascade[row]] += 0.95**gap
+            for row in rows[lows[gap] : highs[gap]]:
+                overlap[cascade[row]] += _OVERLAP_DECAY**gap
     for gap in range(latest):
         u = users[-1 - gap]
         if u < 0:
             continue
-        quick, slow = 0.7**gap, 0.93**gap / (1 + highs[gap] - lows[gap])
-        waited = times[-1] - times[-1 - gap] + 1e-7 * span
-        for row in user_rows[lows[gap] : highs[gap]]:
+        quick = _QUICK_DECAY**gap
+        slow = _SLOW_DECAY**gap / (1 + highs[gap] - lows[gap])
+        waited = times[-1] - times[-1 - gap] + _INSTANT * span
+        for row in rows[lows[gap] : highs[gap]]:
             c = cascade[row]
-            fresh, alike = (
-                1 / (1 + 20 * (cutoff - time[row]) / span),
-                (overlap[c] / (3 + latest)) ** 2,
-            )
+            fresh = 1 / (1 + FADING * (as_of - time[row]) / span)
+            alike = (overlap[c] / (3 + latest)) ** 2
             for other in range(max(start[c], row - _BEHIND), min(start[c + 1], row + _AHEAD + 1)):
-                if other == row or time[other] >= cutoff:
+                if other == row or time[other] >= as_of:
                     continue
-                v, ahead = user[other], other - row - 1
+                v = user[other]
+                ahead = other - row - 1
                 if evidence[v, _SUPPORT] == 0:
                     touched[count] = v
                     count += 1
@@ -119,118 +198,25 @@ def _gather(
                 if ahead < 0:
                     evidence[v, _PRECEDES] += quick / (row - other)
                     continue
-                near, lag = 0.7**ahead, time[other] - time[row] + 1e-7 * span
+                near = _QUICK_DECAY**ahead
+                lag = time[other] - time[row] + _INSTANT * span
                 evidence[v, FOLLOWS] += quick * near
                 evidence[v, _FOLLOWS_LAST] += near * (gap == 0)
                 evidence[v, _IS_NEXT] += slow * (ahead == gap)
                 evidence[v, _FOLLOWS_SLOWLY] += slow / (1 + 0.3 * ahead)
-                evidence[v, _PROMPT] += (
-                    slow
-                    * (lag >= waited)
-                    / (1 + 1e4 * (lag - waited) / span if lag >= waited else 1)
-                )
+                if lag >= waited:
+                    evidence[v, _PROMPT] += slow / (1 + 1e4 * (lag - waited) / span)
                 evidence[v, _FRESH] += quick * near * fresh
-                evidence[v, _ON_TIME] += slow * min(lag / waited, waited / lag)
-        for edge in range(friend_start[u], min(friend_start[u + 1], friend_start[u] + 2000)):
-            v = friends[edge]
+                evidence[v, _ON_TIME] += slow * _likeness(lag, waited)
+        own_friends = friends[friend_start[u] : friend_start[u + 1]]
+        for v in own_friends[:_MOST_FRIENDS]:
             if evidence[v, _SUPPORT] == 0:
-                touched[count], evidence[v, _SUPPORT] = v, 0.5
+                evidence[v, _SUPPORT] = 0.5
+                touched[count] = v
                 count += 1
             evidence[v, _FRIENDS] += 1
-            evidence[v, _NEW_FRIENDS] += quick / np.sqrt(friend_start[u + 1] - friend_start[u])
+            evidence[v, _NEW_FRIENDS] += quick / np.sqrt(len(own_friends))
     for gap in range(latest):
-        for row in user_rows[lows[gap] : highs[gap]]:
+        for row in rows[lows[gap] : highs[gap]]:
             overlap[cascade[row]] = 0
     return count
-
-
-def scratch_for(index: Adoptions) -> np.ndarray:
-    # NumPy's zeros cost nothing until they are touched, however many users there are.
-    return np.zeros((len(index.user_start) - 1, _EVIDENCE), np.float32)
-
-
-@kernel
-def describe_candidates(
-    index: Adoptions,
-    users: np.ndarray,
-    times: np.ndarray,
-    firsts: np.ndarray,
-    ends: np.ndarray,
-    cutoffs: np.ndarray,
-    popular: np.ndarray,
-    span: float,
-    width: int,
-    evidence: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """`width` candidates, padded with -1, and their FEATURES, for each prefix users[first:end].
-
-    Only history before the prefix's cutoff is read. `span` is the history's length of time.
-    """
-    overlap, touched = np.zeros(len(index.start)), np.empty(len(evidence), np.int64)
-    taken = np.zeros(len(evidence) + 1, np.bool_)
-    chosen = np.full((len(firsts), width), -1, np.int64)
-    values = np.zeros((len(firsts), width, FEATURES), np.float32)
-    for q in range(len(firsts)):
-        prefix, when, cutoff = users[firsts[q] : ends[q]], times[firsts[q] : ends[q]], cutoffs[q]
-        count = _gather(index, prefix, when, cutoff, span, evidence, overlap, touched)
-        for u in prefix:
-            taken[u] = True
-        promise, totals = np.zeros(count), np.full(3, 1e-9)
-        for i, v in enumerate(touched[:count]):
-            if not taken[v]:
-                e = evidence[v]
-                promise[i] = (
-                    e[_FRESH]
-                    + 0.3 * e[FOLLOWS]
-                    + e[_FOLLOWS_SLOWLY]
-                    + 0.3 * e[_PRECEDES]
-                    + e[_NEW_FRIENDS]
-                )
-                totals[0] += e[FOLLOWS]
-                totals[1] += e[_SIMILAR]
-                totals[2] += e[_FOLLOWS_SLOWLY]
-        best = touched[np.argsort(-promise, kind="mergesort")[: width - _POPULAR]]
-        filled = 0
-        for v in np.concatenate((best, popular)):
-            if taken[v] or filled == width:
-                continue
-            low = index.user_start[v]
-            high = first_not_before(index.user_times, low, index.user_start[v + 1], cutoff)
-            out, joined = values[q, filled], high - low
-            for column in range(_EVIDENCE):
-                out[column] = evidence[v, column]
-            extra = out[_EVIDENCE:]
-            extra[0], extra[1], extra[2] = (
-                out[FOLLOWS] / totals[0],
-                out[_SIMILAR] / totals[1],
-                out[_FOLLOWS_SLOWLY] / totals[2],
-            )
-            extra[3], extra[4], extra[5] = (
-                out[FOLLOWS] / (1 + joined),
-                out[_SUPPORT] / (1 + joined),
-                joined,
-            )
-            extra[6] = (cutoff - index.user_times[high - 1]) / span if joined else 2
-            for row in index.user_rows[max(low, high - _OCCURRENCES) : high]:
-                first, ago = index.start[index.cascade[row]], (cutoff - index.time[row]) / span
-                extra[7] += np.exp(-50 * ago)
-                extra[8] += np.exp(-8 * ago)
-                extra[9] += (
-                    min(row - first + 1, len(prefix) + 1)
-                    / max(row - first + 1, len(prefix) + 1)
-                    / min(joined, _OCCURRENCES)
-                )
-                age, now = (
-                    index.time[row] - index.time[first] + 1e-6 * span,
-                    when[-1] - when[0] + 1e-6 * span,
-                )
-                extra[10] += min(age / now, now / age) / min(joined, _OCCURRENCES)
-            extra[11], extra[12], extra[13] = filled, len(prefix), (when[-1] - when[0]) / span
-            extra[14] = (when[-1] - when[max(0, len(when) - 2)]) / span
-            chosen[q, filled], taken[v] = v, True
-            filled += 1
-        for v in touched[:count]:
-            evidence[v] = 0
-        for v in np.concatenate((prefix, chosen[q])):
-            taken[v] = False
-    return chosen, values

@@ -4,111 +4,113 @@ import numpy as np
 
 from spreadcast.core.durations import DAY
 from spreadcast.core.kernels import kernel
-from spreadcast.features.cascades.participants import Participants
+from spreadcast.features.cascades.participants import DREW, JOINED, REPOSTED, STARTED, Participants
 from spreadcast.features.entropy import run_entropies
 from spreadcast.graphs.cascades import Cascades
 
+# The first columns count the rows in these latest shares of the age.
 _LATEST_SHARES = np.array([1, 3 / 4, 1 / 2, 1 / 3, 1 / 6, 1 / 12, 1 / 30])
-_SHAPE_COLUMNS = 16
-_ALPHA = 0.6
 COUNT_COLUMNS = [0, 2, 4]  # all rows, and those of the latest half and sixth of the age
+_RECENT = 1 / 3  # of the age
+_PERCENT = 100  # shares are scaled up, so that log1p tells small ones apart
+_ALPHA = 0.6  # the entropy's order, as in the paper
+
+# The columns that follow. Saved models know them by position. A relay is a parent but the root.
+(
+    _SILENCE,  # since the last row, as a share of the age
+    _MEAN_AGO,
+    _REPEATS,  # the share of rows whose user had one before
+    _DEPTH,
+    _MEAN_DEPTH,
+    _RELAYED,  # the share of rows whose parent is a relay
+    _RECENT_RELAYED,
+    _RECENT_INFLUENCE,  # the earlier reposts of the recent rows' users
+    _LARGEST_RELAY,  # by its children
+    _BUSIEST_RELAY,  # by its recent children
+    _RELAYS,
+    _RETURNING,  # the share of rows whose user had joined an earlier cascade
+    _INFLUENCE,
+    _LARGEST_DRAW,  # of any user's own earlier cascades
+    _ROOT_CHILDREN,
+    _ROOT_RECENT_CHILDREN,
+    _SHAPE_COLUMNS,  # their number
+) = range(len(_LATEST_SHARES), len(_LATEST_SHARES) + 17)
 
 
 def growth_features(
-    cascades: Cascades,
-    which: np.ndarray,
-    ages: np.ndarray,
-    horizon: float,
-    participants: Participants,
-    known_as: np.ndarray,
+    cascades: Cascades, which: np.ndarray, ages: np.ndarray, horizon: float, users: Participants
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Features of the cascades `which`, from their rows up to `ages`; and those rows' counts.
-
-    `known_as` gives each row's user in the participants' history.
-    """
-    record = participants.as_of(known_as, cascades.began[cascades.cascade])
+    """Features of the cascades `which`, from their rows up to `ages`; and those rows' counts."""
+    record = users.records(cascades)
     counts = rows_by_age(cascades, which, ages)
-    shape, children, runs = _shapes(
-        cascades.start[which],
-        counts,
-        ages,
-        cascades.time,
-        cascades.parent_row,
-        cascades.is_first,
-        record,
-    )
-    roots = record[cascades.start[which]]
-    positive = np.column_stack([shape, roots, roots[:, 3] / np.maximum(roots[:, 2], 1)])
-    now = cascades.began[which] + ages
-    phase = 2 * np.pi * (now % DAY) / DAY * cascades.calendar
+    roots = cascades.start[which]
+    rows = cascades.time, cascades.parent_row, cascades.is_first, record
+    shape, broods, brood_start = _shapes(roots, counts, ages, rows)
+    usual_draw = record[roots, DREW] / np.maximum(record[roots, STARTED], 1)
+    as_of = cascades.began[which] + ages
+    time_of_day = 2 * np.pi * (as_of % DAY) / DAY * cascades.calendar
     columns = [
-        np.log1p(positive),
+        np.log1p(np.column_stack([shape, record[roots], usual_draw])),
         np.log1p(shape[:, 1 : len(_LATEST_SHARES)]) - np.log1p(shape[:, :1]),
-        run_entropies(children, runs, _ALPHA),
+        run_entropies(broods, brood_start, _ALPHA),
         np.log(np.maximum(ages / horizon, 1e-5)),
         np.log(np.maximum(1 - ages / horizon, 1e-5)),
-        *(wave(turns * phase) for wave in (np.sin, np.cos) for turns in (1, 2)),
+        *(wave(turns * time_of_day) for wave in (np.sin, np.cos) for turns in (1, 2)),
     ]
     return np.column_stack(columns), counts
 
 
-def rows_by_age(cascades: Cascades, which: np.ndarray, ages: np.ndarray) -> np.ndarray:
+def rows_by_age(cascades: Cascades, which: np.ndarray, ages: np.ndarray | float) -> np.ndarray:
     """How many rows each cascade had at an age, that age included."""
-    start, time = cascades.start, cascades.time
-    runs = ((time[start[c] : start[c + 1]], age) for c, age in zip(which, ages, strict=True))
-    return np.array(
-        [np.searchsorted(times - times[0], age, "right") for times, age in runs], np.int64
-    )
+    age = cascades.time - cascades.began[cascades.cascade]
+    runs = np.broadcast(cascades.start[which], cascades.start[which + 1], ages)
+    return np.array([age[low:high].searchsorted(most, "right") for low, high, most in runs], int)
 
 
 @kernel
 def _shapes(
-    firsts: np.ndarray,
-    counts: np.ndarray,
-    ages: np.ndarray,
-    time: np.ndarray,
-    parent_row: np.ndarray,
-    is_first: np.ndarray,
-    record: np.ndarray,
+    roots: np.ndarray, counts: np.ndarray, ages: np.ndarray, rows: tuple[np.ndarray, ...]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Counts and shares for each prefix; and, run after run, its parents' numbers of children."""
-    shares = len(_LATEST_SHARES)
-    values = np.zeros((len(firsts), shares + _SHAPE_COLUMNS))
-    runs, broods = np.zeros(len(firsts) + 1, np.int64), []
-    for i in range(len(firsts)):
-        first, count, age, out = firsts[i], counts[i], max(ages[i], 1e-9), values[i]
-        children, depth, latest_children = np.zeros(count), np.zeros(count), np.zeros(count)
-        for k in range(count):
-            row = first + k
-            ago = max(0.0, 1 - (time[row] - time[first]) / age)
-            for s in range(shares):
-                out[s] += ago <= _LATEST_SHARES[s]
-            out[shares] = 100 * ago
-            out[shares + 1] += 100 * ago / count
-            out[shares + 2] += 100 * (not is_first[row]) / count
-            if k == 0:
+    """The columns of each prefix; its parents' numbers of children; and where those start."""
+    time, parent_row, is_first, record = rows
+    values = np.zeros((len(roots), _SHAPE_COLUMNS))
+    broods = []
+    brood_start = np.zeros(len(roots) + 1, np.int64)
+    for i, root in enumerate(roots):
+        count = counts[i]
+        out = values[i]
+        children, recent_children, depth = np.zeros((3, count))
+        for place in range(count):
+            row = root + place
+            ago = max(0.0, 1 - (time[row] - time[root]) / max(ages[i], 1e-9))
+            for column in range(len(_LATEST_SHARES)):
+                out[column] += ago <= _LATEST_SHARES[column]
+            out[_SILENCE] = _PERCENT * ago
+            out[_MEAN_AGO] += _PERCENT * ago / count
+            out[_REPEATS] += _PERCENT * (not is_first[row]) / count
+            if place == 0:
                 continue
-            parent = parent_row[row] - first
+            parent = parent_row[row] - root
             children[parent] += 1
-            depth[k] = depth[parent] + 1
-            out[shares + 3] = max(out[shares + 3], depth[k])
-            out[shares + 4] += 10 * depth[k] / count
-            out[shares + 5] += 100 * (parent > 0) / count
-            if ago <= 1 / 3:
-                latest_children[parent] += 1
-                out[shares + 6] += parent > 0
-                out[shares + 7] += record[row, 1]
+            depth[place] = depth[parent] + 1
+            out[_DEPTH] = max(out[_DEPTH], depth[place])
+            out[_MEAN_DEPTH] += 10 * depth[place] / count
+            if ago <= _RECENT:
+                recent_children[parent] += 1
+                out[_RECENT_RELAYED] += parent > 0
+                out[_RECENT_INFLUENCE] += record[row, REPOSTED]
             if parent > 0:
-                out[shares + 8] = max(out[shares + 8], children[parent])
-                out[shares + 9] = max(out[shares + 9], latest_children[parent])
-                out[shares + 10] += children[parent] == 1
-            out[shares + 11] += 100 * (record[row, 0] > 0) / count
-            out[shares + 12] += record[row, 1]
-            out[shares + 13] = max(out[shares + 13], record[row, 3])
-        out[shares + 14], out[shares + 15] = children[0], latest_children[0]
-        children[0] = max(children[0], 1)
-        for brood in children:
-            if brood:
-                broods.append(brood)
-        runs[i + 1] = len(broods)
-    return values, np.array(broods), runs
+                out[_RELAYED] += _PERCENT / count
+                out[_LARGEST_RELAY] = max(out[_LARGEST_RELAY], children[parent])
+                out[_BUSIEST_RELAY] = max(out[_BUSIEST_RELAY], recent_children[parent])
+                out[_RELAYS] += children[parent] == 1
+            out[_RETURNING] += _PERCENT * (record[row, JOINED] > 0) / count
+            out[_INFLUENCE] += record[row, REPOSTED]
+            out[_LARGEST_DRAW] = max(out[_LARGEST_DRAW], record[row, DREW])
+        out[_ROOT_CHILDREN] = children[0]
+        out[_ROOT_RECENT_CHILDREN] = recent_children[0]
+        children[0] = max(children[0], 1)  # a root alone has an entropy of 0
+        for brood in children[children > 0]:
+            broods.append(brood)
+        brood_start[i + 1] = len(broods)
+    return values, np.array(broods), brood_start

@@ -2,35 +2,37 @@
 
 import numpy as np
 
-from spreadcast.features.streams import build_streams, read_streams
+from spreadcast.features.streams import Streams, build_streams, read_streams
 from spreadcast.graphs.cascades import Cascades
 
-RECORD = ("joined", "reposted_by", "started", "drew")
+# A user's rows, direct reposts, own cascades, and the rows of those cascades
+JOINED, REPOSTED, STARTED, DREW = range(4)
 
 
 class Participants:
-    """Counts of each user's rows, direct reposts, own cascades, and rows of those cascades."""
+    """The record of each user of a history."""
 
     def __init__(self, history: Cascades) -> None:
-        root = history.start[history.cascade]
-        is_root = root == np.arange(len(root))
-        events = (
-            (history.user, history.time),
-            (history.user[history.parent_row][~is_root], history.time[~is_root]),
-            (history.user[is_root], history.time[is_root]),
-            (history.user[root], history.time),
-        )
-        self.streams = []
-        for users, time in events:
+        def counter(users: np.ndarray, time: np.ndarray) -> Streams:
             order = np.argsort(time, kind="stable")
             ones = np.ones((len(time), 1), np.float32)
-            self.streams.append(
-                build_streams(users[order], len(history.users), time[order], ones, [0], [np.inf])
-            )
+            return build_streams(users[order], len(history.users), time[order], ones, [0], [np.inf])
 
-    def as_of(self, users: np.ndarray, moments: np.ndarray) -> np.ndarray:
-        """RECORD of each user, who may be -1, before the moment beside it."""
-        keys = users.astype(np.int64)
-        return np.column_stack(
-            [read_streams(s, keys, moments, 1.0, 1.0)[0][:, 1] for s in self.streams]
-        )
+        root = history.start[history.cascade]
+        is_root = root == np.arange(len(root))
+        self.history = history
+        self.streams = [
+            counter(history.user, history.time),
+            counter(history.user[history.parent_row][~is_root], history.time[~is_root]),
+            counter(history.user[is_root], history.time[is_root]),
+            counter(history.user[root], history.time),
+        ]
+
+    def records(self, cascades: Cascades) -> np.ndarray:
+        """The record of each row's user, from before the row's cascade began."""
+        users = cascades.user.astype(np.int64)
+        if cascades is not self.history:
+            users = self.history.find(cascades.users)[users]
+        as_of = cascades.began[cascades.cascade]
+        counts = [read_streams(one, users, as_of, 1.0, 1.0)[0][:, 1] for one in self.streams]
+        return np.column_stack(counts)

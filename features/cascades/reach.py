@@ -5,7 +5,7 @@ import numpy as np
 from spreadcast.core.kernels import kernel
 from spreadcast.graphs.pairs import PairIndex, distinct
 
-_SKETCH = 64
+_SKETCH = 64  # draws kept for each node
 
 
 def reach_between(pairs: PairIndex, start: float, end: float) -> tuple[np.ndarray, np.ndarray]:
@@ -32,7 +32,8 @@ def _merge_sketches(
     """Keep the lowest draws among each node and those it reaches, from the last event back."""
     empty = len(sketches)
     # A node's sketch from before the current time, so that simultaneous events form no path.
-    later, changed_at = sketches.copy(), np.full(empty, np.inf)
+    later = sketches.copy()
+    changed_at = np.full(empty, np.inf)
     merged = np.empty(_SKETCH, np.int32)
     for event in range(len(time) - 1, -1, -1):
         u, v = source[event], target[event]
@@ -40,7 +41,8 @@ def _merge_sketches(
             changed_at[u] = time[event]
             for k in range(_SKETCH):
                 later[u, k] = sketches[u, k]
-        own, other = sketches[u], later[v] if changed_at[v] == time[event] else sketches[v]
+        own = sketches[u]
+        other = later[v] if changed_at[v] == time[event] else sketches[v]
         i = j = 0
         for k in range(_SKETCH):
             merged[k] = min(own[i], other[j])
@@ -55,11 +57,14 @@ def earliest_paths(
     source: np.ndarray, target: np.ndarray, time: np.ndarray, node: int, node_count: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The events by which a node's message could first reach each other node, and their hops."""
-    arrival, hops = np.full(node_count, np.inf), np.zeros(node_count, np.int64)
+    arrival = np.full(node_count, np.inf)
     arrival[node] = -np.inf
+    hops = np.zeros(node_count, np.int64)
     used = np.zeros(len(time), np.bool_)
     for event in range(len(time)):
         u, v = source[event], target[event]
         if arrival[u] < time[event] and arrival[v] == np.inf:
-            arrival[v], hops[v], used[event] = time[event], hops[u] + 1, True
+            arrival[v] = time[event]
+            hops[v] = hops[u] + 1
+            used[event] = True
     return np.flatnonzero(used), hops[target[used]]

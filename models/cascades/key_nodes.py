@@ -1,7 +1,7 @@
 """Who matters: nodes ranked by the reach that they are expected to have in the next window."""
 
-from dataclasses import dataclass
-from typing import Any
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,122 +14,183 @@ from spreadcast.core.parallel import in_parallel
 from spreadcast.core.random_streams import random_stream
 from spreadcast.core.sampling import evenly_spaced
 from spreadcast.features.cascades.reach import earliest_paths, reach_between
-from spreadcast.features.entropy import EntropyHistory, pagerank
-from spreadcast.features.links.history import History
+from spreadcast.features.entropy import centralities
+from spreadcast.features.links.indexes import Indexer, Indexes
+from spreadcast.features.node2vec.checkpoints import Checkpoints
 from spreadcast.features.settings import FeatureSettings
 from spreadcast.graphs.pairs import PairIndex, distinct
 from spreadcast.graphs.schedule import Schedule
-from spreadcast.graphs.snapshots import snapshot
+from spreadcast.graphs.splits import first_held_out
 from spreadcast.graphs.temporal import TemporalGraph
+from spreadcast.models.backtest import Backtest, Comparison
 from spreadcast.models.trees import Trees
 from spreadcast.tables.values.times import format_time
 
 METHODS = ("reach", "entropy", "degree", "pagerank")
-TOP = 20  # nodes that the backtest judges, or a fifth of the nodes where that is fewer
+_TOP = 20  # nodes that the backtest judges, or a fifth of the nodes where that is fewer
 _BUSY_WINDOW = 20_000  # events
-_TRAINING_ORIGINS, _BACKTEST_ORIGINS, _SAMPLED_NODES, _RECENT_EVENTS = 80, 10, 1500, 20_000
+_TRAINING_WINDOWS = 80
+_BACKTEST_WINDOWS = 10
+_SAMPLED_NODES = 1500  # in each training window: as many active ones, and as many of all
+_RECENT_EVENTS = 20_000  # whose nodes count as active
+_LATEST_EVENTS = 100  # whose nodes are always examples
+_ROUNDS = 120  # of boosting
+_NO_VECTORS = Checkpoints(np.zeros(0), [])
 
 
-@dataclass(frozen=True)
-class Ranking:
-    """`table` is in the order of `method`; nodes with equal scores share a `rank`.
-
-    `backtest` has the share of the best possible reach that each method's `top` nodes went on to
-    have in the last fifth of the log. `earlier_share` is the same in the fifth before, by which
-    the method was chosen.
-    """
-
-    table: pd.DataFrame
+class Ranking(NamedTuple):
+    nodes: pd.DataFrame  # in the order of `method`
     method: str
-    backtest: pd.DataFrame
+    backtest: Backtest
 
     def leaders(self, count: int) -> pd.DataFrame:
         """The first `count` nodes, without any whose score is 0."""
-        return self.table[self.table.score > 0][:count]
+        return self.nodes[self.nodes.score > 0][:count]
+
+
+def rank_nodes(
+    graph: TemporalGraph,
+    schedule: Schedule,
+    settings: FeatureSettings,
+    array_cache: ArrayCache,
+    as_of: float,
+    by: str | None = None,
+) -> Ranking:
+    """Rank the nodes from the events before `as_of`.
+
+    Without `by`, the order is that of the method that did best before the backtest's windows.
+    """
+    if by not in (None, *METHODS):
+        raise InputError(f"--by must be one of {', '.join(METHODS)}, not {by!r}.")
+    window = schedule.window
+    _check_as_of(graph, as_of, window)
+    past = graph.before(as_of)
+    if not len(past) or as_of - past.time[0] <= window:
+        raise InputError(
+            "There is too little before that time to rank nodes: more than one window of "
+            f"{format_duration(window, graph.calendar)} is needed. Use a shorter --window."
+        )
+    ranker = _Ranker(past, Indexer(graph, array_cache).indexes(schedule, settings, _NO_VECTORS))
+    tested_from = min(past.time[first_held_out(len(past))], as_of - 2 * window)
+    chosen_from = min(past.time[first_held_out(len(past), fifths=2)], tested_from - 2 * window)
+    ends = [as_of, tested_from] if by else [as_of, tested_from, chosen_from]
+    final, tested, *chosen = ranker.fit(ends, settings.seed)
+    if not final:
+        raise InputError(
+            "Nodes cannot be ranked: in no whole window before that time did a known node reach "
+            "another. Give a longer log, or use a shorter --window."
+        )
+    shares = ranker.shares(tested, tested_from, as_of)
+    if by is None:
+        earlier = ranker.shares(chosen[0], chosen_from, tested_from).share_of_best_reach
+        by = METHODS[int(earlier[: len(METHODS)].fillna(0).argmax())]
+        shares["earlier_share"] = earlier
+    baselines = [method for method in shares.method if method not in (by, "reach")]
+    backtest = Backtest(shares, Comparison(by, baselines, "share_of_best_reach", True, "method"))
+    return Ranking(_in_order(past, ranker.scores(final, as_of), by), by, backtest)
+
+
+def _in_order(graph: TemporalGraph, scores: pd.DataFrame, method: str) -> pd.DataFrame:
+    # Sums that are equal can differ in their last digits, by the order of their terms.
+    rank = scores[method].astype(np.float32).rank(method="min", ascending=False).astype(int)
+    names = graph.names(np.arange(len(scores)))
+    table = pd.DataFrame({"node": names, "rank": rank, "score": scores[method], **scores})
+    if graph.bipartite:
+        table["side"] = np.where(graph.is_target, "target", "source")
+    return table.iloc[np.lexsort((-table.degree, -table.reach, rank))].reset_index(drop=True)
 
 
 class _Ranker:
-    def __init__(self, history: History, entropy: EntropyHistory) -> None:
-        self.history, self.entropy = history, entropy
-        self.pairs, self.graph, self.window = history.pairs, entropy.graph, history.window
+    """Learns and scores within `graph`, the part of the indexed log that may be known."""
 
-    def origins(self, start: float, end: float, most: int) -> np.ndarray:
-        """Spread over the events rather than the clock, so that quiet times are passed over."""
-        time = self.graph.time
-        usable = time[(time > time[0]) & (time >= start) & (time <= end - self.window)]
-        origins = usable[evenly_spaced(len(usable), most)]
-        if len(time) - self.graph.events_before(time[-1] - self.window) > _BUSY_WINDOW:
-            # On one grid, the origins share their windows' entropy, which is most of the work.
-            present = self.graph.present
-            origins = present - self.window * np.ceil((present - origins) / self.window)
-        return np.unique(origins[(origins > time[0]) & (origins >= start)])
+    def __init__(self, graph: TemporalGraph, indexes: Indexes) -> None:
+        self.graph = graph
+        self.indexes = indexes
+        self.window = indexes.history.window
+        self._reach_between = cache(partial(reach_between, indexes.pairs))
 
-    def active(self, origin: float) -> np.ndarray:
-        end = self.graph.events_before(origin)
-        events = slice(max(0, end - _RECENT_EVENTS), end)
-        return np.append(self.graph.source[events], self.graph.target[events])
+    def fit(self, ends: list[float], seed: int) -> list[Trees | None]:
+        """A model of the windows before each end, or None where nobody reached anybody."""
+        starts = [self._window_starts(-np.inf, end, _TRAINING_WINDOWS) for end in ends]
+        every = np.unique(np.concatenate(starts))  # the models share many of their windows
+        found = in_parallel(partial(self._examples, seed), every)
+        examples = dict(zip(every, found, strict=True))
 
-    def reach(self, nodes: np.ndarray, start: float) -> np.ndarray:
-        values = np.zeros(len(self.graph.ids))
-        members, reached = reach_between(self.pairs, start, start + self.window)
-        values[members] = reached
-        return values[nodes]
+        def fit_on(times: np.ndarray) -> Trees | None:
+            parts = [examples[as_of] for as_of in times]
+            if not any(reach.any() for _, reach in parts):
+                return None
+            features, reach = map(np.concatenate, zip(*parts, strict=True))
+            return Trees.fit(features, reach, _ROUNDS, seed, objective="tweedie")
 
-    def features(self, nodes: np.ndarray, origin: float) -> np.ndarray:
-        entropy = self.entropy.as_of(nodes, origin)
-        past = np.log1p(self.reach(nodes, origin - self.window))
-        history = self.history.of_nodes(nodes, np.full(len(nodes), origin))
-        return np.column_stack([entropy.weighted, entropy.latest, past, history]).astype(np.float32)
+        return list(in_parallel(fit_on, starts))
 
-    def fit(self, end: float, seed: int, jobs: int | None) -> Trees | None:
-        def examples(origin: float) -> tuple[np.ndarray, np.ndarray]:
-            rng, active = random_stream(seed, "rank", origin), self.active(origin)
-            drawn = [
-                rng.choice(pool, _SAMPLED_NODES)
-                for pool in (active, self.graph.nodes_before(origin))
-            ]
-            latest = active.reshape(2, -1)[:, -100:].ravel()
-            nodes = distinct(np.concatenate([*drawn, latest])).astype(np.int32)
-            return self.features(nodes, origin), self.reach(nodes, origin)
+    def scores(self, trees: Trees, as_of: float) -> pd.DataFrame:
+        """Each known node's score by each of the METHODS."""
+        nodes = np.arange(self.graph.nodes_before(as_of), dtype=np.int32)
+        features = self._features(nodes, as_of)
+        columns = {
+            "reach": trees.predict(features),
+            "entropy": features[:, 0].astype(float),
+            "degree": centralities(self.graph, as_of, "degree")[nodes].astype(int),
+            "pagerank": centralities(self.graph, as_of, "pagerank")[nodes],
+        }
+        return pd.DataFrame(columns)
 
-        parts = list(in_parallel(examples, self.origins(-np.inf, end, _TRAINING_ORIGINS), jobs))
-        if not any(reach.any() for _, reach in parts):
-            return None
-        features, reach = map(np.concatenate, zip(*parts, strict=True))
-        return Trees.fit(features, reach, 120, seed, objective="tweedie")
-
-    def scores(self, trees: Trees, nodes: np.ndarray, origin: float) -> pd.DataFrame:
-        features, past = self.features(nodes, origin), self.graph.before(origin)
-        whole = snapshot(past.source, past.target)
-        central = np.zeros((2, len(past.ids)))
-        central[:, whole.nodes] = whole.degree, pagerank(whole)
-        columns = trees.predict(features), features[:, 0].astype(float), *central[:, nodes]
-        return pd.DataFrame(dict(zip(METHODS, columns, strict=True)))
-
-    def shares(
-        self, trees: Trees | None, start: float, end: float, jobs: int | None
-    ) -> pd.DataFrame:
+    def shares(self, trees: Trees | None, start: float, end: float) -> pd.DataFrame:
         """Each method's share of the best possible reach in some windows between two times."""
-        top = int(np.clip(self.graph.nodes_before(start) // 5, 1, TOP))
+        top = int(np.clip(self.graph.nodes_before(start) // 5, 1, _TOP))
 
-        def captured(origin: float) -> list[float]:
+        def captured(as_of: float) -> list[float]:
             assert trees is not None
-            nodes = np.arange(self.graph.nodes_before(origin), dtype=np.int32)
-            scores, reach = self.scores(trees, nodes, origin), self.reach(nodes, origin)
+            scores = self.scores(trees, as_of)
+            reach = self._reach(np.arange(len(scores)), as_of)
             ranked = [_captured(scores[method].to_numpy(), reach, top) for method in METHODS]
             return [*ranked, top * reach.mean(), np.sort(reach)[-top:].sum()]
 
-        origins = self.origins(start, end, _BACKTEST_ORIGINS) if trees else np.zeros(0)
-        by_window = np.reshape(list(in_parallel(captured, origins, jobs)), (-1, len(METHODS) + 2))
+        starts = self._window_starts(start, end, _BACKTEST_WINDOWS) if trees else np.zeros(0)
+        by_window = np.reshape(list(in_parallel(captured, starts)), (-1, len(METHODS) + 2))
         *totals, best = by_window.sum(axis=0)
-        return pd.DataFrame(
-            {
-                "method": [*METHODS, "random"],
-                "top": top,
-                "windows": len(origins),
-                "share_of_best_reach": np.divide(totals, best) if best else np.nan,
-            }
-        )
+        table = pd.DataFrame({"method": [*METHODS, "random"], "top": top, "windows": len(starts)})
+        return table.assign(share_of_best_reach=np.divide(totals, best) if best else np.nan)
+
+    def _window_starts(self, start: float, end: float, most: int) -> np.ndarray:
+        """Spread over the events rather than the clock, so that quiet times are passed over."""
+        time = self.graph.time
+        usable = time[(time > time[0]) & (time >= start) & (time <= end - self.window)]
+        starts = usable[evenly_spaced(len(usable), most)]
+        if len(time) - self.graph.events_before(time[-1] - self.window) > _BUSY_WINDOW:
+            # On one grid, the windows share their entropy, which is most of the work.
+            present = self.graph.present
+            starts = present - self.window * np.ceil((present - starts) / self.window)
+        return np.unique(starts[(starts > time[0]) & (starts >= start)])
+
+    def _examples(self, seed: int, as_of: float) -> tuple[np.ndarray, np.ndarray]:
+        """The features of some nodes, and the reach that they went on to have."""
+        end = self.graph.events_before(as_of)
+        recent = slice(max(0, end - _RECENT_EVENTS), end)
+        active = np.stack([self.graph.source[recent], self.graph.target[recent]])
+        rng = random_stream(seed, "rank", as_of)
+        drawn = [
+            rng.choice(active.ravel(), _SAMPLED_NODES),
+            rng.choice(self.graph.nodes_before(as_of), _SAMPLED_NODES),
+            active[:, -_LATEST_EVENTS:].ravel(),
+        ]
+        nodes = distinct(np.concatenate(drawn)).astype(np.int32)
+        return self._features(nodes, as_of), self._reach(nodes, as_of)
+
+    def _reach(self, nodes: np.ndarray, start: float) -> np.ndarray:
+        members, reached = self._reach_between(start, start + self.window)
+        values = np.zeros(len(self.graph.ids))
+        values[members] = reached
+        return values[nodes]
+
+    def _features(self, nodes: np.ndarray, as_of: float) -> np.ndarray:
+        """The first column is the node's time-weighted entropy."""
+        entropy = self.indexes.entropy.as_of(nodes, as_of)
+        past = np.log1p(self._reach(nodes, as_of - self.window))
+        history = self.indexes.history.of_nodes(nodes, np.full(len(nodes), as_of))
+        return np.column_stack([entropy.weighted, entropy.latest, past, history]).astype(np.float32)
 
 
 def _captured(score: np.ndarray, reach: np.ndarray, top: int) -> float:
@@ -143,60 +204,9 @@ def _captured(score: np.ndarray, reach: np.ndarray, top: int) -> float:
     return float(reach[above].sum() + (top - above.sum()) * reach[score == lowest].mean())
 
 
-def rank_nodes(
-    graph: TemporalGraph,
-    schedule: Schedule,
-    settings: FeatureSettings,
-    origin: float,
-    by: str | None,
-    jobs: int | None,
-    array_cache: ArrayCache,
-) -> Ranking:
-    """From the events before `origin`. Without `by`, the order is that of the method
-    that did best before the windows of the backtest."""
-    if by not in (None, *METHODS):
-        raise InputError(f"--by must be one of {', '.join(METHODS)}, not {by!r}.")
-    _check_present(graph, origin, schedule.window)
-    history = History(PairIndex(graph, array_cache), schedule.window, array_cache, jobs)
-    graph, seed = graph.before(origin), settings.seed
-    ranker = _Ranker(history, EntropyHistory(graph, schedule, settings))
-    window = schedule.window
-    if not len(graph) or origin - graph.time[0] <= window:
-        raise InputError(
-            "There is too little before that time to rank nodes: more than one window of "
-            f"{format_duration(window, graph.calendar)} is needed. Use a shorter --window."
-        )
-    tested_from = min(graph.time[len(graph) * 4 // 5], origin - 2 * window)
-    chosen_from = min(graph.time[len(graph) * 3 // 5], tested_from - 2 * window)
-    ends = (origin, tested_from) if by else (origin, tested_from, chosen_from)
-    final, tested, *chosen = in_parallel(lambda end: ranker.fit(end, seed, jobs), ends, jobs)
-    if not final:
-        raise InputError(
-            "Nodes cannot be ranked: in no whole window before that time did a known node reach "
-            "another. Give a longer log, or use a shorter --window."
-        )
-    backtest, method = ranker.shares(tested, tested_from, origin, jobs), by
-    if method is None:
-        earlier = ranker.shares(chosen[0], chosen_from, tested_from, jobs).share_of_best_reach
-        method = METHODS[int(earlier[: len(METHODS)].fillna(0).argmax())]
-        backtest["earlier_share"] = earlier
-
-    nodes = np.arange(len(graph.ids), dtype=np.int32)
-    table = ranker.scores(final, nodes, origin).astype({"degree": int})
-    score = table[method]
-    # Sums that are equal can differ in their last digits, by the order of their terms.
-    place = score.astype(np.float32).rank(method="min", ascending=False).astype(int)
-    first = pd.DataFrame({"node": graph.names(nodes), "rank": place, "score": score})
-    table = pd.concat([first, table], axis=1)
-    if graph.bipartite:
-        table["side"] = np.where(graph.is_target, "target", "source")
-    order = np.lexsort((-table.degree, -table.reach, place))
-    return Ranking(table.iloc[order].reset_index(drop=True), method, backtest)
-
-
-def _check_present(graph: TemporalGraph, origin: float, window: float) -> None:
+def _check_as_of(graph: TemporalGraph, as_of: float, window: float) -> None:
     """Long after the log, no measure of recent activity has anything to go on."""
-    silence = origin - graph.present
+    silence = as_of - graph.present
     if silence > 2 * window and silence > np.diff(graph.time[len(graph) // 2 :]).max(initial=0):
         last = format_time(graph.time[-1], graph.calendar, graph.reading["options"]["timezone"])
         raise InputError(
@@ -205,20 +215,15 @@ def _check_present(graph: TemporalGraph, origin: float, window: float) -> None:
         )
 
 
-def paths_from(graph: TemporalGraph, node: Any, start: float, end: float) -> pd.DataFrame:
+def paths_from(graph: TemporalGraph, node: Any, since: Any, as_of: Any) -> pd.DataFrame:
     """Whom a node's message could reach between two times, through whom, and how soon."""
+    bounds = graph.moment(since, -np.inf), graph.moment(as_of, np.inf)
     found = graph.find(pa.array([str(node).strip()]), "source")[0]
     if found < 0:
         raise InputError(f"{str(node)!r} is not a node of this log.")
     pairs = PairIndex(graph)
-    events = slice(*np.searchsorted(pairs.time, [start, end]))
+    events = slice(*np.searchsorted(pairs.time, bounds))
     source, target, time = pairs.source[events], pairs.target[events], pairs.time[events]
     used, hops = earliest_paths(source, target, time, found, len(graph.ids))
-    return pd.DataFrame(
-        {
-            "node": graph.names(target[used]),
-            "via": graph.names(source[used]),
-            "time": time[used],
-            "hops": hops,
-        }
-    )
+    nodes = {"node": graph.names(target[used]), "via": graph.names(source[used])}
+    return pd.DataFrame(nodes | {"time": time[used], "hops": hops})

@@ -1,8 +1,6 @@
 """Settings of the cascade models."""
 
 from dataclasses import dataclass
-from datetime import timedelta
-from typing import Any
 
 from spreadcast.core.durations import Duration, parse_duration
 from spreadcast.core.errors import InputError
@@ -19,18 +17,20 @@ class SizeSettings(Seeded):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        horizon = parse_duration(self.horizon, "--horizon")
-        if self.observe is not None and parse_duration(self.observe, "--observe") >= horizon:
+        if self.final_age <= self.usual_age:
             raise InputError("--observe must be shorter than --horizon.")
 
-    def to_json(self) -> dict[str, Any]:
-        """A timedelta keeps its unit, which a bare number of seconds would lose."""
-        spelled = {
-            name: f"{value.total_seconds()}s"
-            for name, value in self.as_dict().items()
-            if isinstance(value, timedelta)
-        }
-        return super().to_json() | spelled
+    @property
+    def final_age(self) -> float:
+        """The horizon, in seconds or steps."""
+        return parse_duration(self.horizon, "--horizon")
+
+    @property
+    def usual_age(self) -> float:
+        """`observe` in seconds or steps, or else the horizon's share of an hour in a day."""
+        if self.observe is None:
+            return self.final_age / 24
+        return parse_duration(self.observe, "--observe")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,28 +1,35 @@
 """How large a live cascade will be at a horizon."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from spreadcast.core.archive import Stored
-from spreadcast.core.durations import format_duration, parse_duration, require_unit
+from spreadcast.core.durations import format_duration
 from spreadcast.core.errors import InputError, notices
 from spreadcast.core.parallel import in_parallel
-from spreadcast.core.settings import option_name
 from spreadcast.features.cascades.growth import COUNT_COLUMNS, growth_features, rows_by_age
 from spreadcast.features.cascades.participants import Participants
-from spreadcast.graphs.cascades import Cascades, read_cascades
-from spreadcast.models.cascades.estimator import CascadeEstimator, Live
+from spreadcast.graphs.cascades import Cascades
+from spreadcast.models.backtest import Backtest, Comparison
+from spreadcast.models.cascades.model import CascadeModel, Live
 from spreadcast.models.cascades.settings import SizeSettings
 from spreadcast.models.intervals import conformal_margins, coverage
 from spreadcast.models.linear import Ridge
 from spreadcast.models.trees import Trees
 
-FEWEST_CASCADES = 20
-_AGES_EACH, _MOST_EXAMPLES, _FOLDS = 8, 100_000, 4
+_FEWEST_CASCADES = 20
+_MOST_CASCADES = 12_500  # the latest ones; it bounds the time to fit
+_AGE_EDGES = np.array([0, 0.003, 0.02, 0.05, 0.1, 0.25, 0.5, 1])  # in horizons, between examples
 _AGE_BANDS = np.array([0.003, 0.02, 0.1, 0.5])  # in horizons; each band is calibrated apart
+_FOLDS = 4  # of consecutive cascades, for errors on unseen ones
+_LEAST_SPREAD = 0.1  # in log growth, so that no interval shrinks to a point
+_GROWTH_TREES = {"objective": "huber", "alpha": 1.0, "extra_trees": True, "min_data_in_leaf": 60}
+_SPREAD_TREES = {"num_leaves": 6, "min_data_in_leaf": 200}
+_COMPARISON = Comparison("spreadcast", ["log-linear", "no growth"], "median_relative_error", False)
 
 
 @dataclass(frozen=True)
@@ -33,20 +40,11 @@ class Growth(Stored):
     trees: Trees
 
     @classmethod
-    def fit(cls, features: np.ndarray, growth: np.ndarray, seed: int) -> "Growth":
+    def fit(cls, features: np.ndarray, growth: np.ndarray, seed: int) -> Self:
         linear = Ridge.fit(features, growth, penalty=30)
         start = linear.predict(features)
         rounds = int(np.clip(len(growth) // 60, 10, 300))
-        trees = Trees.fit(
-            np.c_[features, start],
-            growth - start,
-            rounds,
-            seed,
-            objective="huber",
-            alpha=1.0,
-            extra_trees=True,
-            min_data_in_leaf=60,
-        )
+        trees = Trees.fit(np.c_[features, start], growth - start, rounds, seed, **_GROWTH_TREES)
         return cls(linear, trees)
 
     def predict(self, features: np.ndarray) -> np.ndarray:
@@ -54,198 +52,167 @@ class Growth(Stored):
         return np.maximum(start + self.trees.predict(np.c_[features, start]), 0)
 
 
-class SizePredictor(CascadeEstimator, SizeSettings):
-    """Learns from earlier cascades, at ages from the first moment to the horizon.
+@dataclass(frozen=True, eq=False)
+class SizeModel(CascadeModel[SizeSettings]):
+    """Learns from earlier cascades, at ages from the first moment to the horizon."""
 
-    Sizes count rows, the root and repeats included. `lower` and `upper` are a conformal 90%
-    interval, scaled by a second model of the first one's errors.
-    """
+    growth: Growth
+    spread: Trees  # the size of the error to expect of `growth`
+    margins: np.ndarray  # (age bands, 2): an interval's ends, in units of `spread`
+    baseline: Ridge  # the log-linear model of the backtest
 
-    def fit(self, history: Any, *, jobs: int | None = None) -> Self:
-        """Learn from the cascades that `history` watched until the horizon."""
-        history = read_cascades(history, stances=False)
-        _require_units(history, self.as_dict())
-        return self._learn(history, jobs)
+    @classmethod
+    def fit(cls, history: Cascades, settings: SizeSettings) -> Self:
+        horizon = settings.final_age
+        count = _finished_count(history, horizon)
+        if count < _FEWEST_CASCADES:
+            raise _too_few(history, horizon, count)
+        finished = np.arange(count)[-_MOST_CASCADES:]
+        ages = _example_ages(len(finished), settings)
+        cascade = np.repeat(finished, ages.shape[1])
+        usual = slice(ages.shape[1] - 1, None, ages.shape[1])
+        ages = ages.ravel()
+        participants = Participants(history)
+        features, observed = growth_features(history, cascade, ages, horizon, participants)
+        growth = np.log1p(rows_by_age(history, cascade, horizon) - observed)
 
-    def refitted(self, history: Cascades, jobs: int | None = None, **changes: Any) -> Self:
-        # Only the changes: a model that an earlier release saved may hold a number of seconds.
-        _require_units(history, changes)
-        return super().refitted(history, jobs, **changes)
+        fold = (cascade - finished[0]) * _FOLDS // len(finished)
+        final, expected = _cross_fit(features, growth, fold, settings.seed)
+        errors = growth - expected
+        rounds = min(60, len(finished) // 20 + 1)
+        inputs = np.c_[features, expected]
+        spread = Trees.fit(inputs, np.abs(errors), rounds, settings.seed, **_SPREAD_TREES)
+        scaled = errors / np.maximum(spread.predict(inputs), _LEAST_SPREAD)
+        band = np.digitize(ages / horizon, _AGE_BANDS)
+        margins = [conformal_margins(scaled[band == b]) for b in range(len(_AGE_BANDS) + 1)]
+        baseline = Ridge.fit(features[usual, COUNT_COLUMNS], growth[usual], penalty=1e-6)
+        model = cls(history, final, spread, np.array(margins), baseline)
+        vars(model)["_participants"] = participants  # spares building it again
+        return model
+
+    def refitted(self, history: Cascades, settings: SizeSettings) -> Self:
+        return self.fit(history, settings)
 
     def predict(
-        self,
-        live: Any,
-        *,
-        as_of: Any = None,
-        stray_dates: str | None = None,
-        jobs: int | None = None,
+        self, data: Any, settings: SizeSettings, as_of: Any = None, **reading: Any
     ) -> pd.DataFrame:
-        """Forecast each live cascade from its rows in `live` and in the history.
-
-        Each is as old as it is at `as_of`, by default the last time at which it was watched. One
-        that is past the horizon is given as it stood then. `stray_dates` is "keep" or "drop", for
-        dates in `live` that lie far from the rest; "keep" also accepts such an `as_of`.
-        """
-        model, found = self._as_of(live, as_of, stray_dates, jobs)
-        ages = found.watched_until - found.cascades.began
-        if as_of is None and self._was_cut(found):
-            ages = np.minimum(ages, self._usual_age)
-        sizes = model.at_age(found.cascades, ages)
-        if late := len(found.cascades.time) - sizes.observed.sum():
+        """Forecast each live cascade from its rows in `data` and in the history."""
+        model, live = self._with_live(data, settings, as_of, reading)
+        ages = live.watched_until - live.cascades.began
+        if as_of is None and _was_cut(live, settings):
+            ages = np.minimum(ages, settings.usual_age)
+        sizes = model.at_age(live.cascades, ages, settings)
+        if late := len(live.cascades.time) - sizes.observed.sum():
             notices.warning(
                 f"Rows that came after their cascade's horizon, and are not counted: {late:,}. "
                 "A longer --horizon takes them in."
             )
         return sizes
 
-    def _was_cut(self, live: Live) -> bool:
-        """Whether the live cascades are known only up to the age `observe`."""
-        if self.observe is None or (live.in_history >= 0).any():
-            return False
-        return bool((live.cascades.ended - live.cascades.began <= self._usual_age).all())
+    def at_age(self, live: Cascades, ages: np.ndarray, settings: SizeSettings) -> pd.DataFrame:
+        """Forecast each cascade from its rows up to its age."""
+        return self._forecast(live, np.minimum(ages, settings.final_age), settings.final_age)[0]
 
-    def at_age(self, live: Cascades, ages: np.ndarray) -> pd.DataFrame:
-        return self._forecast(live, np.minimum(ages, self._horizon))[0]
+    @cached_property
+    def _participants(self) -> Participants:
+        return Participants(self.history)
 
-    @property
-    def _horizon(self) -> float:
-        return parse_duration(self.horizon, "--horizon")
+    def _longest_silence(self, settings: SizeSettings) -> float:
+        return 2 * settings.final_age
 
-    @property
-    def _usual_age(self) -> float:
-        return (
-            self._horizon / 24
-            if self.observe is None
-            else parse_duration(self.observe, "--observe")
-        )
+    def _example_count(self, settings: SizeSettings) -> int:
+        return _finished_count(self.history, settings.final_age)
 
-    @property
-    def _longest_silence(self) -> float:
-        return 2 * self._horizon
-
-    def _example_count(self, history: Cascades) -> int:
-        """A cascade younger than the horizon when the log ends may still grow."""
-        return int(np.count_nonzero(history.began + self._horizon < history.end))
-
-    def _too_few(self, history: Cascades, finished: int) -> InputError:
-        needed = f"A size model learns from at least {FEWEST_CASCADES} cascades"
-        if len(history) < FEWEST_CASCADES:
-            return InputError(
-                f"{needed}, and the history has {len(history)}. Give more history, or name the "
-                "column of the cascades with --cascade."
-            )
-        horizon = format_duration(self._horizon, history.calendar)
-        length = format_duration(np.ptp(history.time), history.calendar)
-        steps = "" if history.calendar else " Its times are plain numbers, and 1h is 3600 of them."
-        return InputError(
-            f"{needed} that began at least the horizon of {horizon} before the history ends. "
-            f"The history spans {length}, and {finished} of its {len(history):,} cascades did."
-            f"{steps} Give more history, or a shorter --horizon."
-        )
-
-    def _learn(self, history: Cascades, jobs: int | None) -> Self:
-        horizon, count = self._horizon, self._example_count(history)
-        if count < FEWEST_CASCADES:
-            raise self._too_few(history, count)
-        finished = np.arange(count)[-_MOST_EXAMPLES // _AGES_EACH :]
-        # One age from each stretch between the first moment and the horizon, and the usual one.
-        rng, edges = (
-            np.random.default_rng(self.seed),
-            np.array([0, *_AGE_BANDS[:3], 0.05, 0.25, 0.5, 1]),
-        )
-        edges.sort()
-        shares = edges[:-1] + np.diff(edges) * rng.random((len(finished), _AGES_EACH - 1))
-        shares[::2, 0] = 0
-        ages = np.column_stack([shares * horizon, np.full(len(finished), self._usual_age)]).ravel()
-        which = np.repeat(finished, _AGES_EACH)
-        self.history_, self._participants = history, Participants(history)
-        features, seen = growth_features(
-            history, which, ages, horizon, self._participants, history.user
-        )
-        growth = np.log1p(rows_by_age(history, which, np.full(len(which), horizon)) - seen)
-
-        fold, unseen = (
-            np.arange(len(which)) // _AGES_EACH * _FOLDS // len(finished),
-            np.zeros(len(which)),
-        )
-
-        def fit_without(number: int) -> Growth:
-            return Growth.fit(features[fold != number], growth[fold != number], self.seed)
-
-        *partial, self.growth_ = in_parallel(fit_without, range(_FOLDS + 1), jobs)
-        for number, model in enumerate(partial):
-            unseen[fold == number] = model.predict(features[fold == number])
-        errors = growth - unseen
-        rounds = min(60, len(finished) // 20 + 1)
-        self.spread_ = Trees.fit(
-            np.c_[features, unseen],
-            np.abs(errors),
-            rounds,
-            self.seed,
-            num_leaves=6,
-            min_data_in_leaf=200,
-        )
-        scaled, band = (
-            errors / self._spread(features, unseen),
-            np.digitize(ages / horizon, _AGE_BANDS),
-        )
-        self.margins_ = np.array(
-            [conformal_margins(scaled[band == b]) for b in range(len(_AGE_BANDS) + 1)]
-        )
-        usual = slice(_AGES_EACH - 1, None, _AGES_EACH)
-        self.baseline_ = Ridge.fit(features[usual, COUNT_COLUMNS], growth[usual], penalty=1e-6)
-        return self
-
-    def _spread(self, features: np.ndarray, growth: np.ndarray) -> np.ndarray:
-        return np.maximum(self.spread_.predict(np.c_[features, growth]), 0.1)
-
-    def _forecast(self, live: Cascades, ages: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
-        if not hasattr(self, "_participants"):
-            self._participants = Participants(self.history_)
-        known_as = self.history_.find(live.users)[live.user]
-        features, seen = growth_features(
-            live, np.arange(len(live)), ages, self._horizon, self._participants, known_as
-        )
-        growth = self.growth_.predict(features)
-        margins = self.margins_[np.digitize(ages / self._horizon, _AGE_BANDS)].T * self._spread(
-            features, growth
-        )
-        more = np.expm1([growth, *(growth + margins)]).clip(0) * (ages < self._horizon)
+    def _forecast(
+        self, live: Cascades, ages: np.ndarray, horizon: float
+    ) -> tuple[pd.DataFrame, np.ndarray]:
+        """The table of sizes, and the features behind it."""
+        every = np.arange(len(live))
+        features, observed = growth_features(live, every, ages, horizon, self._participants)
+        growth = self.growth.predict(features)
+        spread = np.maximum(self.spread.predict(np.c_[features, growth]), _LEAST_SPREAD)
+        ends = growth + self.margins[np.digitize(ages / horizon, _AGE_BANDS)].T * spread
+        more, least, most = np.expm1([growth, *ends]).clip(0) * (ages < horizon)
         table = {
             "cascade": live.names.to_pandas(),
-            "observed": seen,
-            "estimate": seen + np.round(more[0]).astype(int),
-            "lower": seen + np.floor(more[1]).astype(int),
-            "upper": seen + np.ceil(more[2]).astype(int),
+            "observed": observed,
+            "estimate": observed + np.round(more).astype(int),
+            "lower": observed + np.floor(least).astype(int),
+            "upper": observed + np.ceil(most).astype(int),
             "age": ages,
         }
         return pd.DataFrame(table), features
 
-    def _score(self, later: Cascades, jobs: int | None) -> pd.DataFrame:
-        said, features = self._forecast(later, np.full(len(later), self._usual_age))
-        final = rows_by_age(later, np.arange(len(later)), np.full(len(later), self._horizon))
-        more = {
-            "spreadcast": said.estimate - said.observed,
-            "log-linear": np.expm1(self.baseline_.predict(features[:, COUNT_COLUMNS])).clip(0),
+    def _score(self, later: Cascades, settings: SizeSettings) -> Backtest:
+        ages = np.full(len(later), settings.usual_age)
+        sizes, features = self._forecast(later, ages, settings.final_age)
+        final = rows_by_age(later, np.arange(len(later)), settings.final_age)
+        log_growth = np.log2(1 + final - sizes.observed)
+        forecasts = {
+            "spreadcast": sizes.estimate - sizes.observed,
+            "log-linear": np.expm1(self.baseline.predict(features[:, COUNT_COLUMNS])).clip(0),
             "no growth": 0,
         }
         rows = [
             {
                 "model": model,
                 "cascades": len(later),
-                "age": format_duration(self._usual_age, later.calendar),
-                "squared_log2_error": np.mean(
-                    (np.log2(1 + final - said.observed) - np.log2(1 + growth)) ** 2
-                ),
-                "median_relative_error": np.median(np.abs((said.observed + growth) / final - 1)),
+                "age": format_duration(settings.usual_age, later.calendar),
+                "squared_log2_error": np.mean((log_growth - np.log2(1 + more)) ** 2),
+                "median_relative_error": np.median(np.abs((sizes.observed + more) / final - 1)),
             }
-            for model, growth in more.items()
+            for model, more in forecasts.items()
         ]
-        rows[0]["coverage"] = coverage(final, said.lower, said.upper)
-        return pd.DataFrame(rows)
+        rows[0]["coverage"] = coverage(final, sizes.lower, sizes.upper)
+        return Backtest(pd.DataFrame(rows), _COMPARISON)
 
 
-def _require_units(history: Cascades, settings: dict[str, Any]) -> None:
-    if history.calendar:
-        for name in ("horizon", "observe"):
-            require_unit(settings.get(name), option_name(name))
+def _finished_count(history: Cascades, horizon: float) -> int:
+    """A cascade younger than the horizon when the log ends may still grow."""
+    return int(np.count_nonzero(history.began + horizon < history.end))
+
+
+def _example_ages(count: int, settings: SizeSettings) -> np.ndarray:
+    """A row for each cascade: an age between each two edges, and last the usual age."""
+    widths = np.diff(_AGE_EDGES)
+    draws = np.random.default_rng(settings.seed).random((count, len(widths)))
+    shares = _AGE_EDGES[:-1] + widths * draws
+    shares[::2, 0] = 0  # a root alone is a common question
+    return np.column_stack([shares * settings.final_age, np.full(count, settings.usual_age)])
+
+
+def _cross_fit(
+    features: np.ndarray, growth: np.ndarray, fold: np.ndarray, seed: int
+) -> tuple[Growth, np.ndarray]:
+    """A model of all the examples, and each one's forecast by a model without its fold."""
+
+    def fit_without(number: int) -> Growth:
+        return Growth.fit(features[fold != number], growth[fold != number], seed)
+
+    *models, final = in_parallel(fit_without, range(_FOLDS + 1))
+    expected = [model.predict(features[fold == number]) for number, model in enumerate(models)]
+    return final, np.concatenate(expected)
+
+
+def _was_cut(live: Live, settings: SizeSettings) -> bool:
+    """Whether the live cascades are known only up to the age `observe`."""
+    if settings.observe is None or (live.in_history >= 0).any():
+        return False
+    return bool((live.cascades.ended - live.cascades.began <= settings.usual_age).all())
+
+
+def _too_few(history: Cascades, horizon: float, finished: int) -> InputError:
+    needed = f"A size model learns from at least {_FEWEST_CASCADES} cascades"
+    if len(history) < _FEWEST_CASCADES:
+        return InputError(
+            f"{needed}, and the history has {len(history)}. Give more history, or name the "
+            "column of the cascades with --cascade."
+        )
+    age = format_duration(horizon, history.calendar)
+    length = format_duration(np.ptp(history.time), history.calendar)
+    steps = "" if history.calendar else " Its times are plain numbers, and 1h is 3600 of them."
+    return InputError(
+        f"{needed} that began at least the horizon of {age} before the history ends. "
+        f"The history spans {length}, and {finished} of its {len(history):,} cascades did."
+        f"{steps} Give more history, or a shorter --horizon."
+    )

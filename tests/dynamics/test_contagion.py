@@ -107,7 +107,7 @@ def test_intervene_is_near_the_brute_force_best(model, action):
     )
     plan, (spread, scenario, topics) = (
         fit.intervene([0], budget=2, action=action),
-        fit._prepare([0]),
+        fit.learned.prepare([0], fit),
     )
 
     def outcome(nodes):
@@ -222,7 +222,7 @@ def test_settings_of_uape_are_never_ignored():
     assert Contagion(always_deliver=True, runs=5).fit(GRAPH).simulate([0]).model == "uape"
     with pytest.raises(InputError, match="settings of uape"):
         Contagion(model="ic", persistence=2).fit(GRAPH)
-    with pytest.raises(InputError, match="--rounds must be"):
+    with pytest.raises(InputError, match="^rounds must be"):
         Contagion(rounds=10**9)
 
 

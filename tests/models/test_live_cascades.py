@@ -158,7 +158,7 @@ def test_the_order_of_the_rows_changes_nothing(posts, columns):
     def answers(seed):
         table = coarse[columns].sample(frac=1, random_state=seed)
         history, live = table[table.cascade != "c58"], table[table.cascade == "c58"]
-        pages = cascade_pages(read_cascades(table), no_ranking, 0, "UTC", 1)
+        pages = cascade_pages(read_cascades(table), no_ranking, 0, "UTC")
         contagion = Contagion(model="tic").fit(graph.sample(frac=1, random_state=seed), table)
         return [
             SizePredictor().fit(history).predict(live),
@@ -187,6 +187,6 @@ def test_the_newest_posts_count_in_the_briefing(posts):
     def no_ranking():
         raise InputError("")
 
-    pages = cascade_pages(read_cascades(pd.concat([posts, story])), no_ranking, 0, "UTC", 1)
+    pages = cascade_pages(read_cascades(pd.concat([posts, story])), no_ranking, 0, "UTC")
     assert pages[0].answer.startswith(f"Cascade news has {len(story)} posts")
     assert "speeding up" in pages[1].answer
