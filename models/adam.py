@@ -1,6 +1,6 @@
 """Adam with decoupled weight decay, on torch's fused kernel.
 
-torch.optim's classes import its compiler on first use, which takes longer than most of our fits.
+torch.optim's classes import its compiler on first use, which adds about half to a command's time.
 """
 
 from collections.abc import Iterable
@@ -12,8 +12,11 @@ from torch.optim.adamw import adamw
 
 class Adam:
     def __init__(self, weights: Iterable[Tensor], rate: float, weight_decay: float = 0.0) -> None:
-        self.weights, self.rate, self.weight_decay = list(weights), rate, weight_decay
-        self.means, self.squares = ([torch.zeros_like(w) for w in self.weights] for _ in range(2))
+        self.weights = list(weights)
+        self.rate = rate
+        self.weight_decay = weight_decay
+        self.means = list(map(torch.zeros_like, self.weights))
+        self.squares = list(map(torch.zeros_like, self.weights))
         self.steps = [torch.zeros((), device=weight.device) for weight in self.weights]
 
     def descend(self, loss: Tensor) -> None:

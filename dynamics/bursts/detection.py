@@ -7,9 +7,15 @@ import numpy as np
 from spreadcast.core.kernels import kernel
 from spreadcast.dynamics.bursts.decay import FEWEST_POINTS, fit_decay
 
-_SURROUNDINGS, _LONGEST_DECAY = 60, 45  # in points
-_SIGMAS, _LEAST_RISE, _FALSE_ALARMS = 6.0, 0.3, 0.02
-_SHORT_SERIES = 20
+_SURROUNDINGS = 60  # points on each side of a peak
+_LONGEST_DECAY = 45  # points
+_SHORT_SERIES = 20  # points, of which one outbreak may take up most
+_SIGMAS = 6.0  # of the noise, by which an outbreak stands out
+_LEAST_RISE = 0.3  # of the level around it
+_FALSE_ALARMS = 0.02  # in a series of pure Poisson counts
+_LOWER_SPREAD = 1.77  # standard deviations from a normal's 5% to its 55% quantile
+_MEDIAN_MOVE = 0.954  # standard deviations between two normal draws
+_ONSET, _PEAK, _END = range(3)  # the columns of what `find_outbreaks` gives
 
 
 @kernel
@@ -17,9 +23,8 @@ def _poisson_tail(count: float, mean: float) -> float:
     """A close upper bound on the chance of at least `count`."""
     if count <= mean + 1:
         return 1.0
-    return math.exp(count * math.log(mean) - mean - math.lgamma(count + 1)) / (
-        1 - mean / (count + 1)
-    )
+    exactly = math.exp(count * math.log(mean) - mean - math.lgamma(count + 1))
+    return exactly / (1 - mean / (count + 1))
 
 
 @kernel
@@ -35,75 +40,83 @@ def _sorted(values: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _stands_out(
-    t: np.ndarray, y: np.ndarray, peak: int, is_counts: bool
-) -> tuple[bool, float, float]:
-    """Whether a peak is an outbreak; the level around it; and the least rise that counts."""
-    low, high = max(0, peak - _SURROUNDINGS), min(len(y), peak + _SURROUNDINGS + 1)
-    around = _sorted(y[low:high])
-    level = around[int(0.4 * (len(around) - 1))]
+def _level_and_noise(t: np.ndarray, y: np.ndarray, peak: int) -> tuple[float, float]:
+    near = y[max(0, peak - _SURROUNDINGS) : peak + _SURROUNDINGS + 1]
+    ordered = _sorted(near)
+    last = len(near) - 1
     # The lower part of the values gives the noise, since outbreaks only add to the upper.
-    noise = (around[int(0.55 * (len(around) - 1))] - around[int(0.05 * (len(around) - 1))]) / 1.77
-    moves = _sorted(np.abs(y[low + 1 : high] - y[low : high - 1]))
-    noise = max(noise, (moves[(len(moves) - 1) // 2] + moves[len(moves) // 2]) / 2 / 0.954)
-    if len(y) <= _SHORT_SERIES and len(y) - peak >= 5:
-        a, b, c = fit_decay(t[peak:] - t[peak], y[peak:])
-        scatter = np.sqrt(
-            np.square(np.exp(a * (t[peak:] - t[peak]) + b) + c - y[peak:]).sum()
-            / (len(y) - peak - 3)
-        )
+    spread = ordered[int(0.55 * last)] - ordered[int(0.05 * last)]
+    moves = _sorted(np.abs(near[1:] - near[:-1]))
+    move = (moves[(last - 1) // 2] + moves[last // 2]) / 2
+    noise = max(spread / _LOWER_SPREAD, move / _MEDIAN_MOVE)
+    if len(y) <= _SHORT_SERIES and len(y) - peak >= FEWEST_POINTS + 2:
+        ages = t[peak:] - t[peak]
+        a, b, c = fit_decay(ages, y[peak:])
+        scatter = np.sqrt(np.square(np.exp(a * ages + b) + c - y[peak:]).sum() / (len(ages) - 3))
         if 3 * scatter < noise:
-            noise, level = 3 * scatter, around[0]
-    rise = max(_SIGMAS * noise, _LEAST_RISE * abs(level))
-    if y[peak] - level <= rise:
-        return False, level, rise
-    if is_counts:
-        rest = max(y[low : max(low, peak - 2)].sum() + y[peak + 5 : high].sum(), 0.5) / max(
-            high - low - 7, 1
-        )
-        mean = min(rest, max(around[: int(0.9 * len(around)) + 1].mean(), level) + 0.3)
-        chance = min(
-            _poisson_tail(y[peak], mean),
-            _poisson_tail(y[max(0, peak - 1) : peak + 3].sum(), 4 * mean),
-        )
-        return chance * len(y) < _FALSE_ALARMS, level, rise
-    return True, level, rise
+            return ordered[0], 3 * scatter
+    return ordered[int(0.4 * last)], noise
+
+
+@kernel
+def _is_beyond_chance(y: np.ndarray, peak: int, level: float) -> bool:
+    """Whether a count, or the sum of four around it, is too large for a Poisson process."""
+    low = max(0, peak - _SURROUNDINGS)
+    high = min(len(y), peak + _SURROUNDINGS + 1)
+    rest = y[low : max(low, peak - 2)].sum() + y[peak + 5 : high].sum()
+    trimmed = _sorted(y[low:high])[: int(0.9 * (high - low)) + 1].mean()
+    mean = min(max(rest, 0.5) / max(high - low - 7, 1), max(trimmed, level) + 0.3)
+    four = y[max(0, peak - 1) : peak + 3].sum()
+    return min(_poisson_tail(y[peak], mean), _poisson_tail(four, 4 * mean)) * len(y) < _FALSE_ALARMS
+
+
+@kernel(inline="always")
+def _prominence(y: np.ndarray, peak: int, lowest: float) -> float:
+    """How far the series falls between a peak and a higher one nearby, or else to `lowest`."""
+    height = y[peak]
+    valley = lowest
+    for side in (-1, 1):
+        at = peak + side
+        least = height
+        while 0 <= at < len(y) and abs(at - peak) <= _SURROUNDINGS:
+            if y[at] > height or (side < 0 and y[at] == height):
+                valley = max(valley, least if abs(at - peak) > FEWEST_POINTS else height)
+                break
+            least = min(least, y[at])
+            at += side
+    return height - valley
 
 
 @kernel
 def find_outbreaks(t: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Rows of (onset, peak, end of the decay), as positions."""
-    is_counts = (y == np.floor(y)).all() and y.min() >= 0
-    found, lowest = [], y.min()
-    for peak in range(len(y)):
-        height = y[peak]
+    lowest = y.min()
+    is_counts = (y == np.floor(y)).all() and lowest >= 0
+    rows = np.empty((len(y), 3), np.int64)
+    count = 0
+    for peak, height in enumerate(y):
         if (peak and y[peak - 1] >= height) or y[peak : peak + 2].max() > height:
             continue
         # A bump on the slope of a higher peak belongs to it, unless the series fell well between.
-        valley = lowest
-        for side in (-1, 1):
-            at, least = peak + side, height
-            while 0 <= at < len(y) and abs(at - peak) <= _SURROUNDINGS:
-                if y[at] > height or (side < 0 and y[at] == height):
-                    valley = max(valley, least if abs(at - peak) > 3 else height)
-                    break
-                least, at = min(least, y[at]), at + side
-        if height - valley <= _LEAST_RISE / 2 * abs(height):
+        prominence = _prominence(y, peak, lowest)
+        if prominence <= _LEAST_RISE / 2 * abs(height):
             continue
-        is_outbreak, level, rise = _stands_out(t, y, peak, is_counts)
-        if is_outbreak and height - valley > max(rise, 0.7 * (height - level)):
-            onset = peak
-            while (
-                onset
-                and y[onset - 1] > level + max(rise / 2, 0.1 * (height - level))
-                and peak - onset < _SURROUNDINGS
-            ):
-                onset -= 1
-            found.append([onset, peak, min(len(y), peak + _LONGEST_DECAY)])
-    rows = np.zeros((len(found), 3), np.int64)
-    for i in range(len(found)):
-        rows[i, 0], rows[i, 1], rows[i, 2] = found[i]
-        if i:
-            rows[i, 0] = max(rows[i, 0], min(rows[i - 1, 1] + FEWEST_POINTS, rows[i, 1]))
-            rows[i - 1, 2] = min(rows[i - 1, 2], rows[i, 0])
-    return rows
+        level, noise = _level_and_noise(t, y, peak)
+        rise = height - level
+        least_rise = max(_SIGMAS * noise, _LEAST_RISE * abs(level))
+        if rise <= least_rise or prominence <= max(least_rise, 0.7 * rise):
+            continue
+        if is_counts and not _is_beyond_chance(y, peak, level):
+            continue
+        raised = level + max(least_rise / 2, 0.1 * rise)
+        onset = peak
+        while onset and y[onset - 1] > raised and peak - onset < _SURROUNDINGS:
+            onset -= 1
+        if count:
+            onset = max(onset, min(rows[count - 1, _PEAK] + FEWEST_POINTS, peak))
+            rows[count - 1, _END] = min(rows[count - 1, _END], onset)
+        rows[count, _ONSET] = onset
+        rows[count, _PEAK] = peak
+        rows[count, _END] = min(len(y), peak + _LONGEST_DECAY)
+        count += 1
+    return rows[:count]

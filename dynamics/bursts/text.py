@@ -1,6 +1,7 @@
 """What pretrained models read in a rumor's text. They are never trained here."""
 
 from collections.abc import Collection, Iterator
+from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
@@ -14,6 +15,8 @@ from spreadcast.core.settings import option_name
 from spreadcast.dynamics.bursts.settings import InfluenceSettings
 
 _ENTITIES = ("PER", "ORG", "LOC")
+_BATCH = 32  # texts
+_MOST_TOKENS = 128  # of a text; a rumor is a sentence or two
 _READERS = {
     "text_model": "AutoModel",
     "entity_model": "AutoModelForTokenClassification",
@@ -23,10 +26,9 @@ _READERS = {
 
 def usable_models(settings: InfluenceSettings) -> dict[str, str]:
     """The models to use. A default that cannot be had is left out with a notice."""
-    wanted = {
-        role: name for role in _READERS if (name := getattr(settings, role)).lower() != "none"
-    }
-    chosen = {role for role, name in wanted.items() if name != getattr(InfluenceSettings(), role)}
+    named = {role: getattr(settings, role) for role in _READERS}
+    wanted = {role: name for role, name in named.items() if name.lower() != "none"}
+    chosen = {role for role, name in wanted.items() if name != getattr(InfluenceSettings, role)}
     if wanted and not chosen and not find_spec("transformers"):
         notices.warning("The extra `text` is not installed, so only numeric features are used.")
         return {}
@@ -50,47 +52,35 @@ def read_texts(texts: list[str], models: dict[str, str]) -> tuple[pd.DataFrame, 
         labels = [label.upper() for _, label in sorted(model.config.id2label.items())]
         outputs = _outputs(texts, tokenizer, model)
         if role == "text_model":
-            vectors = np.vstack(
-                [
-                    (out * mask[..., None]).sum(1) / mask.sum(1, keepdims=True)
-                    for out, mask in outputs
-                ]
-            )
+            vectors = np.vstack([(out * mask).sum(1) / mask.sum(1) for out, mask in outputs])
         elif role == "entity_model":
             kinds = np.array([[kind in label for kind in _ENTITIES] for label in labels])
-            found = np.vstack(
-                [(kinds[out.argmax(2)] * mask[..., None]).max(1) for out, mask in outputs]
-            )
+            found = np.vstack([(kinds[out.argmax(2)] * mask).max(1) for out, mask in outputs])
             flags |= dict(zip(_ENTITIES, found.T, strict=True))
         else:
             signs = np.array([("POS" in label) - ("NEG" in label) for label in labels])
             odds = np.exp(np.vstack([out for out, _ in outputs]))
-            flags["sentiment"] = (
-                odds @ (signs if signs.any() else np.linspace(-1, 1, len(labels))) / odds.sum(1)
-            )
+            moods = signs if signs.any() else np.linspace(-1, 1, len(labels))
+            flags["sentiment"] = odds @ moods / odds.sum(1)
     return pd.DataFrame(flags, index=range(len(texts)), dtype=float), vectors
 
 
-_loaded: dict[tuple[str, str], tuple[Any, Any]] = {}
-
-
+@cache
 def _load(role: str, name: str) -> tuple[Any, Any]:
-    if (role, name) not in _loaded:
-        transformers = import_extra("transformers", "text")
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        try:
-            model, loading = getattr(transformers, _READERS[role]).from_pretrained(
-                name, use_safetensors=True, output_loading_info=True
-            )
-            tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-        except (OSError, ValueError, RuntimeError) as error:
-            raise InputError(
-                f"The model {name!r} cannot be loaded: {str(error).splitlines()[0]}"
-            ) from None
-        _check_trained(role, name, model, loading["missing_keys"])
-        _loaded[role, name] = tokenizer, model.eval()
-    return _loaded[role, name]
+    transformers = import_extra("transformers", "text")
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    reader = getattr(transformers, _READERS[role])
+    try:
+        model, loading = reader.from_pretrained(
+            name, use_safetensors=True, output_loading_info=True
+        )
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    except (OSError, ValueError, RuntimeError) as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"The model {name!r} cannot be loaded: {cause}") from None
+    _check_trained(role, name, model, loading["missing_keys"])
+    return tokenizer, model.eval().requires_grad_(False)
 
 
 def _check_trained(role: str, name: str, model: Any, missing: Collection[str]) -> None:
@@ -116,12 +106,16 @@ def _check_trained(role: str, name: str, model: Any, missing: Collection[str]) -
 def _outputs(
     texts: list[str], tokenizer: Any, model: Any
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    import torch
-
-    for batch in shards(len(texts), 32):
+    """For each batch, the model's output and a mask of (texts, tokens, 1)."""
+    for batch in shards(len(texts), _BATCH):
         tokens = tokenizer(
-            texts[batch], padding=True, truncation=True, max_length=128, return_tensors="pt"
+            texts[batch],
+            padding=True,
+            truncation=True,
+            max_length=_MOST_TOKENS,
+            return_tensors="pt",
         )
-        with torch.no_grad():
-            output = model(**tokens)[0]
-        yield output.float().numpy(), tokens["attention_mask"].float().numpy()
+        yield (
+            model(**tokens)[0].float().numpy(),
+            tokens["attention_mask"][..., None].float().numpy(),
+        )

@@ -67,15 +67,11 @@ TS_SFI = CompartmentModel(
     "ts-sfi",
     parameters={
         **dict.fromkeys(("pool", "educated", "unaware"), "count"),
-        **dict.fromkeys(
-            ("beta_super", "beta_normal", "beta_educated_super", "beta_educated_normal"), "contact"
-        ),
-        **dict.fromkeys(
-            ("beta_deny", "exposure_super", "exposure_normal", "conversion"), "contact"
-        ),
-        **dict.fromkeys(
-            ("alpha_super", "alpha_normal", "alpha_after", "alpha_deny", "launch"), "rate"
-        ),
+        **dict.fromkeys(("beta_super", "beta_normal"), "contact"),
+        **dict.fromkeys(("beta_educated_super", "beta_educated_normal", "beta_deny"), "contact"),
+        **dict.fromkeys(("exposure_super", "exposure_normal", "conversion"), "contact"),
+        **dict.fromkeys(("alpha_super", "alpha_normal", "alpha_after", "alpha_deny"), "rate"),
+        "launch": "rate",
         "f0": "seed",
         "tau": "time",
     },
@@ -108,63 +104,53 @@ TS_SFI = CompartmentModel(
     ],
     observed={"super": "CI", "normal": "CN", "denial": "CD"},
     derived={
-        "r0": (
-            "(pool * beta_super + educated * beta_educated_super) / alpha_super + pool * "
-            "beta_normal / alpha_normal"
-        )
+        "r0": "(pool * beta_super + educated * beta_educated_super) / alpha_super"
+        " + pool * beta_normal / alpha_normal"
     },
 )
 
 
 def _emotions(count: int) -> CompartmentModel:
     """q_k_e is the chance of forwarding with emotion e after reading emotion k."""
-    moods = range(1, count + 1)
-    parameters, chances = {"beta": "contact", "pool": "count"}, {}
-    for k in moods:
+    emotions = range(1, count + 1)
+    parameters = {"beta": "contact", "pool": "count"}
+    chances = {}
+    for k in emotions:
         parameters |= {f"alpha_{k}": "rate", f"f0_{k}": "seed"}
         rest = "1"
-        for e in moods[:-1]:
-            parameters[f"q_{k}_{e}"], chances[k, e] = f"share of {rest}", f"q_{k}_{e}"
+        for e in emotions[:-1]:
+            chances[k, e] = f"q_{k}_{e}"
+            parameters[f"q_{k}_{e}"] = f"share of {rest}"
             rest += f" - q_{k}_{e}"
         chances[k, count] = f"({rest})"
-    read = {e: " + ".join(f"{chances[k, e]} * F{k}" for k in moods) for e in moods}
-    mean_life = " + ".join(f"f0_{k} / alpha_{k}" for k in moods)
-    return CompartmentModel(
-        "e-sfi",
-        parameters,
-        {"S": "pool"}
-        | {f"F{e}": f"f0_{e}" for e in moods}
-        | {f"C{e}": f"first_{e - 1}" for e in moods},
-        [
-            flow
-            for e in moods
-            for flow in (f"S -> F{e} + C{e}: beta * S * ({read[e]})", f"F{e} -> : alpha_{e} * F{e}")
-        ],
-        {f"emotion_{e}": f"C{e}" for e in moods},
-        {"r0": f"beta * pool * ({mean_life}) / ({' + '.join(f'f0_{k}' for k in moods)})"},
-    )
+    states = {"S": "pool"} | {f"F{e}": f"f0_{e}" for e in emotions}
+    flows = []
+    for e in emotions:
+        states[f"C{e}"] = f"first_{e - 1}"
+        read = " + ".join(f"{chances[k, e]} * F{k}" for k in emotions)
+        flows += [f"S -> F{e} + C{e}: beta * S * ({read})", f"F{e} -> : alpha_{e} * F{e}"]
+    observed = {f"emotion_{e}": f"C{e}" for e in emotions}
+    lives = " + ".join(f"f0_{k} / alpha_{k}" for k in emotions)
+    seeds = " + ".join(f"f0_{k}" for k in emotions)
+    derived = {"r0": f"beta * pool * ({lives}) / ({seeds})"}
+    return CompartmentModel("e-sfi", parameters, states, flows, observed, derived)
 
 
 def _depths(count: int) -> CompartmentModel:
     """SFI at each repost depth, with forwarders diffusing between neighbouring depths."""
+    depths = range(1, count + 1)
+    parameters = {"d": "rate"}
     states: dict[str, str] = {}
-    parameters, flows = {"d": "rate"}, []
-    for x in range(1, count + 1):
+    flows = []
+    for x in depths:
         parameters |= {f"{name}_{x}": kind for name, kind in SFI.parameters.items()}
         states |= {f"S{x}": f"pool_{x}", f"F{x}": f"f0_{x}", f"C{x}": f"first_{x - 1}"}
         flows += [f"S{x} -> F{x} + C{x}: beta_{x} * S{x} * F{x}", f"F{x} -> : alpha_{x} * F{x}"]
-        flows += [f"F{x - 1} -> F{x}: d * (F{x - 1} - F{x})"] * (x > 1)
-    depths = range(1, count + 1)
+        if x > 1:
+            flows.append(f"F{x - 1} -> F{x}: d * (F{x - 1} - F{x})")
+    observed = {f"depth_{x}": f"C{x}" for x in depths}
     derived = {f"r0_{x}": f"beta_{x} * pool_{x} / alpha_{x}" for x in depths}
-    return CompartmentModel(
-        "psfi",
-        parameters,
-        states,
-        flows,
-        {f"depth_{x}": f"C{x}" for x in depths},
-        derived,
-        depths=count,
-    )
+    return CompartmentModel("psfi", parameters, states, flows, observed, derived, depths=count)
 
 
 _FIXED = {model.name: model for model in (SFI, SIR, POWER, RUMOR, TS_SFI)}
@@ -174,14 +160,29 @@ _MOST_SERIES = 8
 
 @cache
 def compartment_model(name: str, series: int = 3) -> CompartmentModel:
-    """A built-in model. `series` is the number of emotions of e-sfi, or of depths of psfi."""
+    """Give a built-in model, to read or to simulate.
+
+    Parameters
+    ----------
+    name
+        One of sfi, sir, power, rumor, ts-sfi, e-sfi and psfi.
+    series
+        The number of emotions of e-sfi, or of depths of psfi: 2 to 8.
+
+    Returns
+    -------
+    CompartmentModel
+
+    Examples
+    --------
+    >>> compartment_model("sfi").flows
+    ['S -> F + C: beta * S * F', 'F -> : alpha * F']
+    """
     name = name.lower().replace("_", "-")
     if name in _FIXED:
         return _FIXED[name]
     if name not in _BY_SERIES:
-        raise InputError(
-            f"--model must be one of {', '.join([*_FIXED, *_BY_SERIES])}, not {name!r}."
-        )
+        raise InputError(f"--model must be one of {', '.join(_FIXED | _BY_SERIES)}, not {name!r}.")
     if not 2 <= series <= _MOST_SERIES:
         raise InputError(f"{name} needs 2 to {_MOST_SERIES} columns of counts, not {series}.")
     return _BY_SERIES[name](series)

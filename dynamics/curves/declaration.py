@@ -16,20 +16,39 @@ from spreadcast.dynamics.curves.integrator import GATES, MOST_FACTORS, System, i
 
 KINDS = ("rate", "contact", "count", "seed", "number", "share", "time")
 SWITCH = "tau"
-_SWITCH_WIDTH = 0.002  # of the time until the switch
+TOLERANCE = 1e-7  # of the integrator, relative
 
 
 @dataclass(frozen=True, eq=False)
 class CompartmentModel(Stored):
     """States, the flows between them, and what is observed.
 
-    `parameters` gives each one's kind, from which starting values follow: a "rate" per unit of
-    time, a "contact" rate per person too, a "count" of people, a small "seed" count, a "number"
-    near 1, a "time", or a "share" of 1 (or "share of 1 - other"). `states` gives each one's
-    initial value, in which `first_0`, `first_1`... are the first observations. A flow reads
-    "from -> to + also: amount"; the amount is a polynomial in the states, and may use `before`
-    and `after`, which switch at the parameter `tau`.
+    Expressions may use names, numbers and + - * / **.
 
+    Parameters
+    ----------
+    name
+        What results call the model.
+    parameters
+        Each one's kind, from which starting values follow: a "rate" per unit of time, a "contact"
+        rate per person too, a "count" of people, a small "seed" count, a "number" near 1, a
+        "time", or a "share" of 1 (or "share of 1 - other").
+    states
+        Each one's initial value, in which `first_0`, `first_1`... are the first observations.
+    flows
+        Each reads "from -> to + also: amount". The amount is a polynomial in the states, of degree
+        three at most. It may use `before` and `after`, which switch at the parameter `tau`.
+    observed
+        An expression for each column of the data, in their order.
+    derived
+        Expressions in the parameters, such as `r0`, that are reported with intervals.
+    cumulative
+        Whether the observed series are running totals, and not levels.
+    depths
+        The states come in this many equal blocks, one for each repost depth.
+
+    Examples
+    --------
     >>> decay = CompartmentModel("decay", {"k": "rate"}, {"A": "8", "B": "0"},
     ...                          ["A -> B: k * A"], observed={"count": "B"})
     >>> decay.simulate([0, 1], k=0.693147).round(3).B.tolist()
@@ -42,8 +61,8 @@ class CompartmentModel(Stored):
     flows: list[str]
     observed: dict[str, str]
     derived: dict[str, str] = field(default_factory=dict)
-    cumulative: bool = True  # whether the observed series are running totals
-    depths: int = 1  # the states come in this many equal blocks, one for each depth
+    cumulative: bool = True
+    depths: int = 1
 
     def __post_init__(self) -> None:
         for name, kind in self.parameters.items():
@@ -74,25 +93,22 @@ class CompartmentModel(Stored):
     @cached_property
     def _system(self) -> tuple[System, list[str]]:
         rows = {name: row for row, name in enumerate([*self.states, *GATES])}
-        factors: list[list[int]] = []
-        coefficients, effects = [], []
+        one = len(rows)  # the row of the constant 1, which pads a term's factors
+        coefficients: list[str] = []
+        factors, effects = [], []
         for change, amount in self.changes:
             for coefficient, states in expand(amount, rows):
                 if len(states) > MOST_FACTORS:
                     raise InputError(f"{amount!r} multiplies more than {MOST_FACTORS} states.")
-                effects += [(len(factors), rows[state], sign) for state, sign in change.items()]
+                effects += [(len(coefficients), rows[name], sign) for name, sign in change.items()]
                 factors.append(
-                    [rows[state] for state in states] + [len(rows)] * (MOST_FACTORS - len(states))
+                    [rows[name] for name in states] + [one] * (MOST_FACTORS - len(states))
                 )
                 coefficients.append(coefficient)
         return System(np.array(factors), np.array(effects)), coefficients
 
     def trajectories(
-        self,
-        values: Mapping[str, Any],
-        times: np.ndarray,
-        shape: tuple[int, int],
-        tolerance: float = 1e-7,
+        self, values: Mapping[str, Any], times: np.ndarray, shape: tuple[int, ...], tolerance: float
     ) -> dict[str, np.ndarray]:
         """Each state as (times, *shape), from time 0. The last axis shares its integration steps,
         which keeps differences between nearby parameters smooth."""
@@ -101,25 +117,41 @@ class CompartmentModel(Stored):
         for row, text in enumerate([*coefficients, *self.states.values()]):
             inputs[row] = evaluate(text, values)
         inputs[-1] = values.get(SWITCH, np.nan)
-        states = integrate(system, inputs, np.asarray(times, float), _SWITCH_WIDTH, tolerance)
+        states = integrate(system, inputs, np.asarray(times, float), tolerance)
         return dict(zip(self.states, states, strict=True))
+
+    def trajectory(
+        self, values: Mapping[str, Any], times: np.ndarray, tolerance: float = TOLERANCE
+    ) -> dict[str, np.ndarray]:
+        """Each state over time, for one set of values."""
+        states = self.trajectories(values, times, (1, 1), tolerance)
+        return {name: state.ravel() for name, state in states.items()}
 
     def observe(self, values: Mapping[str, Any], states: Mapping[str, Any]) -> list[Any]:
         return [evaluate(text, {**values, **states}) for text in self.observed.values()]
 
-    def gate_argument(self, values: Mapping[str, Any], time: Any) -> Any:
-        """`after` is the sigmoid of this."""
-        return (time / values[SWITCH] - 1) / _SWITCH_WIDTH
-
     def simulate(self, times: Any, **values: float) -> pd.DataFrame:
-        """Run forward from time 0 with given parameters: the states and the observed series."""
+        """Run the model forward from time 0.
+
+        Parameters
+        ----------
+        times
+            When to look: rising numbers, from 0 on.
+        **values
+            Every parameter. `first_0`, `first_1`... may be given too, and are otherwise `f0`, or 0.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `time`, each state and each observed series.
+        """
         times = np.asarray(times, float)
         if missing := self.parameters.keys() - values.keys():
             raise InputError(f"{self.name} also needs {', '.join(sorted(missing))}.")
         if (np.diff(times, prepend=0) < 0).any():
             raise InputError("The times must rise from 0.")
         values = self.firsts([values.get("f0", 0)] * len(self.observed)) | values
-        states = {k: v[:, 0, 0] for k, v in self.trajectories(values, times, (1, 1), 1e-10).items()}
+        states = self.trajectory(values, times, tolerance=1e-10)
         seen = dict(zip(self.observed, self.observe(values, states), strict=True))
         table = pd.DataFrame({"time": times, **states, **seen})
         if table.isna().any(axis=None):

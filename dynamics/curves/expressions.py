@@ -9,20 +9,8 @@ from typing import Any
 
 from spreadcast.core.errors import InputError
 
-_ALLOWED = (
-    ast.Expression,
-    ast.BinOp,
-    ast.UnaryOp,
-    ast.Name,
-    ast.Load,
-    ast.Constant,
-    ast.Add,
-    ast.Sub,
-    ast.Mult,
-    ast.Div,
-    ast.Pow,
-    ast.USub,
-)
+_OPERATORS = ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.USub
+_ALLOWED = ast.Expression, ast.BinOp, ast.UnaryOp, ast.Name, ast.Load, ast.Constant, *_OPERATORS
 
 _parsing = threading.Lock()  # on Python 3.11, two threads that parse at once can fail
 Term = tuple[str, tuple[str, ...]]  # a coefficient, and the states that it multiplies
@@ -64,8 +52,11 @@ def expand(text: str, states: Collection[str]) -> list[Term]:
     [('((k) * (1)) * (1)', ('S', 'I')), ('((k) * (1)) * ((2.0) * (1))', ('S', 'R'))]
     """
 
+    def is_constant(node: ast.expr) -> bool:
+        return names_in(ast.unparse(node)).isdisjoint(states)
+
     def terms(node: ast.expr) -> list[Term]:
-        if not names_in(ast.unparse(node)) & set(states):
+        if is_constant(node):
             return [(ast.unparse(node), ())]
         match node:
             case ast.Name(id=state):
@@ -78,9 +69,7 @@ def expand(text: str, states: Collection[str]) -> list[Term]:
                 return terms(left) + terms(ast.UnaryOp(ast.USub(), right))
             case ast.BinOp(left, ast.Mult(), right):
                 return [(f"({a}) * ({b})", s + t) for a, s in terms(left) for b, t in terms(right)]
-            case ast.BinOp(left, ast.Div(), right) if (
-                not terms(right)[0][1] and len(terms(right)) == 1
-            ):
+            case ast.BinOp(left, ast.Div(), right) if is_constant(right):
                 return [(f"({c}) / ({ast.unparse(right)})", s) for c, s in terms(left)]
         raise InputError(f"In {text!r}, states may only be added and multiplied.")
 

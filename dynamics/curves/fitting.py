@@ -46,18 +46,18 @@ def fit_curves(data: Any, settings: CurveSettings, how: ReadSettings) -> CurveFi
     start = settings.start
     if start is not None:
         start = parse_time(start, series.calendar, how.timezone, "--start")
-    curves = list(curves_of(series, settings.counts, model, start))
+    labels, curves = zip(*curves_of(series, settings.counts, model, start), strict=True)
     cells = settings.horizon * len(curves)
     limits.enforce(cells, limits.CELLS, "The forecast's size", "Shorten --horizon.")
 
     work = partial(fit_curve, settings, model, _fixed_values(settings.fix))
-    outcomes = list(distribute(work, curves, processes=len(curves) >= _PROCESSES_FROM))
-    fitted = [outcome for outcome in outcomes if isinstance(outcome, dict)]
-    failures = [
-        {**curve.labels, "cause": str(outcome)}
-        for curve, outcome in zip(curves, outcomes, strict=True)
-        if isinstance(outcome, InputError)
-    ]
+    outcomes = distribute(work, curves, processes=len(curves) >= _PROCESSES_FROM)
+    fitted, failures = [], []
+    for own, outcome in zip(labels, outcomes, strict=True):
+        if isinstance(outcome, InputError):
+            failures.append(own | {"cause": str(outcome)})
+        else:
+            fitted.append({name: _labelled(table, own) for name, table in outcome.items()})
     if not fitted:
         raise InputError(failures[0]["cause"])
     if failures:
@@ -68,6 +68,13 @@ def fit_curves(data: Any, settings: CurveSettings, how: ReadSettings) -> CurveFi
         name: pd.concat([each[name] for each in fitted], ignore_index=True) for name in fitted[0]
     }
     return CurveFit(**tables, failures=pd.DataFrame(failures))
+
+
+def _labelled(table: pd.DataFrame, labels: dict[str, str]) -> pd.DataFrame:
+    for position, (name, value) in enumerate(labels.items()):
+        if name not in table:
+            table.insert(position, name, value)
+    return table
 
 
 def _model(settings: CurveSettings, series: int) -> CompartmentModel | None:

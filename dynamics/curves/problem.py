@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from spreadcast.core.errors import InputError
-from spreadcast.dynamics.curves.declaration import CompartmentModel
+from spreadcast.dynamics.curves.declaration import TOLERANCE, CompartmentModel
 from spreadcast.dynamics.curves.expressions import evaluate
 
 # For each kind: where starts are drawn, and the bounds, as multiples of its unit.
@@ -20,8 +20,10 @@ _RANGES = {
     "share": (0.1, 5, 1e-6, 1e6),  # as odds
     "time": (0.97, 1.03, 0.3, 3),
 }
-# For the power model's exponent and onset: their usual logs, and how hard a fit is drawn to them.
-_USUAL_POWER, _PULL = np.log([1.25, 20]), np.array([2, 0.5])
+_USUAL_POWER = np.log([1.25, 20])  # the power model's exponent and onset
+_PULL = np.array([2, 0.5])  # how hard a fit is drawn to those
+_STRETCH_EDGES = np.append(0, np.geomspace(0.1, 1, 12))  # as shares of the points
+_AWAKE = 0.02  # of its top, from which a series counts as begun
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +44,8 @@ class Problem:
         for name, value in self.fixed.items():
             top = 1 if self.model.parameters[name].startswith("share") else np.finfo(float).max
             if not 0 <= value <= top:
-                raise InputError(
-                    f"--fix {name}={value:g} must be at least 0, and a share at most 1."
-                )
+                rule = "must be at least 0, and a share at most 1"
+                raise InputError(f"--fix {name}={value:g} {rule}.")
 
     @cached_property
     def free(self) -> list[str]:
@@ -52,26 +53,24 @@ class Problem:
 
     @cached_property
     def scale(self) -> float:
-        return max(float(np.nanmax(np.abs(self.observed))), 1e-300)
+        return max(np.nanmax(np.abs(self.observed)), 1e-300)
 
     @cached_property
     def _constants(self) -> dict[str, float]:
-        first = (
-            np.nan_to_num(self.observed[0])
-            if self.times[0] == 0
-            else np.zeros(self.observed.shape[1])
-        )
-        return self.model.firsts(first) | self.fixed
+        first = np.nan_to_num(self.observed[0])
+        return self.model.firsts(first if self.times[0] == 0 else 0 * first) | self.fixed
 
     @cached_property
     def _units(self) -> dict[str, float]:
-        span, total = self.times[-1], self.scale if self.model.cumulative else 4 * self.scale
+        span = self.times[-1]
+        total = self.scale if self.model.cumulative else 4 * self.scale
         given = [
-            value for name, value in self.fixed.items() if self.model.parameters[name] == "count"
+            size for name, size in self.fixed.items() if self.model.parameters[name] == "count"
         ]
         total = max(given, default=0) or total
         # A switch is first looked for where the last series wakes.
-        awake = int(np.argmax(self.observed[:, -1] > 0.02 * np.nanmax(self.observed[:, -1])))
+        last = self.observed[:, -1]
+        awake = np.argmax(last > _AWAKE * np.nanmax(last))
         switch = self.times[awake - 1] if awake > 1 else span / 2
         return {
             "rate": 1 / span,
@@ -83,13 +82,17 @@ class Problem:
         }
 
     @cached_property
-    def ranges(self) -> np.ndarray:
-        """(4, free parameters): the low and high of the starts, and of the bounds."""
-        return (
-            np.log([_RANGES[self.model.parameters[name].split()[0]] for name in self.free])
-            .reshape(-1, 4)
-            .T
-        )
+    def _ranges(self) -> np.ndarray:
+        return np.log([_RANGES[self.model.parameters[name].split()[0]] for name in self.free]).T
+
+    @property
+    def start_range(self) -> np.ndarray:
+        """(low and high, free parameters), between which starts are drawn."""
+        return self._ranges[:2]
+
+    @property
+    def bounds(self) -> np.ndarray:
+        return self._ranges[2:]
 
     def values(self, factors: Any) -> dict[str, Any]:
         """The model's parameters from exp(point), whose last axis is `free`. Tensors work too."""
@@ -97,26 +100,23 @@ class Problem:
         for i, name in enumerate(self.free):
             kind, _, whole = self.model.parameters[name].partition(" of ")
             factor = factors[..., i]
-            values[name] = (
-                evaluate(whole or "1", values) * factor / (1 + factor)
-                if kind == "share"
-                else factor * self._units[kind]
-            )
+            if kind == "share":
+                values[name] = evaluate(whole or "1", values) * factor / (1 + factor)
+            else:
+                values[name] = factor * self._units[kind]
         return values
 
-    def predict(self, points: np.ndarray, times: np.ndarray, tolerance: float = 1e-7) -> np.ndarray:
+    def predict(
+        self, points: np.ndarray, times: np.ndarray, tolerance: float = TOLERANCE
+    ) -> np.ndarray:
         """(groups, lanes, times, series) for points of shape (groups, lanes, free)."""
         values = self.values(np.exp(points))
-        states = self.model.trajectories(values, times, (len(points), points.shape[1]), tolerance)
+        states = self.model.trajectories(values, times, points.shape[:2], tolerance)
         return np.array(self.model.observe(values, states)).transpose(2, 3, 1, 0)
 
-    def residuals(self, points: np.ndarray, tolerance: float = 1e-7) -> np.ndarray:
+    def residuals(self, points: np.ndarray, tolerance: float = TOLERANCE) -> np.ndarray:
         gaps = self.predict(points, self.times, tolerance) - self.observed
-        return gaps[:, :, self._is_seen] / self.scale
-
-    @cached_property
-    def _is_seen(self) -> np.ndarray:
-        return ~np.isnan(self.observed)
+        return gaps[:, :, ~np.isnan(self.observed)] / self.scale
 
 
 class RecentGrowth(Problem):
@@ -130,18 +130,18 @@ class RecentGrowth(Problem):
     @cached_property
     def _stretches(self) -> tuple[np.ndarray, np.ndarray, float, float]:
         """Their edges and growth; a floor for logs; and how ragged the growth is."""
-        last = len(self.times) - 1
-        cuts = np.unique(np.round(last * np.append(0, np.geomspace(0.1, 1, 12))).astype(int))
+        cuts = np.unique(np.round((len(self.times) - 1) * _STRETCH_EDGES).astype(int))
+        times = self.times[cuts]
         # A stretch with more deletions than posts has no growth.
-        times, seen = self.times[cuts], np.diff(self.observed[cuts, 0]).clip(0)
+        seen = np.diff(self.observed[cuts, 0]).clip(0)
         floor = 1e-3 * seen.mean() + min(0.5, 0.01 * seen.sum()) + 1e-9
         bends = np.diff(np.log((seen + floor) / np.diff(times)), 2)
-        return times, seen, floor, float(np.median(np.abs(bends))) if len(bends) else 1.0
+        return times, seen, floor, np.median(np.abs(bends)) if len(bends) else 1.0
 
-    def residuals(self, points: np.ndarray, tolerance: float = 1e-7) -> np.ndarray:
+    def residuals(self, points: np.ndarray, tolerance: float = TOLERANCE) -> np.ndarray:
         times, seen, floor, raggedness = self._stretches
-        said = np.diff(self.predict(points, times, tolerance)[..., 0]).clip(0)
+        predicted = np.diff(self.predict(points, times, tolerance)[..., 0]).clip(0)
         weights = np.sqrt(np.diff(times) / times[-1]) * times[1:] / times[-1]
-        gaps = weights * np.log((said + floor) / (seen + floor))
+        gaps = weights * np.log((predicted + floor) / (seen + floor))
         pull = raggedness * _PULL * (points[..., :2] - _USUAL_POWER)
         return np.concatenate([gaps, pull], axis=-1)

@@ -1,101 +1,111 @@
-"""One curve's fit, as the tables that CurveFitter joins."""
+"""One curve's fit, as the tables that a CurveFit joins."""
+
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from spreadcast.core.errors import InputError
 from spreadcast.dynamics.curves.catalogue import POWER, SFI
-from spreadcast.dynamics.curves.counts import Curve, Failed
+from spreadcast.dynamics.curves.counts import Curve
 from spreadcast.dynamics.curves.declaration import CompartmentModel
-from spreadcast.dynamics.curves.forecast import (
-    blend,
-    curve_with_interval,
-    describe_parameters,
-    landmarks,
-)
+from spreadcast.dynamics.curves.expressions import evaluate
+from spreadcast.dynamics.curves.forecast import Blend, blend, curve_with_interval, landmarks
 from spreadcast.dynamics.curves.problem import Problem, RecentGrowth
 from spreadcast.dynamics.curves.settings import CurveSettings
 from spreadcast.dynamics.curves.solver import Fit, solve
+from spreadcast.models.intervals import NORMAL_QUANTILE
 from spreadcast.tables.values.steps import as_column
+
+_DETERMINED_WITHIN = 3  # a factor, each way
+_SHARP = 0.1  # a spread in logs, at which a rate is determined without a second look
 
 
 def fit_curve(
     settings: CurveSettings,
     model: CompartmentModel | None,
     fixed: dict[str, float],
-    curve: Curve | Failed,
+    curve: Curve | InputError,
 ) -> dict[str, pd.DataFrame] | InputError:
-    if isinstance(curve, Failed):
-        return curve.error
+    """The curve's tables, or why it has none."""
+    if isinstance(curve, InputError):
+        return curve
+    times = curve.model_time(curve.time)
+    observed = curve.values.to_numpy()
+    if len(times) > 2 and not (curve.values.max() > curve.values.min()).any():
+        return InputError("The counts never change, so there is nothing to fit.")
+    fit = partial(solve, seed=settings.seed)
+    if settings.method == "pinn":
+        from spreadcast.dynamics.curves.pinn import fit_pinn  # the solver needs no torch
+
+        fit = partial(fit_pinn, settings=settings)
     try:
+        problems = [Problem(model or SFI, times, observed, fixed)]
+        if not model:
+            problems.append(RecentGrowth(POWER, times, observed))
         with np.errstate(all="ignore"):
-            return _tables(settings, model, fixed, curve)
+            result = blend(problems, fit, settings.seed, tested=settings.horizon > 0 or not model)
+            return _tables(curve, result, settings)
     except InputError as error:
         return error
 
 
-def _tables(
-    settings: CurveSettings, model: CompartmentModel | None, fixed: dict[str, float], curve: Curve
-) -> dict[str, pd.DataFrame]:
-    step, observed = curve.step, curve.values.to_numpy()
-    unit = step.length if step.calendar else 1.0
-    times = (curve.time - curve.origin) / unit
-    if len(times) > 2 and not (np.nanmax(observed, axis=0) > np.nanmin(observed, axis=0)).any():
-        raise InputError("The counts never change, so there is nothing to fit.")
-
-    def fit(problem: Problem) -> Fit:
-        if settings.method == "solver":
-            return solve(problem, settings.seed)
-        from spreadcast.dynamics.curves.pinn import fit_pinn
-
-        return fit_pinn(problem, settings)
-
-    problems = (
-        [Problem(model, times, observed, fixed)]
-        if model
-        else [Problem(SFI, times, observed), RecentGrowth(POWER, times, observed)]
-    )
-    result = blend(problems, fit, settings.seed, tested=bool(settings.horizon) or not model)
+def _tables(curve: Curve, result: Blend, settings: CurveSettings) -> dict[str, pd.DataFrame]:
+    step = curve.step
+    closest = result.closest
+    observed = closest.problem.observed
     future = step.after(curve.time[-1], np.arange(1, settings.horizon + 1))
-    bands = curve_with_interval(result, (future - curve.origin) / unit)
-    every = as_column(np.append(curve.time, future), step.calendar)
+    seconds = np.append(curve.time, future)
+    times = as_column(seconds, step.calendar)
+    estimate, lower, upper = curve_with_interval(result, curve.model_time(future))
     table = {
-        "time": np.repeat(every, observed.shape[1]),
-        "series": np.tile(curve.values.columns, len(every)),
+        "time": np.repeat(times, observed.shape[1]),
+        "series": np.tile(curve.values.columns, len(times)),
+        "estimate": estimate.ravel(),
+        "lower": lower.ravel(),
+        "upper": upper.ravel(),
+        "observed": np.append(observed, np.full_like(estimate[len(observed) :], np.nan)),
     }
-    table |= dict(zip(("estimate", "lower", "upper"), bands.reshape(3, -1), strict=True))
-    table["observed"] = np.append(observed, np.full(len(future) * observed.shape[1], np.nan))
-
-    closest, (peak, final) = result.closest, landmarks(result)
-    parameters = describe_parameters(closest, settings.population)
-    values = closest.problem.values(np.exp(closest.minimum.point))
-    states = closest.problem.model.trajectories(
-        values, (np.append(curve.time, future) - curve.origin) / unit, (1, 1)
-    )
+    rates = _rates(closest, settings.population)
+    peak, final = landmarks(result)
     summary = {
-        "model": closest.problem.model.name,
-        "forecast_by": result.leader.problem.model.name,
-        "mse": np.nanmean(np.square(bands[0, : len(times)] - observed)),
+        "model": closest.name,
+        "forecast_by": result.leader.name,
+        "mse": np.nanmean(np.square(estimate[: len(observed)] - observed)),
         **({} if closest.network_mse is None else {"network_mse": closest.network_mse}),
-        "r0": next(
-            (row["value"] for row in parameters if row["name"] == "r0" and row["determined"]),
-            np.nan,
-        ),
-        "peak_time": as_column(np.array([curve.origin + peak * unit]), step.calendar)[0],
+        "r0": rates.value[rates.determined & (rates.name == "r0")].max(),
+        "peak_time": as_column(np.array([curve.start + peak * curve.unit]), step.calendar),
         "final_size": final,
         "time_unit": str(step) if step.calendar else "as given",
     }
-    tables = {
+    values = closest.problem.values(np.exp(closest.minimum.point))
+    states = closest.problem.model.trajectory(values, curve.model_time(seconds))
+    return {
         "curve": pd.DataFrame(table),
-        "parameters": pd.DataFrame(parameters),
-        "summary": pd.DataFrame([summary]),
-        "states": pd.DataFrame(
-            {"time": every} | {name: state[:, 0, 0] for name, state in states.items()}
-        ),
+        "parameters": rates,
+        "summary": pd.DataFrame(summary),
+        "states": pd.DataFrame({"time": times} | states),
         "backtest": pd.DataFrame(result.backtest, columns=["model", "seen", "error"]),
     }
-    for frame in tables.values():
-        for position, (name, value) in enumerate(curve.labels.items()):
-            if name not in frame:
-                frame.insert(position, name, value)
-    return tables
+
+
+def _rates(fit: Fit, population: float | None) -> pd.DataFrame:
+    """Each parameter and derived value with a 90% interval, or none if it is undetermined."""
+    model = fit.problem.model
+    values = fit.problem.values(np.exp(fit.lanes))
+    formulas = {name: name for name in model.parameters} | model.derived
+    if population and "pool" in model.parameters:
+        formulas["p"] = f"pool / {population}"
+    rows = []
+    for name, formula in formulas.items():
+        lanes = evaluate(formula, values) + np.zeros(len(fit.lanes))
+        spread = fit.log_spread(np.log(lanes.clip(1e-300)))
+        determined = spread < np.log(_DETERMINED_WITHIN) / NORMAL_QUANTILE
+        if determined and spread > _SHARP and name in fit.problem.free and fit.network_mse is None:
+            determined = not fit.is_ambiguous(name, _DETERMINED_WITHIN)
+        margin = NORMAL_QUANTILE * spread if determined else np.nan
+        lower, upper = lanes[0] * np.exp([-margin, margin])
+        if model.parameters.get(name, "").startswith("share"):
+            upper = np.minimum(upper, 1)
+        rows.append((name, lanes[0], lower, upper, determined))
+    return pd.DataFrame(rows, columns=["name", "value", "lower", "upper", "determined"])

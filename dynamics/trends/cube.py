@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from spreadcast.core.archive import Stored
-from spreadcast.core.durations import DAY, HOUR
+from spreadcast.core.durations import DAY, HOUR, WEEK
 from spreadcast.tables.values.steps import Step, as_column
 
 LONGEST_LAG = 8  # steps by which a series may end before the others, and still be forecast
+_PERIODS = {WEEK: 52, DAY: 7, HOUR: 24}  # steps in a season, by the length of a step
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +45,7 @@ class Cube(Stored):
         """A year of weeks or months, a week of days, a day of hours; else none."""
         if self.step.months:
             return max(1, 12 // self.step.months)
-        return {7 * DAY: 52, DAY: 7, HOUR: 24}.get(self.step.length, 1) if self.step.calendar else 1
+        return _PERIODS.get(self.step.length, 1) if self.step.calendar else 1
 
 
 def bridged(values: np.ndarray) -> np.ndarray:

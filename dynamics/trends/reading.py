@@ -1,5 +1,6 @@
 """From long or wide tables and Google Trends exports to a cube of counts."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ _ROLES = {
 _EVERYWHERE = "all"
 _TOP_VOLUME = 100  # of each Google Trends export
 _ONES_IN_A_TALLY = 0.05  # the share of ones from which zeros would surely be among the counts
-_NAMED_SERIES = 5
+_NAMED_SERIES = 5  # in one notice
 _TOTALS_REMEDY = (
     "`curve` forecasts those. Give --counts cumulative to forecast their rise in each step, or "
     "--counts per-step if they are counts per step."
@@ -41,22 +42,15 @@ def read_cube(data: Any, how: ReadSettings, counts: str | None = None) -> Cube:
         raise InputError("Some of the files have dates, and some plain numbers.")
     parts = [per_step(part, counts, _TOTALS_REMEDY) for part in _without_strays(parts, how)]
     step = _common_step(parts)
-    rows = pd.concat([_long(part).assign(part=i) for i, part in enumerate(parts)])
-    rows = rows.reset_index(drop=True)
-    blanks, rows = rows[rows.value.isna()], rows.dropna(subset="value")
+    cells = pd.concat([_long(part).assign(part=i) for i, part in enumerate(parts)])
+    rows = cells.dropna(subset="value")
     ago = _steps_ago(rows, parts, step)
     location, locations = _labels(rows.location)
     keyword, keywords = _labels(rows.keyword)
     shape = int(ago.max()) + 1, len(locations), len(keywords)
-    limits.enforce(
-        np.prod(shape, dtype=float),
-        limits.CELLS,
-        "Steps × locations × keywords",
-        "Forecast fewer at once.",
-    )
-    limits.enforce(
-        len(keywords), limits.KEYWORDS, "The number of keywords", "Forecast fewer at once."
-    )
+    remedy = "Forecast fewer at once."
+    limits.enforce(math.prod(shape), limits.CELLS, "Steps × locations × keywords", remedy)
+    limits.enforce(len(keywords), limits.KEYWORDS, "The number of keywords", remedy)
     cell = np.ravel_multi_index((shape[0] - 1 - ago, location, keyword), shape)
     _check_repeats(rows, cell, parts)
     _check_scales(parts)
@@ -64,7 +58,7 @@ def read_cube(data: Any, how: ReadSettings, counts: str | None = None) -> Cube:
     values.flat[cell] = rows.value.to_numpy()
     time = step.after(rows.time.max(), np.arange(1 - shape[0], 1))
     cube = Cube(values, time, list(locations), list(keywords), step)
-    if blanks.empty and _is_tally(rows.value.to_numpy()):
+    if len(rows) == len(cells) and _is_tally(rows.value.to_numpy()):
         _fill_zeros(cube)
     _settle_gaps(cube, how.timezone)
     return cube
@@ -100,7 +94,8 @@ def _steps_ago(rows: pd.DataFrame, parts: list[Series], step: Step) -> np.ndarra
     steps = (time - np.quantile(time, 0.5, method="lower")) / step.length
     # The usual place within a step, since any one row may be the mistyped one.
     steps -= np.angle(np.exp(2j * np.pi * steps).mean()) / (2 * np.pi)
-    is_off = np.abs(steps - np.round(steps)) > SLACK
+    whole = np.round(steps)
+    is_off = np.abs(steps - whole) > SLACK
     if is_off.any():
         first = rows.iloc[is_off.argmax()]
         raise parts[first.part].error(
@@ -108,7 +103,7 @@ def _steps_ago(rows: pd.DataFrame, parts: list[Series], step: Step) -> np.ndarra
             "count by day, week or month first.",
             first.row,
         )
-    return (np.round(steps).max() - np.round(steps)).astype(np.int64)
+    return (whole.max() - whole).astype(np.int64)
 
 
 def _check_repeats(rows: pd.DataFrame, cell: np.ndarray, parts: list[Series]) -> None:
@@ -169,7 +164,7 @@ def _settle_gaps(cube: Cube, zone: str) -> None:
             + format_time(cube.time[-1 - int(lag[place, word])], cube.step.calendar, zone)
             for place, word in np.argwhere(chosen)[:_NAMED_SERIES]
         ]
-        return "; ".join(names) + "; ..." * int(chosen.sum() > _NAMED_SERIES)
+        return "; ".join([*names, "..."] if chosen.sum() > _NAMED_SERIES else names)
 
     if (ended := np.isfinite(lag) & (lag > LONGEST_LAG)).any():
         notices.warning(
@@ -188,11 +183,11 @@ def _settle_gaps(cube: Cube, zone: str) -> None:
 
 def _labels(cells: pd.Series) -> tuple[np.ndarray, pd.Index]:
     """Places and keywords are words, not ids: `US`, `us` and `US.` are one, as usually spelled."""
-    spellings = cells.value_counts().index
-    folded = spellings.str.normalize("NFKC").str.casefold().str.rstrip(".")
-    usual = pd.Series(spellings, spellings).groupby(folded).transform("first")
+    written = cells.value_counts().index
+    folded = written.str.normalize("NFKC").str.casefold().str.rstrip(".")
+    usual = written.to_series().groupby(folded).transform("first")
     codes, names = pd.factorize(usual, sort=True)
-    return codes[spellings.get_indexer(cells)], names
+    return codes[written.get_indexer(cells)], names
 
 
 def _value_columns(series: Series) -> list[str]:
@@ -216,23 +211,17 @@ def _value_columns(series: Series) -> list[str]:
 
 def _long(series: Series) -> pd.DataFrame:
     """time, location, keyword, value and the series' row, for each cell."""
-    names, keys = _value_columns(series), series.keys
+    names = _value_columns(series)
     frames = []
     for name in names:
         values = series.values[name]
-        if (values < 0).any():
-            raise series.error(
-                f"{name!r} is negative, and these are counts.", int((values < 0).argmax())
-            )
+        if (is_negative := values < 0).any():
+            raise series.error(f"{name!r} is negative, and these are counts.", is_negative.argmax())
         exported = EXPORT_HEADER.fullmatch(name)
         keyword, location = exported.groups() if exported else (name, _EVERYWHERE)
-        if "keyword" in keys and len(names) > 1:
+        if "keyword" in series.keys and len(names) > 1:
             location = name
-        owners = {
-            role: keys[role].astype(str) if role in keys else default
-            for role, default in (("location", location), ("keyword", keyword))
-        }
-        frames.append(
-            pd.DataFrame({"time": series.time, **owners, "value": values, "row": values.index})
-        )
+        owners = {"location": location, "keyword": keyword} | dict(series.keys.astype(str))
+        columns = {"time": series.time, "value": values, "row": values.index}
+        frames.append(pd.DataFrame(columns | owners))
     return pd.concat(frames)
