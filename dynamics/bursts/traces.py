@@ -8,6 +8,7 @@ import numpy as np
 from spreadcast.core import limits
 from spreadcast.core.durations import DAY, HOUR, MINUTE, WEEK
 from spreadcast.core.errors import notices
+from spreadcast.dynamics.series import EVENT_STEPS, without_repeats
 from spreadcast.tables.series.columns import ID_NAMES
 from spreadcast.tables.series.reading import Series, joined, read_series
 from spreadcast.tables.series.strays import without_strays
@@ -15,7 +16,6 @@ from spreadcast.tables.series.totals import per_step
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.values.steps import Step, resolution
 
-_EVENT_STEPS = 60  # at most, in which a typical series of events is counted
 _ROUND_STEPS = MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 6 * HOUR, DAY, WEEK
 _SAMPLED_TRACES = 200  # whose gaps tell the step
 
@@ -54,7 +54,7 @@ def counting_step(times: np.ndarray, length: float, calendar: bool) -> Step:
     It is no finer than the times are written: bare dates, counted by the hour, would burst daily.
     """
     finest = resolution(np.sort(times), calendar)
-    least = max(length / _EVENT_STEPS, finest) or 1.0
+    least = max(length / EVENT_STEPS, finest) or 1.0
     if calendar:
         least = next((step for step in _ROUND_STEPS if step >= least), least)
     return Step(float(np.ceil(least / finest) * finest if finest else least), calendar)
@@ -79,16 +79,7 @@ def _traces(series: Series) -> Iterator[Trace]:
     names = list(series.values)
     values = series.values.to_numpy()
     for key, rows in series.groups():
-        is_repeat = series.time[rows[1:]] == series.time[rows[:-1]]
-        if is_repeat.any():
-            repeats = rows[1:][is_repeat]
-            if not np.array_equal(values[repeats], values[rows[:-1][is_repeat]], equal_nan=True):
-                raise series.error(
-                    "this time comes twice. For several series, give --id; to count the rows, "
-                    "--counts events.",
-                    repeats[0],
-                )
-            rows = rows[np.append(True, ~is_repeat)]
+        rows = without_repeats(series, rows, names)
         time = series.time[rows]
         for name, column in zip(names, values[rows].T, strict=True):
             known = ~np.isnan(column)

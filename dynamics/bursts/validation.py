@@ -28,43 +28,40 @@ def validate(
     margins : numpy.ndarray
         (target, the chosen model or the mean, lower or upper), from the errors of all blocks.
     """
-    position = np.arange(len(targets))
-    cuts = np.ceil(len(targets) * np.array([*_VALIDATION_SHARES, 1 - HELD_OUT_SHARE])).astype(int)
-    fold = np.random.default_rng(seed).permutation(len(targets)) % _FOLDS
-    splits = {
-        "cross_validated": [(fold != f, fold == f) for f in range(_FOLDS)],
-        "validation": [(position[:start], position[start:end]) for start, end in pairwise(cuts)],
-        "chronological": [(position[: cuts[-1]], position[cuts[-1] :])],
-    }
 
     def errors_of(model: str, known: np.ndarray, held_out: np.ndarray) -> np.ndarray:
         predicted = regress(model, rumors.take(known), targets[known], rumors.take(held_out), seed)
         return targets[held_out] - predicted
 
+    schemes = _splits(len(targets), seed)
     errors = {
-        (model, scheme): np.vstack([errors_of(model, *split) for split in splits[scheme]])
+        (model, scheme): np.vstack([errors_of(model, *split) for split in splits])
         for model in REGRESSORS
-        for scheme in splits
+        for scheme, splits in schemes.items()
     }
-    table = pd.DataFrame(
-        {"target": target, "model": model}
-        | {scheme: np.mean(errors[model, scheme][:, column] ** 2) for scheme in splits}
-        for column, target in enumerate(TARGETS)
-        for model in REGRESSORS
-    )
-    chosen = {
-        target: _choose({model: errors[model, "validation"][:, column] for model in REGRESSORS})
-        for column, target in enumerate(TARGETS)
-    }
-    ahead = {
-        model: np.vstack([errors[model, "validation"], errors[model, "chronological"]])
-        for model in REGRESSORS
-    }
-    margins = [
-        [conformal_margins(ahead[model][:, column]) for model in (chosen[target], "mean")]
-        for column, target in enumerate(TARGETS)
-    ]
-    return table, chosen, np.array(margins)
+    rows, chosen, margins = [], {}, []
+    for column, target in enumerate(TARGETS):
+        own = {key: both[:, column] for key, both in errors.items()}
+        for model in REGRESSORS:
+            scores = {scheme: np.mean(own[model, scheme] ** 2) for scheme in schemes}
+            rows.append({"target": target, "model": model, **scores})
+        chosen[target] = _choose({model: own[model, "validation"] ** 2 for model in REGRESSORS})
+        margins.append(
+            [
+                conformal_margins(np.append(own[model, "validation"], own[model, "chronological"]))
+                for model in (chosen[target], "mean")
+            ]
+        )
+    return pd.DataFrame(rows), chosen, np.array(margins)
+
+
+def _splits(count: int, seed: int) -> dict[str, list[tuple[np.ndarray, np.ndarray]]]:
+    """For each column of errors, its pairs of known and held-out rumors."""
+    cuts = np.ceil(count * np.array([*_VALIDATION_SHARES, 1 - HELD_OUT_SHARE, 1])).astype(int)
+    *blocks, latest = [(np.arange(start), np.arange(start, end)) for start, end in pairwise(cuts)]
+    fold = np.random.default_rng(seed).permutation(count) % _FOLDS
+    folds = [(fold != number, fold == number) for number in range(_FOLDS)]
+    return {"cross_validated": folds, "validation": blocks, "chronological": [latest]}
 
 
 def backtest_choice(errors: pd.DataFrame, chosen: dict[str, str]) -> Backtest:
@@ -76,11 +73,11 @@ def backtest_choice(errors: pd.DataFrame, chosen: dict[str, str]) -> Backtest:
     return Backtest(pd.concat([choice, table], ignore_index=True), comparison)
 
 
-def _choose(errors: dict[str, np.ndarray]) -> str:
+def _choose(losses: dict[str, np.ndarray]) -> str:
     """The model with the least squared error, if it beats the mean by a standard error.
 
     Among three models that know nothing, one usually beats the mean by luck.
     """
-    best = min(errors, key=lambda model: np.square(errors[model]).mean())
-    gains = np.square(errors["mean"]) - np.square(errors[best])
+    best = min(losses, key=lambda model: losses[model].mean())
+    gains = losses["mean"] - losses[best]
     return best if gains.mean() > gains.std(ddof=1) / np.sqrt(len(gains)) else "mean"

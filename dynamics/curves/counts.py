@@ -8,14 +8,11 @@ import pandas as pd
 
 from spreadcast.core.errors import InputError, notices
 from spreadcast.dynamics.curves.declaration import CompartmentModel
+from spreadcast.dynamics.series import EVENT_STEPS, without_repeats
 from spreadcast.tables.series.reading import Series
 from spreadcast.tables.series.shapes import deletable
 from spreadcast.tables.series.totals import CUMULATIVE, PER_STEP, kinds_of_counts, per_step
 from spreadcast.tables.values.steps import Step, resolution
-
-_EVENT_STEPS = 60  # at most, in which events are counted
-
-Labels = dict[str, str]  # a curve's id, and its series where each is fitted alone
 
 
 class Curve(NamedTuple):
@@ -35,8 +32,12 @@ class Curve(NamedTuple):
 
 def curves_of(
     series: Series, counts: str | None, model: CompartmentModel | None, start: float | None
-) -> Iterator[tuple[Labels, Curve | InputError]]:
-    """Each curve as running totals, or as a level for a model that observes one; or its fault."""
+) -> Iterator[tuple[dict[str, str], Curve | InputError]]:
+    """Each curve's labels, and the curve or its fault.
+
+    A curve is running totals, or a level for a model that observes one. Its labels are its id, and
+    its series where each is fitted alone.
+    """
     is_events = not series.values.shape[1]
     kinds = {}
     if model and not model.cumulative:
@@ -77,8 +78,7 @@ def curves_of(
 def _counts(
     series: Series, rows: np.ndarray, columns: list[str], kinds: dict[str, str]
 ) -> tuple[np.ndarray, pd.DataFrame]:
-    values = series.values[columns].iloc[rows]
-    is_known = values.notna().any(axis=1).to_numpy()
+    is_known = series.values[columns].iloc[rows].notna().any(axis=1).to_numpy()
     if not is_known.any():
         raise InputError(f"{columns[0]!r} has no values.")
     added = [name for name in columns if kinds.get(name) == PER_STEP]
@@ -87,11 +87,20 @@ def _counts(
         time = series.time[rows]
         known = time[is_known]
         is_known = is_known | ((known[0] < time) & (time < known[-1]) & ~np.isin(time, known))
-    values = values[is_known]
-    values = values[~values.assign(_=series.time[values.index]).duplicated()]
-    _check_counts(
-        series, values, added, [name for name in columns if kinds.get(name) == CUMULATIVE]
+    rows = without_repeats(series, rows[is_known], columns)
+    values = series.values[columns].iloc[rows]
+    # A step's net count is negative where more was deleted than added.
+    levels = values.assign(**dict(values[added].cumsum()))
+    negative = ((values < -deletable(levels.clip(lower=0))) | (levels < 0)).any(axis=1)
+    if negative.any():
+        raise series.error("a count is negative.", negative.idxmax())
+    totals = values[[name for name in columns if kinds.get(name) == CUMULATIVE]].ffill().to_numpy()
+    falls = (-np.diff(totals, axis=0, prepend=0) > deletable(np.fmax.accumulate(totals))).any(
+        axis=1
     )
+    if falls.any():
+        cause = "the cumulative count falls here. Mend the row, or give --counts per-step."
+        raise series.error(cause, rows[falls.argmax()])
     for name in added:
         bridged = values[name].interpolate(limit_area="inside")
         if (gaps := values[name].isna() & bridged.notna()).any():
@@ -99,38 +108,17 @@ def _counts(
                 f"{series.place_of(gaps.idxmax())}: {name!r} has no count here. Such steps are "
                 f"bridged from their neighbours: {gaps.sum():,}."
             )
-        values[name] = bridged.cumsum()
-    return series.time[values.index], values
-
-
-def _check_counts(
-    series: Series, values: pd.DataFrame, added: list[str], totals: list[str]
-) -> None:
-    """Refuse the first faulty row. `added` names the counts per step, and `totals` the totals."""
-    repeats = np.diff(series.time[values.index], prepend=-np.inf) == 0
-    # A step's net count is negative where more was deleted than added.
-    levels = values.assign(**{name: values[name].cumsum() for name in added})
-    negative = (values < -deletable(levels.clip(lower=0))) | (levels < 0)
-    running = values[totals].ffill().to_numpy()
-    falls = -np.diff(running, axis=0, prepend=0) > deletable(np.fmax.accumulate(running))
-    faults = {
-        "this time comes twice. For several curves, give --id; to count the rows, "
-        "--counts events.": repeats,
-        "a count is negative.": negative.any(axis=1),
-        "the cumulative count falls here. Mend the row, or give --counts per-step.": falls.any(1),
-    }
-    for cause, found in faults.items():
-        if found.any():
-            raise series.error(cause, values.index[found.argmax()])
+        levels[name] = bridged.cumsum()
+    return series.time[rows], levels
 
 
 def _binned(events: np.ndarray, calendar: bool) -> tuple[np.ndarray, pd.DataFrame]:
     """The running count of sorted events, in steps no finer than their times are written."""
     finest = resolution(events, calendar)
-    steps = min(_EVENT_STEPS, round(np.ptp(events) / finest)) if finest else _EVENT_STEPS
+    steps = min(EVENT_STEPS, round(np.ptp(events) / finest)) if finest else EVENT_STEPS
     time = np.unique(np.linspace(events[0], events[-1], steps + 1))
     # A clock change moves a day's events by an hour.
-    slack = finest / 10 if steps < _EVENT_STEPS else 0
+    slack = finest / 10 if steps < EVENT_STEPS else 0
     return time, pd.DataFrame(
         {"count": np.searchsorted(events, time + slack, "right")}, dtype=float
     )
