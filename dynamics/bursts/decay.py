@@ -52,7 +52,8 @@ def fit_decay(t: np.ndarray, y: np.ndarray) -> tuple[float, float, float]:
         other = high - _GOLDEN * (high - low)
         other_error = _linear_part(t, y, -np.exp(other))[0]
         if other_error < error:
-            high, inner, error = inner, other, other_error
+            high, inner = inner, other
+            error = other_error
         else:
             low, high = high, other
     _, height, base = _linear_part(t, y, -np.exp(inner))

@@ -40,9 +40,10 @@ def _sorted(values: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _level_and_noise(t: np.ndarray, y: np.ndarray, peak: int) -> tuple[float, float]:
-    near = y[max(0, peak - _SURROUNDINGS) : peak + _SURROUNDINGS + 1]
-    ordered = _sorted(near)
+def _level_and_noise(
+    t: np.ndarray, y: np.ndarray, peak: int, near: np.ndarray, ordered: np.ndarray
+) -> tuple[float, float]:
+    """`near` holds the values around a peak, and `ordered` the same by size."""
     last = len(near) - 1
     # The lower part of the values gives the noise, since outbreaks only add to the upper.
     spread = ordered[int(0.55 * last)] - ordered[int(0.05 * last)]
@@ -59,15 +60,13 @@ def _level_and_noise(t: np.ndarray, y: np.ndarray, peak: int) -> tuple[float, fl
 
 
 @kernel
-def _is_beyond_chance(y: np.ndarray, peak: int, level: float) -> bool:
-    """Whether a count, or the sum of four around it, is too large for a Poisson process."""
-    low = max(0, peak - _SURROUNDINGS)
-    high = min(len(y), peak + _SURROUNDINGS + 1)
-    rest = y[low : max(low, peak - 2)].sum() + y[peak + 5 : high].sum()
-    trimmed = _sorted(y[low:high])[: int(0.9 * (high - low)) + 1].mean()
-    mean = min(max(rest, 0.5) / max(high - low - 7, 1), max(trimmed, level) + 0.3)
-    four = y[max(0, peak - 1) : peak + 3].sum()
-    return min(_poisson_tail(y[peak], mean), _poisson_tail(four, 4 * mean)) * len(y) < _FALSE_ALARMS
+def _chance(near: np.ndarray, ordered: np.ndarray, peak: int, level: float) -> float:
+    """Of a count as large as `near[peak]`, or as the sum of four there, in a Poisson process."""
+    rest = near[: max(0, peak - 2)].sum() + near[peak + 5 :].sum()
+    trimmed = ordered[: int(0.9 * len(near)) + 1].mean()
+    mean = min(max(rest, 0.5) / max(len(near) - 7, 1), max(trimmed, level) + 0.3)
+    four = near[max(0, peak - 1) : peak + 3].sum()
+    return min(_poisson_tail(near[peak], mean), _poisson_tail(four, 4 * mean))
 
 
 @kernel(inline="always")
@@ -101,12 +100,15 @@ def find_outbreaks(t: np.ndarray, y: np.ndarray) -> np.ndarray:
         prominence = _prominence(y, peak, lowest)
         if prominence <= _LEAST_RISE / 2 * abs(height):
             continue
-        level, noise = _level_and_noise(t, y, peak)
+        first = max(0, peak - _SURROUNDINGS)
+        near = y[first : peak + _SURROUNDINGS + 1]
+        ordered = _sorted(near)
+        level, noise = _level_and_noise(t, y, peak, near, ordered)
         rise = height - level
         least_rise = max(_SIGMAS * noise, _LEAST_RISE * abs(level))
         if rise <= least_rise or prominence <= max(least_rise, 0.7 * rise):
             continue
-        if is_counts and not _is_beyond_chance(y, peak, level):
+        if is_counts and _chance(near, ordered, peak - first, level) * len(y) >= _FALSE_ALARMS:
             continue
         raised = level + max(least_rise / 2, 0.1 * rise)
         onset = peak

@@ -115,7 +115,5 @@ def _outputs(
             max_length=_MOST_TOKENS,
             return_tensors="pt",
         )
-        yield (
-            model(**tokens)[0].float().numpy(),
-            tokens["attention_mask"][..., None].float().numpy(),
-        )
+        mask = tokens["attention_mask"][..., None]
+        yield model(**tokens)[0].float().numpy(), mask.float().numpy()

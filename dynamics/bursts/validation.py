@@ -46,12 +46,11 @@ def validate(
             scores = {scheme: np.mean(own[model, scheme] ** 2) for scheme in schemes}
             rows.append({"target": target, "model": model, **scores})
         chosen[target] = _choose({model: own[model, "validation"] ** 2 for model in REGRESSORS})
-        margins.append(
-            [
-                conformal_margins(np.append(own[model, "validation"], own[model, "chronological"]))
-                for model in (chosen[target], "mean")
-            ]
-        )
+        ahead = [
+            np.append(own[model, "validation"], own[model, "chronological"])
+            for model in (chosen[target], "mean")
+        ]
+        margins.append(list(map(conformal_margins, ahead)))
     return pd.DataFrame(rows), chosen, np.array(margins)
 
 

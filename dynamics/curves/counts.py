@@ -95,12 +95,10 @@ def _counts(
     if negative.any():
         raise series.error("a count is negative.", negative.idxmax())
     totals = values[[name for name in columns if kinds.get(name) == CUMULATIVE]].ffill().to_numpy()
-    falls = (-np.diff(totals, axis=0, prepend=0) > deletable(np.fmax.accumulate(totals))).any(
-        axis=1
-    )
+    falls = -np.diff(totals, axis=0, prepend=0) > deletable(np.fmax.accumulate(totals))
     if falls.any():
         cause = "the cumulative count falls here. Mend the row, or give --counts per-step."
-        raise series.error(cause, rows[falls.argmax()])
+        raise series.error(cause, rows[falls.any(axis=1).argmax()])
     for name in added:
         bridged = values[name].interpolate(limit_area="inside")
         if (gaps := values[name].isna() & bridged.notna()).any():
@@ -119,6 +117,5 @@ def _binned(events: np.ndarray, calendar: bool) -> tuple[np.ndarray, pd.DataFram
     time = np.unique(np.linspace(events[0], events[-1], steps + 1))
     # A clock change moves a day's events by an hour.
     slack = finest / 10 if steps < EVENT_STEPS else 0
-    return time, pd.DataFrame(
-        {"count": np.searchsorted(events, time + slack, "right")}, dtype=float
-    )
+    counts = np.searchsorted(events, time + slack, "right")
+    return time, pd.DataFrame({"count": counts}, dtype=float)

@@ -93,7 +93,6 @@ class CompartmentModel(Stored):
     @cached_property
     def _system(self) -> tuple[System, list[str]]:
         rows = {name: row for row, name in enumerate([*self.states, *GATES])}
-        one = len(rows)  # the row of the constant 1, which pads a term's factors
         coefficients: list[str] = []
         factors, effects = [], []
         for change, amount in self.changes:
@@ -101,9 +100,8 @@ class CompartmentModel(Stored):
                 if len(states) > MOST_FACTORS:
                     raise InputError(f"{amount!r} multiplies more than {MOST_FACTORS} states.")
                 effects += [(len(coefficients), rows[name], sign) for name, sign in change.items()]
-                factors.append(
-                    [rows[name] for name in states] + [one] * (MOST_FACTORS - len(states))
-                )
+                padding = [len(rows)] * (MOST_FACTORS - len(states))  # the row of the constant 1
+                factors.append([rows[name] for name in states] + padding)
                 coefficients.append(coefficient)
         return System(np.array(factors), np.array(effects)), coefficients
 

@@ -71,9 +71,8 @@ def _backtest(
         true = (data.observed[seen:] - base).clip(0)
         later = np.log((growth + floor) / (true + floor))[:, len(true) // 2 :]
         errors = np.hstack([errors, later.reshape(len(problems), -1)])
-        for name, end in zip(
-            names, [*(base + growth[:, -1]), data.observed[seen - 1]], strict=True
-        ):
+        ends = [*(base + growth[:, -1]), data.observed[seen - 1]]
+        for name, end in zip(names, ends, strict=True):
             rows.append((name, seen, abs(end.sum() - last) / max(last, floor)))
     return errors[:, np.isfinite(errors).all(axis=0)], rows
 

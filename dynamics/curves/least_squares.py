@@ -67,9 +67,8 @@ def minimise(
             points, values, cost, damping, stalled = (each[kept] for each in by_start)
         tried, new_values = points, values
         for caution in (1, 1e3, 1e2):
-            tried = _step(
-                tried, new_values, np.minimum(caution * damping, damping.clip(1e-3)), bounds
-            )
+            braking = np.minimum(caution * damping, np.maximum(damping, 1e-3))
+            tried = _step(tried, new_values, braking, bounds)
             new_values, new_cost = measure(tried)
             better = new_cost < cost
             if better.any():
@@ -101,4 +100,4 @@ def _step(
     diagonal += damping[:, None] * diagonal.sum(axis=1, keepdims=True) / len(lower) + 1e-300
     step = np.linalg.solve(curvature, gradient)[..., 0]
     step /= np.maximum(1, np.abs(step).max(axis=1, keepdims=True) / _LONGEST_STEP)
-    return (points - step).clip(lower, upper)
+    return np.minimum(np.maximum(points - step, lower), upper)  # quicker than clip

@@ -85,9 +85,8 @@ class _Losses:
             change |= {state: change[state] + sign * flow for state, sign in effect.items()}
         wanted = xp.stack([*change.values()], -1) * problem.times[-1] / (floor * xp.cosh(outputs))
         first = [(evaluate(text, values) + zero)[..., 0] for text in model.states.values()]
-        predicted = xp.stack(model.observe(values, named), -1)[
-            ..., self.seen_rows, self.seen_series
-        ]
+        series = xp.stack(model.observe(values, named), -1)
+        predicted = series[..., self.seen_rows, self.seen_series]
         parts = (
             _DATA_GAIN * (predicted - wrap(self.seen_values)) / problem.scale,
             (slopes - wanted).reshape(*slopes.shape[:-2], -1),
@@ -192,11 +191,9 @@ def _whitened(network: _Network) -> tuple[np.ndarray, np.ndarray]:
     one = np.ones_like(value[..., :1])
     basis, strengths, turn = np.linalg.svd(np.dstack([value, one]), full_matrices=False)
     rank = (strengths.min(axis=0) > 1e-10 * strengths.max()).sum()
-    slope = (
-        np.dstack([slope, 0 * one]) @ turn.swapaxes(1, 2)[..., :rank] / strengths[:, None, :rank]
-    )
+    slope = np.dstack([slope, 0 * one]) @ turn.swapaxes(1, 2)[..., :rank]
     gain = value.shape[1] ** 0.5
-    return basis[..., :rank] * gain, slope * gain
+    return basis[..., :rank] * gain, slope / strengths[:, None, :rank] * gain
 
 
 def _polish(network: _Network, losses: _Losses, point: np.ndarray) -> tuple[np.ndarray, float]:

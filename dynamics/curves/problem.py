@@ -64,9 +64,8 @@ class Problem:
     def _units(self) -> dict[str, float]:
         span = self.times[-1]
         total = self.scale if self.model.cumulative else 4 * self.scale
-        given = [
-            size for name, size in self.fixed.items() if self.model.parameters[name] == "count"
-        ]
+        kinds = self.model.parameters
+        given = [value for name, value in self.fixed.items() if kinds[name] == "count"]
         total = max(given, default=0) or total
         # A switch is first looked for where the last series wakes.
         last = self.observed[:, -1]

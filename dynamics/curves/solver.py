@@ -78,8 +78,9 @@ class Fit:
 def screened_starts(problem: Problem, count: int, seed: int) -> np.ndarray:
     """The random points whose curves lie closest to the data, best first."""
     _check_fittable(problem)
-    shape = _DRAWS_PER_START * count, 1, len(problem.free)
-    points = np.random.default_rng(seed).uniform(*problem.start_range, shape)
+    low, high = problem.start_range
+    shape = _DRAWS_PER_START * count, 1, len(low)
+    points = np.random.default_rng(seed).uniform(low, high, shape)
     cost = np.square(problem.residuals(points, tolerance=1e-3)).sum(axis=(1, 2))
     return points[np.argsort(cost, kind="stable")[:count], 0]
 

@@ -122,15 +122,14 @@ class Pooled:
         if self.trees:
             size = recent_size(values, self.period)
             by_series = np.tile(_series_features(values, self.period, size), (horizon, 1))
-            by_step = np.vstack(_step_features(values, horizon, self.period, size))
+            by_step = np.concatenate(_step_features(values, horizon, self.period, size))
             change = self.trees.predict(np.hstack([by_series, by_step])) / _TARGET_GAIN
             estimate += change.reshape(estimate.shape) * size
         # Series share their shocks, so the trees can take one past event for a rule. They may
         # leave the range of the simple forecasts by half its width, and no further.
-        rules = [
-            rule(values, horizon, self.period) for rule in (simple.drift, simple.level_and_season)
-        ]
-        low = np.minimum(np.min(rules, axis=0), now)
-        high = np.maximum(np.max(rules, axis=0), now)
+        drift = simple.drift(values, horizon, self.period)
+        seasonal = simple.level_and_season(values, horizon, self.period)
+        low = np.minimum(np.minimum(drift, seasonal), now)
+        high = np.maximum(np.maximum(drift, seasonal), now)
         slack = (high - low) / 2
         return estimate.clip((low - slack).clip(0), high + slack)
