@@ -32,7 +32,7 @@ def _sorted(values: np.ndarray) -> np.ndarray:
     """By insertion. On so few values it is as quick as NumPy's sort, which is slow to compile."""
     ordered = np.empty(len(values))
     for place, value in enumerate(values):
-        while place and ordered[place - 1] > value:
+        while place > 0 and ordered[place - 1] > value:
             ordered[place] = ordered[place - 1]
             place -= 1
         ordered[place] = value
@@ -69,7 +69,7 @@ def _chance(near: np.ndarray, ordered: np.ndarray, peak: int, level: float) -> f
     return min(_poisson_tail(near[peak], mean), _poisson_tail(four, 4 * mean))
 
 
-@kernel(inline="always")
+@kernel
 def _prominence(y: np.ndarray, peak: int, lowest: float) -> float:
     """How far the series falls between a peak and a higher one nearby, or else to `lowest`."""
     height = y[peak]
