@@ -13,7 +13,7 @@ from spreadcast import read_events
 from spreadcast.features.links.indexes import Indexer
 from spreadcast.features.node2vec import checkpoints
 from spreadcast.graphs.schedule import make_schedule
-from spreadcast.models.links.evaluation import answer_span, decide, measure
+from spreadcast.models.links.evaluation import measure_scores, score_test_pairs, with_decisions
 from spreadcast.models.links.fitting import fit_scorer
 from spreadcast.models.links.settings import LinkSettings
 
@@ -36,8 +36,10 @@ if __name__ == "__main__":
         began, chosen = time.perf_counter(), replace(settings, examples=int(examples * budget))
         scorer, _ = fit_scorer(features[walks], chosen, *schedule.part("validation"))
         training = time.perf_counter() - began
-        test = answer_span(scorer, *schedule.part("test"), features[walks], 0)
-        scores = measure(decide(test, test).query("negatives == 'random'"), "spreadcast", 0)
+        test = score_test_pairs(scorer, *schedule.part("test"), features[walks], 0)
+        scores = measure_scores(
+            with_decisions(test, test).query("negatives == 'random'"), "spreadcast", 0
+        )
         print(
             f"| {chosen.examples:,} | {walks * steps:,} | {walking + training:.0f} s | "
             f"{scores['auc']:.4f} | {scores['mrr']:.4f} |",

@@ -51,7 +51,7 @@ class ArrayCache:
     def get(self, name: str, build: Builder) -> list[Any]:
         return self.get_all({name: build})[0]
 
-    def get_all(self, builders: dict[str, Builder], jobs: int | None = None) -> list[list[Any]]:
+    def get_all(self, builders: dict[str, Builder]) -> list[list[Any]]:
         """Missing groups are built side by side, on the cluster's workers if there are any."""
         found = {name: self.find(name) for name in builders}
         missing = [name for name, arrays in found.items() if arrays is None]
@@ -63,7 +63,7 @@ class ArrayCache:
             found[missing[0]] = on_a_worker(build)(missing[0])
         else:
             share_out = distribute if self.folder else in_parallel
-            found |= zip(missing, share_out(build, missing, jobs), strict=True)
+            found |= zip(missing, share_out(build, missing), strict=True)
         return [arrays or [] for arrays in found.values()]
 
     def find(self, name: str) -> list[Any] | None:

@@ -17,11 +17,28 @@ from spreadcast.core.extras import import_extra
 from spreadcast.core.mapping import pack, unpack
 from spreadcast.core.parallel import Item, Result, cluster_in_use, on_a_worker
 
-_CONNECT_SECONDS, _POLL_SECONDS, _WORKERLESS_SECONDS = 4, 5, 600
+_CONNECT_SECONDS = 4
+_POLL_SECONDS = 5
+_WORKERLESS_SECONDS = 600
 
 
 class Cluster:
-    """Inside `with Cluster(address):`, sharded work runs on that Dask scheduler's workers."""
+    """Run sharded work on a Dask cluster, inside a `with` block. It needs the extra `cluster`.
+
+    Parameters
+    ----------
+    address
+        The scheduler's, such as "tcp://host:8786".
+
+    Examples
+    --------
+    >>> import distributed, networkx, spreadcast
+    >>> model = spreadcast.Contagion(probability=1).fit(networkx.path_graph(3))
+    >>> with distributed.LocalCluster(processes=False, dashboard_address=None) as dask:
+    ...     with spreadcast.Cluster(dask.scheduler_address):
+    ...         model.simulate([0]).reach.item()
+    3.0
+    """
 
     def __init__(self, address: str) -> None:
         self.address = address
@@ -45,6 +62,7 @@ class Cluster:
         self._client.close()
 
     def threads(self) -> int:
+        """How many tasks the workers can run at once."""
         return int(sum(self._client.nthreads().values()))
 
     def map(self, work: Callable[[Item], Result], items: list[Item]) -> Iterator[Result]:

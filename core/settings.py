@@ -1,5 +1,6 @@
 """Settings are frozen dataclasses whose fields carry their help text and their valid values."""
 
+from collections.abc import Collection
 from dataclasses import Field, dataclass, field, fields
 from datetime import timedelta
 from math import inf
@@ -20,7 +21,7 @@ def setting(
     least: float | None = None,
     above: float | None = None,
     most: float | None = None,
-    choices: tuple[str, ...] = (),
+    choices: Collection[str] = (),
 ) -> Any:
     rules = {"help": help, "least": least, "above": above, "most": most, "choices": choices}
     return field(default=default, metadata=rules)

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from spreadcast.core.errors import InputError
 from spreadcast.core.parallel import distribute, shards
@@ -22,14 +23,28 @@ from spreadcast.graphs.schedule import Schedule
 from spreadcast.graphs.snapshots import Snapshot, snapshot
 from spreadcast.graphs.temporal import TemporalGraph
 
-_DAMPING, _PAGERANK_ROUNDS = 0.85, 100
+_DAMPING = 0.85
+_PAGERANK_ROUNDS = 100
 _NEGLIGIBLE_WEIGHT = 1e-9
 _SERIES_SHARDS = 64
 
 
 def renyi_entropy(weights: Sequence[float], alpha: float) -> float:
-    """The entropy of order α of weights, normalised to sum to one.
+    """Compute the Rényi entropy of some weights, in nats.
 
+    Parameters
+    ----------
+    weights
+        Numbers of at least 0. They are normalised to sum to one.
+    alpha
+        The order. 1 gives Shannon's entropy, and infinity the min-entropy.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
     >>> round(renyi_entropy([1, 2, 5], alpha=0.6), 6)
     0.974562
     """
@@ -69,8 +84,6 @@ def local_entropy(graph: Snapshot, settings: EntropySettings) -> np.ndarray:
 
 
 def pagerank(graph: Snapshot) -> np.ndarray:
-    from scipy.sparse import csr_array
-
     count = len(graph.nodes)
     steps = csr_array(
         (1 / graph.degree[graph.neighbours], graph.neighbours, graph.start), (count,) * 2
@@ -100,7 +113,9 @@ class EntropyHistory:
     """Entropy as of any time, over full windows that end at or before it."""
 
     def __init__(self, graph: TemporalGraph, schedule: Schedule, settings: EntropySettings) -> None:
-        self.graph, self.schedule, self.settings = graph, schedule, EntropySettings.of(settings)
+        self.graph = graph
+        self.schedule = schedule
+        self.settings = EntropySettings.of(settings)
         self.forget()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -111,17 +126,17 @@ class EntropyHistory:
         self._windows: dict[tuple[int, int], tuple[np.ndarray, np.ndarray, float]] = {}
         self._last_asked: tuple[float, NodeEntropy] | None = None
 
-    def as_of(self, nodes: np.ndarray, time: float) -> NodeEntropy:
+    def as_of(self, nodes: np.ndarray, as_of: float) -> NodeEntropy:
         asked = self._last_asked
-        if asked is None or asked[0] != time:
-            asked = self._last_asked = time, self._of_every_node(time)
+        if asked is None or asked[0] != as_of:
+            asked = self._last_asked = as_of, self._of_every_node(as_of)
         latest, weighted, dtwre = asked[1]
         return NodeEntropy(latest[nodes], weighted[nodes], dtwre)
 
-    def _of_every_node(self, time: float) -> NodeEntropy:
+    def _of_every_node(self, as_of: float) -> NodeEntropy:
         decay, stride = self.settings.decay, self.schedule.stride
-        reach = min(-np.log(_NEGLIGIBLE_WEIGHT) / decay, (time - self.schedule.start) / stride)
-        ends = time - stride * np.arange(max(1, np.ceil(reach)))
+        reach = min(-np.log(_NEGLIGIBLE_WEIGHT) / decay, (as_of - self.schedule.start) / stride)
+        ends = as_of - stride * np.arange(max(1, np.ceil(reach)))
         lows, highs = np.searchsorted(self.graph.time, [ends - self.schedule.window, ends])
         latest, weighted = np.zeros((2, len(self.graph.ids)))
         dtwre = 0.0

@@ -12,10 +12,15 @@ from spreadcast.core.array_cache import read_only
 from spreadcast.core.kernels import kernel
 
 TIMING = ("count", "last", "previous", "first", "season")
+_COUNT, _LAST, _PREVIOUS, _FIRST, _SEASON = range(len(TIMING))
+_CLOSENESS_GAIN = 100
+_LEAST_AGE = 1e-4  # in windows
+_LONGEST_DECAY = 20  # in time scales; anything older counts as 0
 _SUM_GAIN = 10.0  # keeps small sums apart after log1p
 # Sums are most of the index. In a log this long they take 16 bits, in logs, good to 0.04%.
 COMPACT_EVENTS = 5_000_000
-_LEVELS_AN_OCTAVE, _OCTAVES = 1024, 32
+_LEVELS_AN_OCTAVE = 1024
+_OCTAVES = 32  # on each side of 1
 
 
 class Streams(NamedTuple):
@@ -85,16 +90,16 @@ def _of_level(level: int) -> float:
 
 @kernel(inline="always")
 def _decay(exponent: float) -> float:
-    return np.exp(-exponent) if exponent < 20 else 0.0
+    return np.exp(-exponent) if exponent < _LONGEST_DECAY else 0.0
 
 
 @kernel
-def first_not_before(time: np.ndarray, low: int, high: int, moment: float) -> int:
-    if low < high and time[high - 1] < moment:
+def first_not_before(time: np.ndarray, low: int, high: int, as_of: float) -> int:
+    if low < high and time[high - 1] < as_of:
         return high
     while low < high:
         middle = (low + high) >> 1
-        if time[middle] < moment:
+        if time[middle] < as_of:
             low = middle + 1
         else:
             high = middle
@@ -104,18 +109,18 @@ def first_not_before(time: np.ndarray, low: int, high: int, moment: float) -> in
 @kernel(inline="always")
 def _closeness(age: float, window: float) -> float:
     """Falls from 10^6 at once to 100 after a window. Something that never happened has 0."""
-    return 100 / (age / window + 1e-4)
+    return _CLOSENESS_GAIN / (age / window + _LEAST_AGE)
 
 
 def age_of(closeness: np.ndarray, window: float) -> np.ndarray:
-    return (100 / closeness - 1e-4) * window
+    return (_CLOSENESS_GAIN / closeness - _LEAST_AGE) * window
 
 
 @kernel
 def read_streams(
-    streams: Streams, keys: np.ndarray, moments: np.ndarray, window: float, period: float
+    streams: Streams, keys: np.ndarray, times: np.ndarray, window: float, period: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each key as of its moment, the channels and then TIMING; and its last event's time.
+    """For each key as of its time, the channels and then TIMING; and its last event's time.
 
     A key of -1 has no events. "season" counts the events in the same window one period ago.
     """
@@ -126,24 +131,25 @@ def read_streams(
     for i, key in enumerate(keys):
         if key < 0:
             continue
-        low, moment = start[key], moments[i]
-        end = first_not_before(time, low, start[key + 1], moment)
+        low = start[key]
+        as_of = times[i]
+        end = first_not_before(time, low, start[key + 1], as_of)
         if end == low:
             continue
         last_times[i] = time[end - 1]
-        age = moment - time[end - 1]
+        age = as_of - time[end - 1]
         for c in range(channels):
             total = _of_level(sums[end - 1, c]) if sums.itemsize == 2 else sums[end - 1, c]
             values[i, c] = _SUM_GAIN * total * _decay(age * rates[c])
-        values[i, channels] = end - low
-        values[i, channels + 1] = _closeness(age, window)
+        values[i, channels + _COUNT] = end - low
+        values[i, channels + _LAST] = _closeness(age, window)
         earlier = first_not_before(time, low, end, time[end - 1])
         if earlier > low:
-            values[i, channels + 2] = _closeness(moment - time[earlier - 1], window)
-        values[i, channels + 3] = (moment - time[low]) / window
-        season = first_not_before(time, low, end, moment - period)
-        after = first_not_before(time, season, end, moment - period + window)
-        values[i, channels + 4] = after - season
+            values[i, channels + _PREVIOUS] = _closeness(as_of - time[earlier - 1], window)
+        values[i, channels + _FIRST] = (as_of - time[low]) / window
+        season = first_not_before(time, low, end, as_of - period)
+        after = first_not_before(time, season, end, as_of - period + window)
+        values[i, channels + _SEASON] = after - season
     return values, last_times
 
 
@@ -157,6 +163,6 @@ def count_between(
         if after[i] > -np.inf:
             low, high = streams.start[key], streams.start[key + 1]
             high = first_not_before(streams.time, low, high, before[i])
-            moment = np.nextafter(after[i], np.inf)
-            counts[i] = high - first_not_before(streams.time, low, high, moment)
+            just_after = np.nextafter(after[i], np.inf)
+            counts[i] = high - first_not_before(streams.time, low, high, just_after)
     return counts

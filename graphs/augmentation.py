@@ -10,7 +10,8 @@ from spreadcast.graphs.pairs import PairIndex, distinct, pair_keys, split_keys
 from spreadcast.graphs.schedule import Schedule
 from spreadcast.graphs.temporal import TemporalGraph
 
-_ADDED, _DROPPED = 0.05, 0.02
+_ADDED = 0.05
+_DROPPED = 0.02
 
 
 def augmented(pairs: PairIndex, schedule: Schedule, end: float, seed: int) -> TemporalGraph:

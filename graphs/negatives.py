@@ -1,4 +1,4 @@
-"""Drawing pairs that are not linked, from what is known at a forecast's origin."""
+"""Drawing pairs that are not linked, from what is known at a forecast's as-of time."""
 
 from collections.abc import Callable
 
@@ -16,6 +16,11 @@ from spreadcast.graphs.pairs import (
 _RECENT_EVENTS = (200, 200_000)
 _RECENT_WINDOWS = 3
 _ROUNDS = 12
+# The kinds of draw: any-any, active-any, any-active, active-active, a past pair, a recent pair.
+_HARD_SHARES = np.array([0.15, 0.15, 0.1, 0.2, 0.15, 0.25])
+_RANDOM_SHARES = np.array([1.0, 0, 0, 0, 0, 0])
+_PAST_PAIR, _RECENT_PAIR = 4, 5
+_REVERSED_SHARE = 0.25  # of the past and recent pairs
 
 
 def draw_unlinked(
@@ -46,19 +51,22 @@ class Proposal:
     Each end is any known node or a recently active one; or the pair is an old or a recent one.
     """
 
-    def __init__(self, pairs: PairIndex, time: float, window: float, hard: bool) -> None:
-        self.pairs, self.time = pairs, time
-        self.sources, self.targets = pairs.pools(time)
-        self.two_way = not pairs.is_bipartite(time)
-        self.past = pairs.past(time)
-        begin, end = np.searchsorted(pairs.time, [time - _RECENT_WINDOWS * window, time])
+    def __init__(self, pairs: PairIndex, as_of: float, window: float, hard: bool) -> None:
+        self.pairs = pairs
+        self.as_of = as_of
+        self.sources, self.targets = pairs.pools(as_of)
+        self.past = pairs.past(as_of)
+        begin, end = np.searchsorted(pairs.time, [as_of - _RECENT_WINDOWS * window, as_of])
         events = slice(max(0, end - np.clip(end - begin, *_RECENT_EVENTS)), end)
         self.recent = distinct(pair_keys(pairs.source[events], pairs.target[events]))
         ends = split_keys(self.recent)
-        self.active = [np.sort(np.concatenate(ends))] * 2 if self.two_way else [*map(np.sort, ends)]
-        self.reversed_share = 0.25 * self.two_way
-        # any-any, active-any, any-active, active-active, past pair, recent pair
-        self.shares = np.array([0.15, 0.15, 0.1, 0.2, 0.15, 0.25] if hard else [1.0, 0, 0, 0, 0, 0])
+        if pairs.is_bipartite(as_of):
+            self.active = [np.sort(end) for end in ends]
+            self.reversed_share = 0.0
+        else:
+            self.active = [np.sort(np.concatenate(ends))] * 2
+            self.reversed_share = _REVERSED_SHARE
+        self.shares = _HARD_SHARES if hard else _RANDOM_SHARES
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
         counts = rng.multinomial(count, self.shares)
@@ -66,7 +74,9 @@ class Proposal:
             (s, t) for t in (self.targets, self.active[1]) for s in (self.sources, self.active[0])
         ]
         apart = [random_pairs(s, t, n, rng) for (s, t), n in zip(ends, counts, strict=False)]
-        known = np.append(rng.choice(self.past, counts[4]), rng.choice(self.recent, counts[5]))
+        known = np.append(
+            rng.choice(self.past, counts[_PAST_PAIR]), rng.choice(self.recent, counts[_RECENT_PAIR])
+        )
         flip = rng.random(len(known)) < self.reversed_share
         known[flip] = reverse_keys(known[flip])
         return self.pairs.canonical(np.concatenate([*apart, known]))
@@ -89,7 +99,9 @@ class Proposal:
             chance += share * part
         flip = self.reversed_share
         for weight, pair in ((1 - flip, keys), (flip, reverse_keys(keys))):
-            past = self.pairs.seen_before(pair, self.time) / len(self.past)
+            past = self.pairs.seen_before(pair, self.as_of) / len(self.past)
             recent = (positions(self.recent, pair) >= 0) / len(self.recent)
-            chance = chance + weight * (self.shares[4] * past + self.shares[5] * recent)
+            chance = chance + weight * (
+                self.shares[_PAST_PAIR] * past + self.shares[_RECENT_PAIR] * recent
+            )
         return chance

@@ -64,33 +64,35 @@ class PairIndex:
         keys = pair_keys(self.graph.source[events], self.graph.target[events])
         return distinct(self.canonical(keys))
 
-    def seen_before(self, keys: np.ndarray, time: float) -> np.ndarray:
+    def seen_before(self, keys: np.ndarray, as_of: float) -> np.ndarray:
         found = positions(self.keys, keys)
-        return (found >= 0) & (self.first_time[found] < time)
+        return (found >= 0) & (self.first_time[found] < as_of)
 
-    def past(self, time: float) -> np.ndarray:
-        """The pairs linked before `time`, in order of their first event."""
+    def past(self, as_of: float) -> np.ndarray:
+        """The pairs linked before `as_of`, in order of their first event."""
         keys, times = self._by_arrival
-        return keys[: np.searchsorted(times, time)]
+        return keys[: np.searchsorted(times, as_of)]
 
-    def is_bipartite(self, time: float) -> bool:
-        """Whether, before `time`, no node has been both a source and a target."""
-        return bool(time <= self._first_mixed_role)
+    def is_bipartite(self, as_of: float) -> bool:
+        """Whether, before `as_of`, no node has been both a source and a target."""
+        return bool(as_of <= self._first_mixed_role)
 
-    def pools(self, time: float) -> tuple[np.ndarray, np.ndarray]:
-        """The nodes known before `time` that can be sources, and those that can be targets."""
-        if not self.is_bipartite(time):
-            return (self._all_nodes[: self.graph.nodes_before(time)],) * 2
-        sources, targets = (np.flatnonzero(first < time) for first in self._first_in_role)
+    def pools(self, as_of: float) -> tuple[np.ndarray, np.ndarray]:
+        """The nodes known before `as_of` that can be sources, and those that can be targets."""
+        if not self.is_bipartite(as_of):
+            return (self._all_nodes[: self.graph.nodes_before(as_of)],) * 2
+        sources, targets = (np.flatnonzero(first < as_of) for first in self._first_in_role)
         return sources.astype(np.int32), targets.astype(np.int32)
 
-    def possible(self, keys: np.ndarray, time: float) -> np.ndarray:
+    def possible(self, keys: np.ndarray, as_of: float) -> np.ndarray:
         """Which pairs join two different nodes of the pools."""
         source, target = split_keys(keys)
-        if not self.is_bipartite(time):
-            return (source != target) & (np.maximum(source, target) < self.graph.nodes_before(time))
+        if not self.is_bipartite(as_of):
+            return (source != target) & (
+                np.maximum(source, target) < self.graph.nodes_before(as_of)
+            )
         first_sent, first_received = self._first_in_role
-        return (first_sent[source] < time) & (first_received[target] < time)
+        return (first_sent[source] < as_of) & (first_received[target] < as_of)
 
 
 def _both_ways(graph: TemporalGraph) -> list[np.ndarray]:

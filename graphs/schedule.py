@@ -32,6 +32,8 @@ _ROUND_NUMBERS = np.outer(10.0 ** np.arange(-6, 19), [1, 2, 5]).ravel()
 
 @dataclass(frozen=True)
 class Schedule:
+    """A log's windows, and the cuts between its training, validation and test parts, in seconds."""
+
     window: float
     stride: float
     start: float
@@ -71,22 +73,24 @@ class Schedule:
 @on_a_worker
 def make_schedule(graph: TemporalGraph, settings: WindowSettings) -> Schedule:
     """Split 80/10/10 by duration, or by event count where that leaves a part too thin."""
-    origin = graph.reading.get("input", "The log")
+    name = graph.reading.get("input", "The log")
     times = graph.time
     if len(times):
-        times = times[graph.events_before(graph.span[0]) : graph.events_before(graph.present)]
+        times = times[graph.events_before(graph.span[0]) :]
     if strays := len(graph) - len(times):
         notices.warning(
-            f"{strays} events lie far from all others in time. They are kept, outside the windows."
+            f"{strays} events lie far before all others. They are kept, outside the windows."
         )
     distinct = times[np.diff(times, prepend=-np.inf) > 0]
     if len(times) < FEWEST_EVENTS or len(distinct) < 5:
         raise InputError(
-            f"{origin} is too short: {len(times)} events at {len(distinct)} different times. "
+            f"{name} is too short: {len(times)} events at {len(distinct)} different times. "
             f"Training and testing need at least {FEWEST_EVENTS} events at 5 different times."
         )
-    (start, last), tick = graph.span, graph.resolution
-    cuts, split_by = start + np.ceil(_CUTS * (last - start) / tick) * tick, "duration"
+    start, last = graph.span
+    tick = graph.resolution
+    cuts = start + np.ceil(_CUTS * (last - start) / tick) * tick
+    split_by = "duration"
     sizes = np.diff([0, *np.searchsorted(times, cuts), len(times)])
     if (sizes < np.maximum(_THIN_SHARES * len(times), min(_THIN_EVENTS, len(times) / 20))).any():
         notices.warning(
@@ -95,7 +99,8 @@ def make_schedule(graph: TemporalGraph, settings: WindowSettings) -> Schedule:
         )
         at = np.searchsorted(distinct, times[(_CUTS * len(times)).astype(int)])
         first = np.clip(at[0], 3, len(distinct) - 2)
-        cuts, split_by = distinct[[first, max(at[1], first + 1)]], "event count"
+        cuts = distinct[[first, max(at[1], first + 1)]]
+        split_by = "event count"
 
     training = graph.before(cuts[0])
     window = settings.seconds("window", graph.calendar) or choose_window(training)

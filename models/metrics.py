@@ -52,17 +52,19 @@ def best_threshold(label: np.ndarray, score: np.ndarray) -> float:
     return float(values[f1.argmax()]) if len(values) else np.nan
 
 
-def decision_scores(label: np.ndarray, said: np.ndarray) -> dict[str, float]:
-    hits, true, called = (int(np.count_nonzero(a)) for a in (said & (label > 0), label, said))
+def decision_scores(label: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+    hits, true, called = (
+        int(np.count_nonzero(a)) for a in (predicted & (label > 0), label, predicted)
+    )
     return {
         "precision": hits / max(called, 1),
         "recall": hits / max(true, 1),
         "f1": 2 * hits / max(called + true, 1),
-        "accuracy": float(np.mean(said == (label > 0))),
+        "accuracy": float(np.mean(predicted == (label > 0))),
     }
 
 
-def middle_ranks(positive: np.ndarray, rivals: np.ndarray) -> np.ndarray:
-    """Each positive's rank among its row of rivals, ties halved. A NaN rival does not count."""
+def middle_ranks(positive: np.ndarray, negatives: np.ndarray) -> np.ndarray:
+    """Each positive's rank among its row of negatives, ties halved. A NaN does not count."""
     own = positive[:, None]
-    return 1 + (rivals > own).sum(axis=1) + (rivals == own).sum(axis=1) / 2
+    return 1 + (negatives > own).sum(axis=1) + (negatives == own).sum(axis=1) / 2

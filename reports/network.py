@@ -11,7 +11,10 @@ from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.reports.charts import COLOURS, Chart, chart, label
 from spreadcast.reports.page import Section
 
-_RECENT_EVENTS, _KEY_NODES, _TIES_EACH, _LINKS = 5000, 10, 5, 10
+_RECENT_EVENTS = 5000
+_KEY_NODES = 10
+_TIES_EACH = 5
+_LINKS = 10
 
 
 def network_section(

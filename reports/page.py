@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import plotly  # its parts load only when they are used
+from jinja2 import Environment, FunctionLoader
 
 from spreadcast.core.errors import InputError
 from spreadcast.core.files import replacing
@@ -14,8 +16,12 @@ from spreadcast.core.json_text import plain
 from spreadcast.reports.charts import Chart, lightened
 
 # Plotly's own script takes 5 MB. These keep the whole page under 10.
-_MOST_ROWS, _MOST_CELLS, _MOST_POINTS = 300, 6000, 60_000
-_LONGEST_CELL, _LONGEST_TEXT, _CELL_CHARACTERS = 400, 2000, 400_000
+_MOST_ROWS = 300
+_MOST_CELLS = 6000
+_MOST_POINTS = 60_000
+_LONGEST_CELL = 400
+_LONGEST_TEXT = 2000
+_CELL_CHARACTERS = 400_000
 _ROWS_AT_A_GLANCE = 10
 
 
@@ -29,6 +35,23 @@ class Section:
 
 @dataclass(frozen=True)
 class Page:
+    """A report, which opens offline as one HTML file.
+
+    Attributes
+    ----------
+    title, answer, trust, method : str
+        What it is about, what it found, how far to trust that, and how it was found.
+    sections : list of Section
+        Each has a `title`, and may have a `text`, a `chart` and a `table`.
+    settings : dict
+        Those that it was made with.
+
+    Examples
+    --------
+    >>> "It spreads." in Page("A rumor", "It spreads.", "It is untested.", [], "").html()
+    True
+    """
+
     title: str
     answer: str
     trust: str
@@ -37,27 +60,47 @@ class Page:
     settings: dict[str, Any] = field(default_factory=dict)
 
     def html(self) -> str:
-        """A whole document that needs no network."""
-        from plotly.offline import get_plotlyjs
+        """Give the whole document.
 
+        Returns
+        -------
+        str
+        """
         has_charts = any(section.chart for section in self.sections)
-        return self._render("page.html", plotly=get_plotlyjs() if has_charts else "")
+        return self._render("page.html", plotly=plotly.offline.get_plotlyjs() if has_charts else "")
 
     def save(self, path: str | Path) -> None:
+        """Write the document.
+
+        Parameters
+        ----------
+        path
+            An HTML file.
+        """
         with replacing(Path(path)) as scratch:
             scratch.write_text(self.html(), "utf-8")
 
     def plot(self, title: str = "") -> Any:
-        """The first chart, or the first with `title` in its heading, as a Plotly figure."""
-        from plotly.graph_objects import Figure
+        """Give one of the charts.
 
+        Parameters
+        ----------
+        title
+            Words of its heading. By default it is the first chart.
+
+        Returns
+        -------
+        plotly.graph_objects.Figure
+        """
         drawn = [section for section in self.sections if section.chart]
         for section in drawn:
             if title.casefold() in section.title.casefold():
-                return Figure(section.chart).update_layout(template="simple_white")
+                return plotly.graph_objects.Figure(section.chart).update_layout(
+                    template="simple_white"
+                )
         raise InputError(f"No chart is called {title!r}. There are: {[s.title for s in drawn]}.")
 
-    def glance(self) -> str:
+    def _glance(self) -> str:
         """The answer and the head of the first table, as a piece of HTML."""
         first = [section for section in self.sections if section.table is not None][:1]
         sections = [replace(section, chart=None) for section in first]
@@ -71,8 +114,6 @@ class Page:
         return f'<iframe style="{style}" srcdoc="{html.escape(self.html())}"></iframe>'
 
     def _render(self, template: str, most_rows: int = _MOST_ROWS, **values: Any) -> str:
-        from jinja2 import Environment, FunctionLoader
-
         tables = [section.table for section in self.sections if section.table is not None]
         most_rows = min(most_rows, 1 + _MOST_CELLS // max(1, sum(t.shape[1] for t in tables)))
         cells = sum(table[:most_rows].select_dtypes(exclude="number").size for table in tables)
@@ -116,7 +157,17 @@ class Shown:
         raise NotImplementedError
 
     def plot(self, title: str = "") -> Any:
-        """The report's first chart, or the one with `title` in its heading, as a Plotly figure."""
+        """Give one of the report's charts.
+
+        Parameters
+        ----------
+        title
+            Words of its heading. By default it is the first chart.
+
+        Returns
+        -------
+        plotly.graph_objects.Figure
+        """
         return self.report().plot(title)
 
     def _brief_report(self) -> Page:
@@ -130,7 +181,7 @@ class Shown:
         except InputError:  # not fitted yet
             display(Pretty(repr(self)))
             return
-        display(HTML(page.glance()))
+        display(HTML(page._glance()))
         if any(section.chart for section in page.sections):
             display(page.plot())
 

@@ -5,6 +5,8 @@ import re
 import runpy
 import shlex
 import shutil
+import subprocess
+import sys
 from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
@@ -20,6 +22,8 @@ import spreadcast
 ROOT = Path(__file__).parents[1]
 GENERATED = SimpleNamespace(**runpy.run_path(ROOT / "notebooks" / "generated.py"))
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+ARCHITECTURE = ROOT / "docs" / "architecture.md"
+PAGES.remove(ARCHITECTURE)  # its examples change the package, so each gets a process
 
 # Added to the manual's commands, to keep them quick.
 QUICK = {
@@ -51,13 +55,28 @@ def test_notebook(name, tmp_path, monkeypatch):
     assert not [output for output in outputs if output.output_type == "error"]
 
 
-def test_docstring_examples():
-    layers = ("tables", "graphs", "features", "models", "dynamics", "reports", "pipeline")
-    sources = (path for layer in layers for path in (ROOT / layer).rglob("*.py"))
-    with_examples = [path for path in sources if ">>> " in path.read_text("utf-8")]
-    names = (".".join(path.relative_to(ROOT).with_suffix("").parts) for path in with_examples)
-    results = [doctest.testmod(import_module(f"spreadcast.{name}")) for name in names]
-    assert results and all(result.attempted and not result.failed for result in results)
+def with_doctests():
+    layers = (
+        "app",
+        "core",
+        "tables",
+        "graphs",
+        "features",
+        "models",
+        "dynamics",
+        "reports",
+        "pipeline",
+    )
+    for path in sorted(path for layer in layers for path in (ROOT / layer).rglob("*.py")):
+        if ">>> " in path.read_text("utf-8"):
+            yield ".".join(path.relative_to(ROOT).with_suffix("").parts).removeprefix("app.")
+
+
+@pytest.mark.parametrize("module", list(with_doctests()))
+def test_docstring_examples(module, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = doctest.testmod(import_module(f"spreadcast.{module}"))
+    assert result.attempted and not result.failed
 
 
 def examples(page):
@@ -115,3 +134,12 @@ def test_manual_examples(page, example_files, cli, tmp_path, monkeypatch):
             program, command, *words = shlex.split(line, comments=True)
             assert program == "spreadcast"
             assert cli(command, *words, *QUICK.get(command, "").split()).out
+
+
+@pytest.mark.parametrize("number", range(2))
+def test_the_architecture_pages_examples(number, example_files, tmp_path):
+    _, script = examples(ARCHITECTURE)[number]
+    shutil.copy(example_files / "reposts.csv", tmp_path)
+    (tmp_path / "example.py").write_text(script, "utf-8")
+    printed = subprocess.check_output([sys.executable, "example.py"], cwd=tmp_path, text=True)
+    assert len(script.splitlines()) < 40 and float(printed.split()[-1]) > 0.7

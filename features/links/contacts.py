@@ -20,10 +20,27 @@ PATHS = (
     "resource_allocation",
     "jaccard",
 )
+_FORWARD, _BACKWARD, _SHARED_TARGETS, _SHARED_SOURCES, _TWO_STEP_WALK, _SAME_TIME = range(6)
+_THREE_STEP_WALK, _THREE_STEP_PATHS, _COMMON, _RESOURCE, _JACCARD = range(6, len(PATHS))
+
+# The features pass through log(1 + x). These gains keep their usual values apart from 0 there.
+_PATH_GAIN = 10
+_SHARE_GAIN = 100
+_WALK_GAIN = 1e4
+_SAME_TIME_SHARPNESS = 1000  # contacts a thousandth of a window apart count half
+
 # Reading a bounded number of contacts keeps a hub as cheap as any other node.
-_RECENT, _PARTNERS, _FAN = 64, 256, 24
-_SENT, _RECEIVED, _AGE, _TWO_STEP, _TWO_STEP_RAW, _IS_PARTNER = range(6)
+_RECENT = 64  # contacts of each end
+_PARTNERS = 256  # first contacts of each end
+_FAN = 24  # contacts that a two-step walk follows at each step
+_CONTACTS_PER_NEIGHBOUR = 8  # that are searched for distinct partners
+_ALL = 1 << 40
 _SCRATCH_ROWS = _RECENT + _PARTNERS + _FAN * _FAN
+
+# Columns of `marks`, which holds what is known of each node near the source.
+_MARKS = 6
+_SENT, _RECEIVED, _AGE, _TWO_STEP, _TWO_STEP_RAW, _IS_PARTNER = range(_MARKS)
+_DEGREE_UNKNOWN = -1  # in _IS_PARTNER, until it is replaced by 1 / degree
 
 
 class Contacts(NamedTuple):
@@ -42,20 +59,20 @@ def build_contacts(
 
 
 @kernel
-def _latest(contacts: Contacts, node: int, moment: float, most: int) -> tuple[int, int]:
+def _latest(contacts: Contacts, node: int, as_of: float, most: int) -> tuple[int, int]:
     low = contacts.start[node]
-    end = first_not_before(contacts.time, low, contacts.start[node + 1], moment)
+    end = first_not_before(contacts.time, low, contacts.start[node + 1], as_of)
     return max(low, end - most), end
 
 
 @kernel
 def recent_neighbours(
-    contacts: Contacts, nodes: np.ndarray, moment: float, count: int
+    contacts: Contacts, nodes: np.ndarray, as_of: float, count: int
 ) -> np.ndarray:
     """Each node's latest `count` distinct partners, padded with -1."""
     found = np.full((len(nodes), count), -1, np.int32)
     for i, node in enumerate(nodes):
-        low, end = _latest(contacts, node, moment, 8 * count)
+        low, end = _latest(contacts, node, as_of, _CONTACTS_PER_NEIGHBOUR * count)
         filled = 0
         for row in range(end - 1, low - 1, -1):
             is_new = filled < count
@@ -69,26 +86,27 @@ def recent_neighbours(
 
 @kernel(fastmath=True)
 def _spread(
-    recent: Contacts, node: int, moment: float, window: float, marks: np.ndarray, used: np.ndarray
+    recent: Contacts, node: int, as_of: float, window: float, marks: np.ndarray, used: np.ndarray
 ) -> tuple[int, float]:
     """Mark what lies one and two steps from a node. Gives the rows used and its total weight."""
-    time, partner, received = recent.time, recent.partner, recent.received
-    low, end = _latest(recent, node, moment, _RECENT)
+    _, time, partner, received = recent
+    low, end = _latest(recent, node, as_of, _RECENT)
     count, total = 0, 1e-9
     for row in range(low, end):
-        near, age = partner[row], (moment - time[row]) / window
+        near = partner[row]
+        age = (as_of - time[row]) / window
         marks[near, received[row]] += 1 / (1 + age)
         marks[near, _AGE] = age
         total += 1 / (1 + age)
         used[count] = near
         count += 1
         if row >= end - _FAN:
-            far_low, far_end = _latest(recent, partner[row], moment, _FAN)
+            far_low, far_end = _latest(recent, partner[row], as_of, _FAN)
             far_total = 1e-9
             for far in range(far_low, far_end):
-                far_total += window / (window + moment - time[far])
+                far_total += window / (window + as_of - time[far])
             for far in range(far_low, far_end):
-                weight = window / (window + moment - time[far]) / (1 + age)
+                weight = window / (window + as_of - time[far]) / (1 + age)
                 marks[partner[far], _TWO_STEP] += weight / far_total
                 marks[partner[far], _TWO_STEP_RAW] += weight
                 used[count] = partner[far]
@@ -105,7 +123,7 @@ def _clear(marks: np.ndarray, used: np.ndarray, count: int) -> None:
 
 def scratch_for(contacts: Contacts) -> np.ndarray:
     # NumPy's zeros cost nothing until they are touched, however many nodes there are.
-    return np.zeros((len(contacts.start) - 1, 6), np.float32)
+    return np.zeros((len(contacts.start) - 1, _MARKS), np.float32)
 
 
 @kernel(fastmath=True)
@@ -114,79 +132,83 @@ def path_features(
     partners: Contacts,
     source: np.ndarray,
     target: np.ndarray,
-    moments: np.ndarray,
+    times: np.ndarray,
     window: float,
     marks: np.ndarray,
 ) -> np.ndarray:
-    """PATHS for each pair; fastest where pairs with one source follow each other.
+    """PATHS for each pair as of its time; fastest where pairs with one source follow each other.
 
     A contact of age a weighs 1 / (1 + a / window). `partners` lists first contacts only.
     """
     values = np.zeros((len(source), len(PATHS)), np.float32)
     used = np.empty(_SCRATCH_ROWS, np.int32)
-    time, partner, received, partner_of = (
-        recent.time,
-        recent.partner,
-        recent.received,
-        partners.partner,
-    )
+    _, time, partner, received = recent
+    partner_of = partners.partner
     count, total, degree = 0, 1.0, 0
     for i in range(len(source)):
-        moment = moments[i]
-        if i == 0 or source[i] != source[i - 1] or moment != moments[i - 1]:
+        as_of = times[i]
+        if i == 0 or source[i] != source[i - 1] or as_of != times[i - 1]:
             _clear(marks, used, count)
-            count, total = _spread(recent, source[i], moment, window, marks, used)
-            low, end = _latest(partners, source[i], moment, _PARTNERS)
+            count, total = _spread(recent, source[i], as_of, window, marks, used)
+            low, end = _latest(partners, source[i], as_of, _PARTNERS)
             degree = end - low
             for row in range(low, end):
-                marks[partner_of[row], _IS_PARTNER] = -1
+                marks[partner_of[row], _IS_PARTNER] = _DEGREE_UNKNOWN
                 used[count] = partner_of[row]
                 count += 1
 
-        low, end = _latest(recent, target[i], moment, _RECENT)
+        low, end = _latest(recent, target[i], as_of, _RECENT)
         target_total, walk, paths = 1e-9, 0.0, 0.0
         for row in range(low, end):
-            near, age = partner[row], (moment - time[row]) / window
+            near = partner[row]
+            age = (as_of - time[row]) / window
             weight = 1 / (1 + age)
             target_total += weight
             if near != source[i]:
                 walk += weight * marks[near, _TWO_STEP]
                 paths += weight * marks[near, _TWO_STEP_RAW]
-            sent, got = marks[near, _SENT], marks[near, _RECEIVED]
-            if sent + got > 0:
-                values[i, 0 if received[row] else 2] += 10 * weight * sent
-                values[i, 3 if received[row] else 1] += 10 * weight * got
-                values[i, 5] += 100 * weight / (1 + 1000 * abs(age - marks[near, _AGE]))
-        values[i, 4] = 1e4 * marks[target[i], _TWO_STEP] / total
-        values[i, 6] = 1e4 * walk / total / target_total
-        values[i, 7] = paths
+            sent, heard = marks[near, _SENT], marks[near, _RECEIVED]
+            if sent + heard > 0:
+                values[i, _FORWARD if received[row] else _SHARED_TARGETS] += (
+                    _PATH_GAIN * weight * sent
+                )
+                values[i, _SHARED_SOURCES if received[row] else _BACKWARD] += (
+                    _PATH_GAIN * weight * heard
+                )
+                apart = abs(age - marks[near, _AGE])
+                values[i, _SAME_TIME] += _SHARE_GAIN * weight / (1 + _SAME_TIME_SHARPNESS * apart)
+        values[i, _TWO_STEP_WALK] = _WALK_GAIN * marks[target[i], _TWO_STEP] / total
+        values[i, _THREE_STEP_WALK] = _WALK_GAIN * walk / total / target_total
+        values[i, _THREE_STEP_PATHS] = paths
 
-        low, end = _latest(partners, target[i], moment, _PARTNERS)
+        low, end = _latest(partners, target[i], as_of, _PARTNERS)
         for row in range(low, end):
             near = partner_of[row]
             if marks[near, _IS_PARTNER]:
                 if marks[near, _IS_PARTNER] < 0:
-                    first, last = _latest(partners, partner_of[row], moment, 1 << 40)
+                    first, last = _latest(partners, partner_of[row], as_of, _ALL)
                     marks[near, _IS_PARTNER] = 1 / (last - first)
-                values[i, 8] += 1
-                values[i, 9] += 100 * marks[near, _IS_PARTNER]
-        values[i, 10] = 100 * values[i, 8] / max(1, degree + end - low - values[i, 8])
+                values[i, _COMMON] += 1
+                values[i, _RESOURCE] += _SHARE_GAIN * marks[near, _IS_PARTNER]
+        either = degree + end - low - values[i, _COMMON]
+        values[i, _JACCARD] = _SHARE_GAIN * values[i, _COMMON] / max(1, either)
     return values
 
 
 @kernel
 def two_step_neighbours(
-    recent: Contacts, nodes: np.ndarray, moment: float, window: float, most: int, marks: np.ndarray
+    recent: Contacts, nodes: np.ndarray, as_of: float, window: float, most: int, marks: np.ndarray
 ) -> np.ndarray:
     """Where a two-step walk from each node most likely ends, padded with -1."""
     found = np.full((len(nodes), most), -1, np.int32)
     used = np.empty(_SCRATCH_ROWS, np.int32)
     best = np.zeros(most, np.float32)
     for i, node in enumerate(nodes):
-        count, _ = _spread(recent, node, moment, window, marks, used)
+        count, _ = _spread(recent, node, as_of, window, marks, used)
         best[:] = 0
         for far in used[:count]:
-            weight, marks[far, _TWO_STEP] = marks[far, _TWO_STEP], 0
+            weight = marks[far, _TWO_STEP]
+            marks[far, _TWO_STEP] = 0  # a node that is listed twice counts once
             if far == node or weight <= best[-1]:
                 continue
             place = most - 1

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spreadcast.core.errors import InputError
 from spreadcast.features.links.block import NodeQuery, PairQuery
 from spreadcast.features.links.blocks import BLOCKS
 from spreadcast.features.links.contacts import recent_neighbours
@@ -126,4 +127,8 @@ def _by_name(
     values = np.hstack([np.zeros((rows, 0)), *(part for _, part in parts)], dtype=np.float32)
     if names == wanted:
         return values
+    if missing := set(wanted) - set(names):
+        raise InputError(
+            f"The model reads the column {min(missing)!r}, which no feature block has."
+        )
     return values.take([names.index(name) for name in wanted], axis=1)

@@ -1,4 +1,4 @@
-"""History features: what each node and each pair has done before a given moment.
+"""History features: what each node and each pair has done as of a given time.
 
 Every value is log(1 + x) of something that is 0 where there is no history.
 """
@@ -28,12 +28,18 @@ from spreadcast.graphs.pairs import PairIndex, pair_keys, positions, reverse_key
 # How an event is weighed: as 1; by how long its pair had been quiet, so that a burst counts about
 # once; only if it is the pair's first; by how promptly it answers the other direction.
 _WEIGHTS = ("events", "spells", "partners", "replies")
+_, _AS_SPELL, _AS_PARTNER, _AS_REPLY = range(len(_WEIGHTS))
 _EVENTS = [("events", scale) for scale in (1 / 512, 1 / 64, 1 / 8, 1, 4, 32)]
 _SPELLS = [("spells", scale) for scale in (1, 4, 16)]
 _PAIR_CHANNELS = [*_EVENTS, *_SPELLS]
 _NODE_CHANNELS = [*_PAIR_CHANNELS, *(("partners", s) for s in (1, 8, np.inf)), ("replies", 16)]
 _LOG_CHANNELS = [("events", 1 / 8), ("events", 4), ("spells", 1)]
-_SPELL_WINDOWS = 0.5
+_LOG_NOW, _LOG_USUAL, _LOG_SPELLS = range(len(_LOG_CHANNELS))
+_LOG_SEASON = len(_LOG_CHANNELS) + TIMING.index("season")
+_SPELL_WINDOWS = 0.5  # a pair that has been quiet for this long begins a new spell
+# These keep the usual values apart from 0 after log(1 + x).
+_RANK_GAIN = 1000
+_RATIO_GAIN = 100
 
 
 def _names(prefix: str, channels: list[tuple[str, float]]) -> list[str]:
@@ -58,15 +64,10 @@ LOG_FEATURES = ["log_trend", "log_season"]
 class History:
     """The index behind the history features. Time scales are multiples of the window."""
 
-    def __init__(
-        self,
-        pairs: PairIndex,
-        window: float,
-        array_cache: ArrayCache = NO_CACHE,
-        jobs: int | None = None,
-    ) -> None:
-        self.pairs, self.window = pairs, float(window)
-        self.period = DAY if window < DAY else WEEK if window < WEEK else 2 * self.window
+    def __init__(self, pairs: PairIndex, window: float, array_cache: ArrayCache = NO_CACHE) -> None:
+        self.pairs = pairs
+        self.window = float(window)
+        self.period = next((cycle for cycle in (DAY, WEEK) if window < cycle), 2 * self.window)
         nodes = len(pairs.graph.ids)
         weights, opens_spell, is_first = array_cache.get(
             f"weights-{self.window!r}", lambda: _weights(pairs, window)
@@ -88,48 +89,49 @@ class History:
             "recent": lambda: contacts(opens_spell),
             "partners": lambda: contacts(is_first),
         }
-        built = array_cache.get_all({f"{n}-{self.window!r}": b for n, b in builders.items()}, jobs)
+        built = array_cache.get_all({f"{n}-{self.window!r}": b for n, b in builders.items()})
         self.sent, self.received, self.between, self.everything = map(Streams._make, built[:4])
         self.recent, self.partners = map(Contacts._make, built[4:])
 
-    def of_nodes(self, nodes: np.ndarray, moments: np.ndarray) -> np.ndarray:
-        """NODE_FEATURES of each node as of its moment."""
-        parts = [self._read(streams, nodes, moments)[0] for streams in (self.sent, self.received)]
+    def of_nodes(self, nodes: np.ndarray, as_of: np.ndarray) -> np.ndarray:
+        """NODE_FEATURES of each node as of its time."""
+        parts = [self._read(streams, nodes, as_of)[0] for streams in (self.sent, self.received)]
         return _log1p(np.hstack(parts))
 
-    def of_pairs(self, source: np.ndarray, target: np.ndarray, moments: np.ndarray) -> np.ndarray:
-        """PAIR_FEATURES of each pair as of its moment."""
+    def of_pairs(self, source: np.ndarray, target: np.ndarray, as_of: np.ndarray) -> np.ndarray:
+        """PAIR_FEATURES of each pair as of its time."""
         parts = []
         for sender, receiver in ((source, target), (target, source)):
             found = positions(self.pairs.keys, pair_keys(sender, receiver))
-            values, last = self._read(self.between, found, moments)
-            sent_since = count_between(self.sent, sender, last, moments)
-            received_since = count_between(self.received, receiver, last, moments)
-            parts += [values, 1000 / (1 + np.column_stack([sent_since, received_since]))]
+            values, last = self._read(self.between, found, as_of)
+            sent_since = count_between(self.sent, sender, last, as_of)
+            received_since = count_between(self.received, receiver, last, as_of)
+            parts += [values, _RANK_GAIN / (1 + np.column_stack([sent_since, received_since]))]
         marks = scratch_for(self.recent)
-        paths = path_features(
-            self.recent, self.partners, source, target, moments, self.window, marks
-        )
+        paths = path_features(self.recent, self.partners, source, target, as_of, self.window, marks)
         return _log1p(np.hstack([*parts, paths, (source == target)[:, None]]))
 
-    def of_log(self, moments: np.ndarray) -> np.ndarray:
+    def of_log(self, as_of: np.ndarray) -> np.ndarray:
         """LOG_FEATURES: how busy the whole log is now, and was a period ago, against its usual.
 
         Its size and its level of activity are left out: they drift beyond what training saw.
         """
-        values, _ = self._read(self.everything, np.zeros(len(moments), np.int64), moments)
-        return _log1p(100 * values[:, [0, -1]] / (1 + values[:, [1]]))
+        values, _ = self._read(self.everything, np.zeros(len(as_of), np.int64), as_of)
+        now_and_then = values[:, [_LOG_NOW, _LOG_SEASON]]
+        return _log1p(_RATIO_GAIN * now_and_then / (1 + values[:, [_LOG_USUAL]]))
 
-    def source_share(self, nodes: np.ndarray, moment: float) -> np.ndarray:
+    def source_share(self, nodes: np.ndarray, as_of: float) -> np.ndarray:
         """Each node's share of the spells that have lately been sent."""
-        own, _ = self._read(self.sent, nodes, np.full(len(nodes), moment))
-        whole, _ = self._read(self.everything, np.zeros(1), np.array([moment]))
-        return own[:, _NODE_CHANNELS.index(_LOG_CHANNELS[-1])] / max(whole[0, 2], 1e-9)
+        own, _ = self._read(self.sent, nodes, np.full(len(nodes), as_of))
+        whole, _ = self._read(self.everything, np.zeros(1), np.array([as_of]))
+        return own[:, _NODE_CHANNELS.index(_LOG_CHANNELS[_LOG_SPELLS])] / max(
+            whole[0, _LOG_SPELLS], 1e-9
+        )
 
     def _read(
-        self, streams: Streams, keys: np.ndarray, moments: np.ndarray
+        self, streams: Streams, keys: np.ndarray, as_of: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        return read_streams(streams, keys.astype(np.int64), moments, self.window, self.period)
+        return read_streams(streams, keys.astype(np.int64), as_of, self.window, self.period)
 
 
 def _log1p(values: np.ndarray) -> np.ndarray:
@@ -158,11 +160,12 @@ def _weigh(
     opens_spell, is_first = np.zeros(len(time), np.bool_), np.zeros(len(time), np.bool_)
     last, spell_start = np.full(len(reverse), -np.inf), np.full(len(reverse), -np.inf)
     for event, pair in enumerate(pair_of_event):
-        now, own = time[event], last[pair]
+        now = time[event]
+        own = last[pair]
         answered = last[reverse[pair]] if reverse[pair] >= 0 else -np.inf
-        weights[event, 1] = 1 - np.exp((own - now) / (_SPELL_WINDOWS * window))
-        weights[event, 2] = own == -np.inf
-        weights[event, 3] = weights[event, 1] * np.exp((answered - now) / window)
+        weights[event, _AS_SPELL] = 1 - np.exp((own - now) / (_SPELL_WINDOWS * window))
+        weights[event, _AS_PARTNER] = own == -np.inf
+        weights[event, _AS_REPLY] = weights[event, _AS_SPELL] * np.exp((answered - now) / window)
         is_first[event] = own == -np.inf and answered == -np.inf
         if now - spell_start[pair] >= _SPELL_WINDOWS * window:
             opens_spell[event], spell_start[pair] = True, now

@@ -54,7 +54,8 @@ class Checkpoints:
         array_cache: ArrayCache = NO_CACHE,
     ) -> "Checkpoints":
         """With more checkpoints. Those that the cache holds are not fitted again."""
-        settings, every = Node2VecSettings.of(settings), np.append(self.times, times)
+        settings = Node2VecSettings.of(settings)
+        every = np.append(self.times, times)
         kept = {i: array_cache.find(f"vectors-{i}") for i in range(len(self.times), len(every))}
 
         def fit_one(i: int) -> list[np.ndarray]:
@@ -82,8 +83,8 @@ class Checkpoints:
     def dimensions(self) -> int:
         return int(self.vectors[0].shape[1])
 
-    def latest(self, time: float) -> np.ndarray:
-        index = int(np.searchsorted(self.times, time, "right")) - 1
+    def latest(self, as_of: float) -> np.ndarray:
+        index = int(np.searchsorted(self.times, as_of, "right")) - 1
         return self.vectors[index] if index >= 0 else self.vectors[0][:0]
 
 

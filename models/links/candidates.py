@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from spreadcast.core.parallel import distribute, shards
 from spreadcast.features.links.contacts import recent_neighbours, scratch_for, two_step_neighbours
@@ -12,8 +13,19 @@ from spreadcast.graphs.pairs import distinct, pair_keys, reverse_keys, split_key
 from spreadcast.models.links.scorer import LinkScorer
 
 _EXHAUSTIVE_PAIRS = 60_000
-_PROBED_NODES, _PROBES = 1500, 12
-_PARTNERS, _TWO_STEP, _POPULAR = 40, 50, 110  # a source's candidates of each kind, for a top ten
+# A source's candidates of each kind, for a top ten.
+_PARTNERS = 40
+_TWO_STEP = 50
+_POPULAR = 110
+_ITEMS_OF_A_PEER = 4  # in a bipartite log
+# For the whole graph, in multiples of the links asked for.
+_LATEST_EVENTS = 100
+_LATEST_PAIRS = 8
+_LEAST_DEPTH = 1000
+# The model's favourite nodes are found among the most active, by pairing each with a few others.
+_ACTIVITY_EVENTS = 200_000
+_PROBED_NODES = 1500
+_PROBES = 12
 _PAIRS_AT_ONCE = 200_000
 
 Ranked = tuple[np.ndarray, np.ndarray]  # pairs and their logits
@@ -44,10 +56,10 @@ class LinkSearch:
         else:
             side = 100 + int(3 * np.sqrt(k))
             senders, receivers = self._promising
-            end = np.searchsorted(pairs.time, self.as_of)
-            events = slice(max(0, end - 100 * max(k, 1000)), end)
+            depth = max(k, _LEAST_DEPTH)
+            events = self._latest_events(_LATEST_EVENTS * depth)
             latest = pair_keys(pairs.source[events], pairs.target[events])[::-1]
-            recent = latest[np.sort(np.unique(latest, return_index=True)[1])[: 8 * max(k, 1000)]]
+            recent = pd.unique(latest)[: _LATEST_PAIRS * depth]
             keys = np.concatenate(
                 [
                     _every_pair(senders[:side], receivers[:side]),
@@ -69,7 +81,9 @@ class LinkSearch:
         exhaustive |= len(self.targets) <= max(each, 4 * _EXHAUSTIVE_PAIRS // len(sources))
         popular = self.targets
         if not exhaustive:
-            popular = self._promising[1][: int(scale * _POPULAR * (1 + 2 * self.new_only))]
+            _, receivers = self._promising
+            spare = 3 if self.new_only else 1  # many of the favourites are linked already
+            popular = receivers[: int(scale * _POPULAR * spare)]
         size = max(1, _PAIRS_AT_ONCE // (len(self.targets) if exhaustive else each))
         parts = [sources[part] for part in shards(len(sources), size)]
 
@@ -86,8 +100,13 @@ class LinkSearch:
         keys, logits = map(np.concatenate, zip(*distribute(best_of, parts), strict=True))
         return keys, logits
 
+    def _latest_events(self, count: int) -> slice:
+        end = np.searchsorted(self.indexes.pairs.time, self.as_of)
+        return slice(max(0, end - count), end)
+
     def _scored(self, keys: np.ndarray) -> Ranked:
-        pairs, keys = self.indexes.pairs, distinct(keys)
+        pairs = self.indexes.pairs
+        keys = distinct(keys)
         keys = keys[pairs.possible(keys, self.as_of)]
         if self.new_only:
             keys = keys[~pairs.seen_before(keys, self.as_of)]
@@ -95,14 +114,15 @@ class LinkSearch:
 
     def _nearby(self, sources: np.ndarray, scale: float) -> np.ndarray:
         """Latest partners, and where short walks end: two steps, or three in a bipartite log."""
-        recent, window = self.indexes.history.recent, self.indexes.history.window
+        recent = self.indexes.history.recent
+        window = self.indexes.history.window
         sources = sources.copy()  # a read-only array would have the kernels compiled again
         partners = recent_neighbours(recent, sources, self.as_of, int(scale * _PARTNERS))
         count = int(scale * _TWO_STEP)
         far = two_step_neighbours(recent, sources, self.as_of, window, count, scratch_for(recent))
         if self.indexes.pairs.is_bipartite(self.as_of):
             peers = far[:, : count // 2].ravel()
-            far = recent_neighbours(recent, np.maximum(peers, 0), self.as_of, 4)
+            far = recent_neighbours(recent, np.maximum(peers, 0), self.as_of, _ITEMS_OF_A_PEER)
             far = np.where(peers[:, None] >= 0, far, -1).reshape(len(sources), -1)
         targets = np.hstack([partners, far])
         return pair_keys(sources[:, None], targets)[targets >= 0]
@@ -111,8 +131,7 @@ class LinkSearch:
     def _promising(self) -> tuple[np.ndarray, np.ndarray]:
         """Active sources and targets, in order of the model's scores with a few strangers."""
         pairs = self.indexes.pairs
-        end = np.searchsorted(pairs.time, self.as_of)
-        events = slice(max(0, end - 200_000), end)
+        events = self._latest_events(_ACTIVITY_EVENTS)
         age = (self.as_of - pairs.time[events]) / self.indexes.schedule.window
         nodes = np.append(pairs.source[events], pairs.target[events])
         weights = np.tile(1 / (1 + age) ** 2, 2)

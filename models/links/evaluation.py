@@ -29,7 +29,9 @@ from spreadcast.models.metrics import (
 )
 
 MODELS = ("spreadcast", "lift", "edgebank", "popularity")
-_ROLLING_FITS, _ROLLING_WARM_UP = 4, 0.25
+_STEP_FACTS = ["start", "end", "partial", "links", "known_links"]  # of `TestPairs`
+_ROLLING_FITS = 4
+_ROLLING_WARM_UP = 0.25  # of the windows, on which the first rolling fit trains
 
 
 @dataclass(frozen=True)
@@ -90,24 +92,27 @@ class Evaluation:
 def evaluate(
     scorer: LinkScorer, indexes: Indexes, settings: LinkSettings, rolling: bool
 ) -> Evaluation:
-    answer = partial(answer_span, indexes=indexes, seed=settings.seed)
+    score_span = partial(score_test_pairs, indexes=indexes, seed=settings.seed)
     validation, test = (
-        answer(scorer, *indexes.schedule.part(part)) for part in ("validation", "test")
+        score_span(scorer, *indexes.schedule.part(part)) for part in ("validation", "test")
     )
     if test.empty:
         notices.warning("No test link joins two nodes that were already known: nothing to score.")
-    parts = {"validation": decide(validation, validation), "test": decide(test, validation)}
+    parts = {
+        "validation": with_decisions(validation, validation),
+        "test": with_decisions(test, validation),
+    }
     if rolling:
-        parts["rolling"] = _walk_forward(indexes, settings, answer)
-    answers = pd.concat([part.assign(split=name) for name, part in parts.items()])
+        parts["rolling"] = _walk_forward(indexes, settings, score_span)
+    scored = pd.concat([part.assign(split=name) for name, part in parts.items()])
     return Evaluation(
-        _overall(answers, settings.seed),
-        _per_step(answers, indexes, settings.seed),
+        _overall(scored, settings.seed),
+        _per_step(scored, indexes, settings.seed),
         *check_top_links(scorer, indexes),
     )
 
 
-def answer_span(
+def score_test_pairs(
     scorer: LinkScorer,
     start: float,
     end: float,
@@ -115,12 +120,13 @@ def answer_span(
     seed: int,
     ranked: bool = True,
 ) -> pd.DataFrame:
-    """A row for each question of [start, end), with every model's score of it."""
+    """A row for each test pair of [start, end), with every model's score of it."""
 
-    def answer(step: TestPairs) -> pd.DataFrame:
+    def score_step(step: TestPairs) -> pd.DataFrame:
         kinds = {"positive": step.positives, **step.negatives}
         keys = np.concatenate([*kinds.values(), step.ranking_negatives.ravel()])
-        drawn, asked = keys >= 0, sum(map(len, kinds.values()))
+        drawn = keys >= 0
+        classified = sum(map(len, kinds.values()))  # the rest only rank the positives
         logits = scorer.logits(indexes, keys[drawn], step.start)
         scores = np.full((len(MODELS), len(keys)), np.nan)
         scores[:, drawn] = [
@@ -133,34 +139,34 @@ def answer_span(
         for model, score in zip(MODELS, scores, strict=True):
             ranks = middle_ranks(
                 score[: len(step.ranking_negatives)],
-                score[asked:].reshape(step.ranking_negatives.shape),
+                score[classified:].reshape(step.ranking_negatives.shape),
             )
-            rows[model] = score[:asked]
-            rows[f"{model}_rank"] = np.append(ranks, np.full(asked - len(ranks), np.nan))
-        facts = {name: getattr(step, name) for name in TestPairs._fields[:5]}
-        return pd.DataFrame(rows | facts)[drawn[:asked]]
+            rows[model] = score[:classified]
+            rows[f"{model}_rank"] = np.append(ranks, np.full(classified - len(ranks), np.nan))
+        facts = {name: getattr(step, name) for name in _STEP_FACTS}
+        return pd.DataFrame(rows | facts)[drawn[:classified]]
 
     steps = sample_test_pairs(indexes.pairs, indexes.schedule, (start, end), seed, ranked)
-    columns = ["kind", *MODELS, *(f"{model}_rank" for model in MODELS), *TestPairs._fields[:5]]
-    frames = list(distribute(answer, steps))
+    columns = ["kind", *MODELS, *(f"{model}_rank" for model in MODELS), *_STEP_FACTS]
+    frames = list(distribute(score_step, steps))
     return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=columns)
 
 
-def decide(answers: pd.DataFrame, validation: pd.DataFrame) -> pd.DataFrame:
+def with_decisions(scored: pd.DataFrame, validation: pd.DataFrame) -> pd.DataFrame:
     """Positives beside each kind of negative, with verdicts at the threshold best on validation."""
     parts = []
     for kind in ("random", "historical"):
-        rows, tuning = (f[f.kind.isin(["positive", kind])] for f in (answers, validation))
+        rows, tuning = (f[f.kind.isin(["positive", kind])] for f in (scored, validation))
         label = (tuning.kind == "positive").to_numpy()
-        said = {
-            f"{model}_said": rows[model] >= best_threshold(label, tuning[model].to_numpy(float))
+        decisions = {
+            f"{model}_decision": rows[model] >= best_threshold(label, tuning[model].to_numpy(float))
             for model in MODELS
         }
-        parts.append(rows.assign(negatives=kind, label=rows.kind == "positive", **said))
+        parts.append(rows.assign(negatives=kind, label=rows.kind == "positive", **decisions))
     return pd.concat(parts)
 
 
-def measure(rows: pd.DataFrame, model: str, seed: int) -> dict[str, Any]:
+def measure_scores(rows: pd.DataFrame, model: str, seed: int) -> dict[str, Any]:
     label, score = rows.label.to_numpy(bool), rows[model].to_numpy(float)
     auc, ap = ranking_scores(label, score)
     lower, upper = auc_interval(label, score, random_stream(seed, "bootstrap"))
@@ -171,16 +177,17 @@ def measure(rows: pd.DataFrame, model: str, seed: int) -> dict[str, Any]:
         "auc_lower": lower,
         "auc_upper": upper,
         "ap": ap,
-        **decision_scores(label, rows[f"{model}_said"].to_numpy(bool)),
+        **decision_scores(label, rows[f"{model}_decision"].to_numpy(bool)),
         "mrr": (1 / ranks).mean(),
         "hits_at_10": (ranks <= 10).mean(),
     }
 
 
-def _overall(answers: pd.DataFrame, seed: int) -> pd.DataFrame:
+def _overall(scored: pd.DataFrame, seed: int) -> pd.DataFrame:
     def score(group: tuple[tuple[str, str], pd.DataFrame]) -> list[dict[str, Any]]:
         (split, kind), rows = group
-        steps, table = rows.drop_duplicates("start"), []
+        steps = rows.drop_duplicates("start")
+        table = []
         left_out = 1 - steps.known_links.sum() / steps.links.sum()
         kept = {"all": True, "new": rows.edgebank == 0, "repeated": rows.edgebank == 1}
         for links, keep in kept.items():
@@ -188,19 +195,26 @@ def _overall(answers: pd.DataFrame, seed: int) -> pd.DataFrame:
             if chosen.label.any():
                 where = {"split": split, "negatives": kind, "links": links}
                 table += [
-                    {"model": model, **where, **measure(chosen, model, seed), "left_out": left_out}
+                    {
+                        "model": model,
+                        **where,
+                        **measure_scores(chosen, model, seed),
+                        "left_out": left_out,
+                    }
                     for model in MODELS
                 ]
         return table
 
-    groups = answers.groupby(["split", "negatives"], sort=False)
+    groups = scored.groupby(["split", "negatives"], sort=False)
     return pd.DataFrame([row for table in in_parallel(score, groups) for row in table])
 
 
-def _per_step(answers: pd.DataFrame, indexes: Indexes, seed: int) -> pd.DataFrame:
-    table, schedule = [], indexes.schedule
-    for (split, kind, start), rows in answers.groupby(["split", "negatives", "start"], sort=False):
-        first, label = rows.iloc[0], rows.label.to_numpy(bool)
+def _per_step(scored: pd.DataFrame, indexes: Indexes, seed: int) -> pd.DataFrame:
+    schedule = indexes.schedule
+    table = []
+    for (split, kind, start), rows in scored.groupby(["split", "negatives", "start"], sort=False):
+        first = rows.iloc[0]
+        label = rows.label.to_numpy(bool)
         others = {f"{m}_auc": ranking_scores(label, rows[m].to_numpy(float))[0] for m in MODELS[1:]}
         on_grid = round((start - schedule.start) / schedule.stride)
         table.append(
@@ -210,7 +224,7 @@ def _per_step(answers: pd.DataFrame, indexes: Indexes, seed: int) -> pd.DataFram
                 "end": first.end,
                 "split": split,
                 "negatives": kind,
-                **measure(rows, MODELS[0], seed),
+                **measure_scores(rows, MODELS[0], seed),
                 **others,
                 "left_out": 1 - first.known_links / first.links,
                 "partial": bool(first.partial),
@@ -222,7 +236,7 @@ def _per_step(answers: pd.DataFrame, indexes: Indexes, seed: int) -> pd.DataFram
 def _walk_forward(
     indexes: Indexes,
     settings: LinkSettings,
-    answer: Callable[..., pd.DataFrame],
+    score_span: Callable[..., pd.DataFrame],
 ) -> pd.DataFrame:
     """Refit a few times. Each fit chooses its epochs and thresholds on its own latest windows."""
     schedule = indexes.schedule
@@ -239,7 +253,9 @@ def _walk_forward(
             notices.warning(f"One rolling fit was skipped. {error}")
             continue
         parts.append(
-            decide(answer(scorer, starts[first], end), answer(scorer, *tuning, ranked=False))
+            with_decisions(
+                score_span(scorer, starts[first], end), score_span(scorer, *tuning, ranked=False)
+            )
         )
     if not parts:
         raise InputError("The log has too few windows for --rolling. Use a shorter --window.")

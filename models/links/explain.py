@@ -13,6 +13,7 @@ from spreadcast.features.streams import age_of
 from spreadcast.models.links.scorer import LinkScorer
 
 _MOST_REASONS = 3
+_PAIRS_AT_ONCE = 8192
 _SLIGHT = 0.2  # in log odds
 _POSITION = "the two nodes' places in the network"
 
@@ -21,7 +22,8 @@ Facts = Callable[[str], str]
 
 def _times(facts: Facts, prefix: str) -> str:
     count = facts(f"{prefix}_count")
-    return f"{count} time{'s' * (count != '1')}, last {facts(f'{prefix}_last')} ago"
+    times = "time" if count == "1" else "times"
+    return f"{count} {times}, last {facts(f'{prefix}_last')} ago"
 
 
 _REASONS: dict[str, Callable[[Facts], str]] = {
@@ -35,6 +37,7 @@ _REASONS: dict[str, Callable[[Facts], str]] = {
         f"they are close in the network (contacts in common: {f('common_neighbours')})"
     ),
 }
+_WITH_ENDS_SWAPPED = [1, 0, 4, 5, 2, 3, 6]  # the place of each reason's mirror image
 
 
 def reasons_for(scorer: LinkScorer, indexes: Indexes, keys: np.ndarray, as_of: float) -> list[str]:
@@ -42,10 +45,11 @@ def reasons_for(scorer: LinkScorer, indexes: Indexes, keys: np.ndarray, as_of: f
     names = scorer.recipe.pair_columns
     groups = [[i for i, name in enumerate(names) if re.match(p, name)] for p in _REASONS]
     phrases = list(_REASONS.values())
-    said = []
-    for part in shards(len(keys), 8192):
+    reasons = []
+    for part in shards(len(keys), _PAIRS_AT_ONCE):
         encoded = encode(indexes, indexes.pairs.canonical(keys[part]), as_of, scorer.recipe)
-        whole, falls = scorer.score_encoded(encoded), []
+        whole = scorer.score_encoded(encoded)
+        falls = []
         for columns in groups:
             blanked = encoded.pairs.copy()
             blanked[:, columns] = 0
@@ -56,10 +60,10 @@ def reasons_for(scorer: LinkScorer, indexes: Indexes, keys: np.ndarray, as_of: f
         swapped = indexes.pairs.canonical(keys[part]) != keys[part]
         for values, fall, swap in zip(told, np.column_stack(falls), swapped, strict=True):
             facts = _facts(dict(zip(names, np.expm1(values, dtype=float), strict=True)), indexes)
-            fall = fall[[1, 0, 4, 5, 2, 3, 6]] if swap else fall
+            fall = fall[_WITH_ENDS_SWAPPED] if swap else fall
             strongest = [i for i in np.argsort(-fall)[:_MOST_REASONS] if fall[i] > _SLIGHT]
-            said.append("; ".join(phrases[i](facts) for i in strongest) or _POSITION)
-    return said
+            reasons.append("; ".join(phrases[i](facts) for i in strongest) or _POSITION)
+    return reasons
 
 
 def _facts(values: dict[str, float], indexes: Indexes) -> Facts:

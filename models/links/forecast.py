@@ -1,4 +1,4 @@
-"""A fitted model's answers about the window after an as_of, in the user's ids."""
+"""A fitted model's answers about the window after an as-of time, in the user's ids."""
 
 from dataclasses import dataclass
 from numbers import Integral
@@ -38,9 +38,8 @@ class LinkForecast:
         graph = self.indexes.graph
         source, target = self._nodes(source_ids, "source"), self._nodes(target_ids, "target")
         cold = (source < 0) | (target < 0)
-        same = pc.equal(source_ids, target_ids).to_numpy(zero_copy_only=False) & ~np.bool_(
-            graph.bipartite
-        )
+        same = pc.equal(source_ids, target_ids).to_numpy(zero_copy_only=False)
+        same &= not graph.bipartite  # there, user 1 is not item 1
         warm = ~cold & ~same
         keys = pair_keys(source[warm], target[warm])
         logits, lifts = np.full(len(source), -np.inf), np.full(len(source), np.nan)
@@ -74,12 +73,14 @@ class LinkForecast:
     ) -> pd.DataFrame:
         """The k likeliest links of the graph, of each `node` in its turn, or of every node."""
         if not isinstance(k, Integral) or k < 1:
-            raise InputError(f"--top must be a whole number of at least 1, not {k!r}.")
+            raise InputError(
+                f"The number of links must be a whole number of at least 1, not {k!r}."
+            )
         search = LinkSearch(self.scorer, self.indexes, self.as_of, new_only)
         ids = None if node is None else self._asked_ids(node)
         lists = len(ids) if ids is not None else len(search.sources) if per_node else 1
         rows = min(k * lists, len(search.sources) * len(search.targets))
-        limits.enforce(rows, limits.LINKS, "The number of links asked for", "Lower --top.")
+        limits.enforce(rows, limits.LINKS, "The number of links asked for", "Ask for fewer.")
         if ids is not None:
             return self._top_of_ids(search, ids, k, explain)
         if per_node:

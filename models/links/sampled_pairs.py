@@ -14,7 +14,10 @@ from spreadcast.graphs.schedule import Schedule
 
 RANKING_NEGATIVES = 100
 _MOST_STEPS = 200
-_POSITIVES, _RANKED = 30_000, 1000  # shared among a part's steps
+# Shared among a part's steps.
+_POSITIVES = 30_000
+_RANKED_POSITIVES = 1000
+_FEWEST_RANKED = 10  # in a step
 
 
 class TestPairs(NamedTuple):
@@ -45,13 +48,15 @@ def sample_test_pairs(
     chosen = [step for _, step in steps.iloc[evenly_spaced(len(steps), _MOST_STEPS)].iterrows()]
     # Quotas follow the clock alone, so that later events cannot change an earlier step's sample.
     count = int(min(np.ceil((end - start) / schedule.stride), _MOST_STEPS))
-    quotas = _POSITIVES // count, ranked * max(_RANKED // count, 10)
+    most_ranked = max(_RANKED_POSITIVES // count, _FEWEST_RANKED) if ranked else 0
+    quotas = _POSITIVES // count, most_ranked
     sampled = distribute(lambda step: _sample_step(pairs, step, *quotas, seed), chosen)
     return [step for step in sampled if len(step.positives)]
 
 
 def _sample_step(pairs: PairIndex, step: pd.Series, most: int, ranked: int, seed: int) -> TestPairs:
-    as_of, rng = step.start, random_stream(seed, "questions", step.start)
+    as_of = step.start
+    rng = random_stream(seed, "questions", as_of)
     linked = pairs.linked_between(as_of, step.end)
     known = linked[pairs.possible(linked, as_of)]
     positives = rng.permutation(known)[:most].copy()

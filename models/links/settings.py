@@ -9,7 +9,10 @@ from spreadcast.features.settings import FeatureSettings
 from spreadcast.graphs.settings import WindowSettings
 
 INPUTS = ("degree", "pagerank", "lne", "dtwre", "node2vec", "history")
-_EXAMPLES, _EXAMPLE_GROWTH = 40_000, 0.25
+_EXAMPLES = 40_000
+_EXAMPLE_GROWTH = 0.25  # the power of the millions of events by which they grow
+
+# Each `--model`: its `LinkModel` class, and the defaults that depend on it.
 MODELS: dict[str, dict[str, Any]] = {
     "paper": {
         "class": "spreadcast.models.links.graphsage:GraphSage",
@@ -35,7 +38,7 @@ class TrainSettings(Settings):
     model: str = setting(
         "full",
         "paper takes only the paper's features; full adds history features and hard negatives.",
-        choices=tuple(MODELS),
+        choices=MODELS.keys(),
     )
     inputs: str | None = setting(
         None, f"Feature groups in place of the model's own, from {', '.join(INPUTS)}."

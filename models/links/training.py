@@ -17,9 +17,12 @@ from spreadcast.models.metrics import best_threshold, decision_scores, ranking_s
 from spreadcast.models.torch_setup import choose_device, one_thread, seeded
 
 _MEMBERS = 2
-_BATCH, _FEWEST_STEPS = 1024, 50
-_RATE, _WEIGHT_DECAY = 0.005, 0.1
-_PATIENCE_SHARE, _LEAST_GAIN = 0.03, 0.005  # of the most epochs, and of the loss
+_BATCH = 1024
+_FEWEST_STEPS = 50  # in an epoch, so that a small log still gets enough of them
+_LEARNING_RATE = 0.005
+_WEIGHT_DECAY = 0.1
+_PATIENCE_SHARE = 0.03  # of the most epochs
+_LEAST_GAIN = 0.005  # of the validation loss, for a long training to go on
 # Vectors tell nodes apart, so the head could memorise pairs if it could always rely on them.
 _EMBEDDING_DROPOUT = 0.5
 
@@ -30,16 +33,19 @@ class _Member:
     def __init__(
         self, network: LinkNetwork, data: Batchable, examples: Examples, seed: int
     ) -> None:
-        self.network, self.average = network, copy.deepcopy(network)
+        self.network = network
+        self.average = copy.deepcopy(network)
         self.data = data
         self.label = torch.from_numpy(examples.label).to(data.pairs.device)
         self.offset = torch.from_numpy(examples.offset).to(data.pairs.device)
         self.weight = torch.from_numpy(examples.weight).to(data.pairs.device)
-        self.optimiser = Adam(network.parameters(), _RATE, _WEIGHT_DECAY)
-        self.generator, self.steps_taken = torch.Generator().manual_seed(seed), 0
+        self.optimiser = Adam(network.parameters(), _LEARNING_RATE, _WEIGHT_DECAY)
+        self.generator = torch.Generator().manual_seed(seed)
+        self.steps_taken = 0
 
     def run_epoch(self) -> float:
-        count, device = len(self.label), self.label.device
+        count = len(self.label)
+        device = self.label.device
         steps = min(count, max(_FEWEST_STEPS, count // _BATCH))
         order = torch.randperm(count, generator=self.generator).to(device)
         dropout = _EMBEDDING_DROPOUT if self.data.pairs.shape[1] else 0.0
@@ -97,11 +103,13 @@ def train_networks(
 def _has_stalled(losses: list[float], epochs: int) -> bool:
     patience = max(1, round(_PATIENCE_SHARE * epochs))
     earlier, latest = losses[:-patience], losses[-patience:]
-    return bool(earlier) and min(latest) > min(earlier) * (1 - _LEAST_GAIN * (patience > 1))
+    least_gain = _LEAST_GAIN if patience > 1 else 0
+    return bool(earlier) and min(latest) > min(earlier) * (1 - least_gain)
 
 
 def _new_members(examples: Examples, settings: LinkSettings) -> list[_Member]:
-    encoded, device = examples.encoded, choose_device(settings.device, _BATCH * sum(WIDTH))
+    encoded = examples.encoded
+    device = choose_device(settings.device, _BATCH * sum(WIDTH))
     sizes = encoded.states.shape[1], encoded.pairs.shape[1], int(settings.effective("layers"))
     seeds = np.random.SeedSequence(settings.seed).generate_state(_MEMBERS).tolist()
     networks = []
@@ -120,7 +128,8 @@ def _new_members(examples: Examples, settings: LinkSettings) -> list[_Member]:
 
 
 def _validation_scores(validation: Examples, logits: np.ndarray) -> dict[str, float]:
-    label, logits = validation.label, logits + validation.offset
+    label = validation.label
+    logits = logits + validation.offset
     loss = (np.logaddexp(0, logits * (1 - 2 * label)) * validation.weight).mean()
     decided = decision_scores(label, logits >= best_threshold(label, logits))
     return {

@@ -24,7 +24,10 @@ from spreadcast.models.links.settings import LinkSettings, ProtocolSettings
 from spreadcast.models.metrics import middle_ranks, ranking_scores
 from spreadcast.tables.settings import ReadSettings
 
-_QUANTILES, _HELD_OUT_NODES = (0.70, 0.85), 0.1
+_QUANTILES = (0.70, 0.85)  # of the events' times, at which the log is cut
+_HELD_OUT_NODES = 0.1
+_FEWEST_EVENTS = 10  # in each part
+_RANKED_AT_ONCE = 10_000
 
 Scores = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of pairs, each beside one event
 
@@ -64,14 +67,17 @@ def benchmark(events: Any, *, jobs: int | None = None, **options: Any) -> Backte
     )
     cuts = np.nextafter(np.quantile(graph.time, _QUANTILES), np.inf)  # the earlier part takes a tie
     train_size, test_start = np.searchsorted(graph.time, cuts)
-    if min(train_size, test_start - train_size, len(graph) - test_start) < 10:
-        raise InputError("The log is too short: each part of the 70/15/15 split needs 10 events.")
+    if min(train_size, test_start - train_size, len(graph) - test_start) < _FEWEST_EVENTS:
+        raise InputError(
+            f"The log is too short: each part of the 70/15/15 split needs {_FEWEST_EVENTS} events."
+        )
     window = settings.seconds("window", graph.calendar) or choose_window(graph.before(cuts[0]))
     stride = settings.seconds("stride", graph.calendar) or window
     schedule = Schedule(
         window, stride, graph.span[0], cuts[0], cuts[1], max(graph.present, cuts[1])
     )
-    pairs, test = PairIndex(graph), np.arange(test_start, len(graph))
+    pairs = PairIndex(graph)
+    test = np.arange(test_start, len(graph))
     negatives = EventNegatives(pairs, schedule.validation_end)
     judge = _ranking if protocol.protocol == "ranking" else _dyglib
 
@@ -172,17 +178,19 @@ def _dyglib(
 def _ranking(
     scores: Scores, negatives: EventNegatives, test: np.ndarray, seed: int
 ) -> list[dict[str, Any]]:
-    graph, rng, ranks = negatives.graph, random_stream(seed, "ranking"), []
-    moment = np.searchsorted(graph.time, graph.time)  # one number for all events at a time
+    graph = negatives.graph
+    rng = random_stream(seed, "ranking")
+    ranks = []
+    instant = np.searchsorted(graph.time, graph.time)  # one number for all events at a time
     true = pd.MultiIndex.from_arrays(
-        [moment[test], pair_keys(graph.source[test], graph.target[test])]
+        [instant[test], pair_keys(graph.source[test], graph.target[test])]
     )
-    for part in shards(len(test), 10_000):
+    for part in shards(len(test), _RANKED_AT_ONCE):
         events = np.repeat(test[part], RANKING_NEGATIVES)
         keys = negatives.draw("random", events, rng)
-        happened = pd.MultiIndex.from_arrays([moment[events], keys]).isin(true)
-        rivals = np.where(happened, np.nan, scores(keys, events)).reshape(-1, RANKING_NEGATIVES)
+        happened = pd.MultiIndex.from_arrays([instant[events], keys]).isin(true)
+        others = np.where(happened, np.nan, scores(keys, events)).reshape(-1, RANKING_NEGATIVES)
         positive = scores(pair_keys(graph.source[test[part]], graph.target[test[part]]), test[part])
-        ranks.append(middle_ranks(positive, rivals))
+        ranks.append(middle_ranks(positive, others))
     rank = np.concatenate(ranks)
     return [{"negatives": "random", "mrr": np.mean(1 / rank), "hits_at_10": np.mean(rank <= 10)}]

@@ -17,7 +17,7 @@ from spreadcast.features.links.indexes import Indexer, Indexes
 from spreadcast.features.node2vec.checkpoints import Checkpoints
 from spreadcast.features.settings import Node2VecSettings
 from spreadcast.graphs.schedule import Schedule, check_windows
-from spreadcast.models.links.evaluation import answer_span, decide, measure
+from spreadcast.models.links.evaluation import measure_scores, score_test_pairs, with_decisions
 from spreadcast.models.links.fitting import fit_scorer
 from spreadcast.models.links.settings import LinkSettings
 from spreadcast.pipeline.opening import Log
@@ -98,19 +98,19 @@ def _schedule_of(log: Log, trial: LinkSettings) -> Schedule:
 def _score(indexes: Indexes, settings: LinkSettings, test_seed: int) -> dict[str, Any]:
     schedule = indexes.schedule
     scorer, _ = fit_scorer(indexes, settings, *schedule.part("validation"))
-    answers = {
-        part: answer_span(scorer, *schedule.part(part), indexes, test_seed, ranked=False)
+    scored = {
+        part: score_test_pairs(scorer, *schedule.part(part), indexes, test_seed, ranked=False)
         for part in ("validation", "test")
     }
     scores: dict[str, Any] = {}
-    for part, rows in answers.items():
+    for part, rows in scored.items():
         if rows.empty:
             raise InputError(
                 f"No {part} link joins two known nodes, so settings cannot be compared."
             )
-        decided = decide(rows, answers["validation"])
+        decided = with_decisions(rows, scored["validation"])
         for kind, prefix in (("random", part), ("historical", f"{part}_historical")):
-            measured = measure(decided[decided.negatives == kind], "spreadcast", test_seed)
+            measured = measure_scores(decided[decided.negatives == kind], "spreadcast", test_seed)
             scores |= {
                 f"{prefix}_{name}": measured[name]
                 for name in (METRICS if kind == "random" else ["auc"])

@@ -5,6 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
 
 import spreadcast
 
@@ -66,6 +68,10 @@ def test_clone_fit_save_and_load(case, tmp_path):
     untouched = data.copy()
     answer = ask(fit(estimator, data, 1))
     pd.testing.assert_frame_equal(data, untouched)
+    check_is_fitted(estimator)
+    assert estimator != clone(estimator)
+    with pytest.raises(NotFittedError):
+        check_is_fitted(clone(estimator))
     pd.testing.assert_frame_equal(ask(fit(clone(estimator), data, 2)), answer, check_exact=True)
     estimator.save(tmp_path / "saved")
     pd.testing.assert_frame_equal(

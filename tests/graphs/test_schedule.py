@@ -53,9 +53,9 @@ def test_sliding_steps_are_half_open_and_flag_partial_ones():
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"window": "50d"}, "shorter --window"),
+        ({"window": "50d"}, "shorter window"),
         ({"window": "1s"}, "over the limit"),
-        ({"window": "1d", "stride": "2d"}, "--stride"),
+        ({"window": "1d", "stride": "2d"}, "stride is longer"),
     ],
 )
 def test_unusable_windows(make_log, settings, cause):

@@ -6,6 +6,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from spreadcast import LinkPredictor, Run
+
 SCRIPTS = Path(__file__).parents[2] / "pipeline"
 
 
@@ -105,6 +107,7 @@ def test_out_never_destroys(cli, log_file, run_folder, tmp_path, make_log):
         (0, [], "empty"),
         (20, [], "too short"),
         (3000, ["--window", "soon"], "--window"),
+        (3000, ["--window", "7"], "needs a unit"),
         (3000, ["--alpha", "-1"], "--alpha"),
         (3000, ["--decay", "nan"], "--decay"),
         (3000, ["--dimensions", "100000000"], "at most 4,096"),
@@ -167,3 +170,15 @@ def test_each_node_gets_its_list(cli, run_folder, fitted, nodes):
     alone = pd.concat([fitted.top_links(2, node=node) for node in ("u9", "u2")])
     assert [link["source"] for link in links] == ["u9", "u9", "u2", "u2"]
     assert [link["target"] for link in links] == alone.target.tolist()
+
+
+def test_python_gives_what_the_commands_print(cli, make_cascades, tmp_path, quick):
+    posts, run = make_cascades(count=60), Run(tmp_path / "run")
+    run.run(posts, **quick)
+    model = LinkPredictor.load(run.path)
+    for result in (run.predict(top=3), model.result(top=3)):
+        assert result.to_dict() == cli("predict", run.path, "--top", 3, "--json").json
+        assert result.summary() == cli("predict", run.path, "--top", 3).out.rstrip("\n")
+    assert "Cascade c59" in model.report().answer
+    assert model.report().html() == (run.path / "report.html").read_text("utf-8")
+    assert model.backtest().equals(model.evaluation_.top_links)
