@@ -3,10 +3,18 @@ PIP = -m pip install --quiet --disable-pip-version-check --no-compile
 # Strict mode lets mypy and editors follow package_dir. It must be repeated when a file is added.
 LINK = --no-deps --no-build-isolation --editable . --config-settings editable_mode=strict
 
-.PHONY: demo test install lint test-unit test-paper
+.PHONY: demo check test install lint test-quick test-unit test-paper
 
 demo: install
 	.venv/bin/spreadcast run --out collegemsg
+
+# The tests that need no model to be fitted, but for the small ones that released versions saved.
+QUICK_TESTS = tests/core/test_errors.py tests/tables tests/graphs tests/features tests/test_layout.py \
+	tests/app/test_cli.py tests/app/test_reference.py tests/models/test_backtest.py \
+	tests/models/test_metrics.py tests/formats/test_formats.py::test_the_same_answers
+
+check: install
+	$(MAKE) --jobs 2 --old-file install test-quick lint
 
 test: install
 	$(MAKE) --jobs 2 --old-file install test-unit lint test-paper
@@ -28,6 +36,9 @@ lint: install
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy -p spreadcast
+
+test-quick: install
+	.venv/bin/pytest --quiet $(QUICK_TESTS)
 
 # One small fit first, or every test process and Dask worker would compile the same kernels.
 test-unit: export OPENBLAS_NUM_THREADS = 1

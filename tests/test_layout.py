@@ -7,7 +7,17 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-LAYERS = "core tables graphs features models dynamics reports pipeline app".split()
+LAYERS = [
+    "core",
+    "tables",
+    "graphs",
+    "features",
+    "models",
+    "dynamics",
+    "reports",
+    "pipeline",
+    "app",
+]
 
 
 def module_name(path):

@@ -47,7 +47,7 @@ def test_vectors_separate_planted_communities():
 def test_checkpoints_lie_in_one_space(make_log):
     graph = read_events(make_log())
     fitted = Checkpoints.fit(
-        graph, make_schedule(graph, WindowSettings()), Node2VecSettings(dimensions=8), 1
+        graph, make_schedule(graph, WindowSettings()), Node2VecSettings(dimensions=8)
     )
     earlier, later = fitted.vectors[-3], fitted.vectors[-1]
     assert np.corrcoef(earlier.ravel(), later[: len(earlier)].ravel())[0, 1] > 0.8

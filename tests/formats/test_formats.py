@@ -54,3 +54,17 @@ def test_an_old_run_can_be_reported_updated_and_retrained(release, cli, make_log
     cli("report", run)
     assert cli("update", run, "-", "--json", input=later.to_csv(index=False)).json["added"] > 190
     assert cli("run", run, "--json").json["per_step"][-1]["end"] > later.time.max()
+
+
+@pytest.mark.parametrize(("choice", "kept"), [("drop", 0), ("keep", 1)])
+def test_a_late_event_that_format_1_passed_over_waits_for_a_decision(cli, tmp_path, choice, kept):
+    run = shutil.copytree(Path(__file__).parent / "v1" / "run", tmp_path / "run")
+    before = cli("predict", run, "--json").json
+    file = next(run.glob("update-*/events.parquet"))
+    events = pd.read_parquet(file)
+    pd.concat([events, events[-1:].assign(time=events.time.max() + 60 * 86400)]).to_parquet(file)
+
+    said = cli("predict", run, "--json")
+    assert said.json == before and "--stray-dates" in said.err
+    assert "--stray-dates" in cli("run", run, code=2).err
+    assert cli("run", run, "--stray-dates", choice, "--json").json["events"] == len(events) + kept

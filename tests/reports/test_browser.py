@@ -86,7 +86,7 @@ def test_the_other_reports(opened, cli, tmp_path, run_folder):
         table.to_csv(tmp_path / f"{name}.csv", index=False)
     for line in (
         "curve curve.csv --horizon 5",
-        "trends curve.csv",
+        "trends curve.csv --counts per-step",
         "bursts series.csv",
         "influence series.csv --items items.csv --live items.csv",
         "simulate graph.csv --seeds seeds.csv --probability 0.8",
