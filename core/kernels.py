@@ -28,6 +28,14 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     return compiled
 
 
+def kernel_step(function: Callable[..., Any]) -> Any:
+    """Compile a part of a kernel so that calling it costs nothing. It may not allocate arrays.
+
+    Numba would otherwise count references to each array that is handed in, at every call.
+    """
+    return kernel(function, fastmath=True, forceinline=True, _nrt=False)
+
+
 class _KernelCache(FunctionCache):
     """Numba watches only a kernel's own file. This also watches what it takes from other files."""
 

@@ -137,9 +137,10 @@ class _Scorer:
         rows = future.rows(cascade)
         replies = rows.start + np.flatnonzero(future.is_reply[rows])
         seeds = future.scenario(cascade)
-        others = np.delete(np.arange(len(future.network.ids)), seeds.node)
+        nodes = np.arange(len(future.network.ids))
+        is_other = ~np.isin(nodes, seeds.node)
         forecasts = {
-            spread.model: self._forecast(spread, cascade, others, future.node[replies])
+            spread.model: self._forecast(spread, cascade, is_other, future.node[replies])
             for spread in self.spreads
         }
         commonest = np.full(len(replies), self.usual.argmax())
@@ -148,31 +149,31 @@ class _Scorer:
         seeds_own = np.full(len(replies), seeds.stance[0])
         forecasts["distance"] = _Forecast(1 / (1 + distance), self.mean_curve, seeds_own)
 
-        is_reached = np.isin(others, future.node[rows])
+        is_reached = np.isin(nodes[is_other], future.node[rows])
         curve = future.reach_curve(cascade, self.past.clock)
         scores = []
         for model, (chance, reach, stance) in forecasts.items():
-            auc, _ = ranking_scores(is_reached, chance[others])
+            auc, _ = ranking_scores(is_reached, chance[is_other])
             stances = np.stack([future.cascades.stance[replies], stance])
             scores.append(_Score(model, auc, np.abs(np.log2(reach / curve)).mean(), stances))
         return scores
 
     def _forecast(
-        self, spread: Spread, cascade: int, others: np.ndarray, repliers: np.ndarray
+        self, spread: Spread, cascade: int, is_other: np.ndarray, repliers: np.ndarray
     ) -> _Forecast:
         topic = self.future.topic(cascade)
         key = key_of(self.seed, SCORING, cascade)
         tally = simulate(spread.rules([topic]), self.future.scenario(cascade), 1, key, _RUNS)
-        (counts,) = tally.by_node
-        reach = tally.by_round.mean(axis=(0, 1)).sum(axis=1).cumsum()
+        counts = tally.by_node[0].astype(float)  # products sum along three columns fastest
+        reach = (tally.by_round.sum(axis=(0, 1)) / _RUNS).sum(axis=1).cumsum()
         lasted = max(1, np.searchsorted(reach, _NEARLY_ALL * reach[-1]))
         rounds = spread.numbers.get("rounds", lasted)
         if self.past.in_rounds:
             rounds = self.past.age.max()
         # Where a node is never reached, the stances of those who are stand in for its own.
-        typical = counts[others].sum(axis=0) + self.usual
+        typical = is_other @ counts + self.usual
         shares = counts[repliers] + typical / typical.sum()
-        chance = _refined(spread, topic, counts.sum(axis=1) / _RUNS)
+        chance = _refined(spread, topic, counts @ np.ones(3) / _RUNS)
         return _Forecast(chance, on_clock(reach, rounds), shares.argmax(axis=1))
 
 

@@ -8,10 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spreadcast.core.kernels import kernel
+from spreadcast.core.kernels import kernel, kernel_step
 from spreadcast.dynamics.contagion.draws import CERTAIN, draw, subkey
-from spreadcast.dynamics.contagion.scenario import ROUNDS_SHOWN, Scenario, Tally
+from spreadcast.dynamics.contagion.scenario import BELIEVING, REACHED, ROUNDS_SHOWN, Scenario, Tally
 from spreadcast.tables.values.stances import NEGATIVE, POSITIVE
+
+_EDGE_LUCK, _NODE_LUCK, _STANCE_LUCK = range(3)  # the streams of one run
+_WEIGHT_BITS = 10  # a stance's weight is a fixed-point number, so that the loop stays in integers
 
 
 class CascadeRules(NamedTuple):
@@ -26,93 +29,132 @@ class CascadeRules(NamedTuple):
     rounds: int
 
 
+class _State(NamedTuple):
+    """Of one run on one topic."""
+
+    stance: np.ndarray  # of each node; -1 until it is reached
+    counts: np.ndarray  # of each stance
+    queue: np.ndarray  # the reached nodes, in order
+    hits: np.ndarray  # the nodes that one sender gets through to
+    pressure: np.ndarray  # in LT, the weight that each node has received
+    pressed: np.ndarray  # the nodes that have received some
+
+
 @kernel
 def run_cascades(
     rules: CascadeRules, scenario: Scenario, key: np.uint64, first: int, last: int, tally: Tally
 ) -> None:
     """Add the runs `first` to `last` to the tally. Topics spread independently."""
-    start, target, blocked_from = rules.start, rules.target, scenario.blocked_from
-    by_node, by_round, totals = tally
-    nodes = len(start) - 1
-    stance, queue = np.full(nodes, -1, np.int8), np.empty(nodes + len(scenario.node), np.int32)
-    pressure, pressed = np.zeros(nodes, np.int64), np.empty(nodes + 1, np.int32)
-    hits, counts = np.empty(nodes + 1, np.int32), np.zeros(3, np.int64)
+    nodes = len(rules.start) - 1
+    state = _State(
+        stance=np.full(nodes, -1, np.int8),
+        counts=np.zeros(3, np.int64),
+        queue=np.empty(nodes + len(scenario.node), np.int32),
+        hits=np.empty(nodes + 1, np.int32),
+        pressure=np.zeros(nodes, np.int64),
+        pressed=np.empty(nodes + 1, np.int32),
+    )
     for run in range(first, last):
-        for topic in range(len(by_node)):
-            luck, threshold = subkey(subkey(key, run), topic), rules.threshold[topic]
-            edge_luck, node_luck, stance_luck = subkey(luck, 0), subkey(luck, 1), subkey(luck, 2)
-            changes = by_round[min(run - first, len(by_round) - 1), topic]
-            counts[:] = 0
-            head = tail = seed = touched = 0
-            for now in range(rules.rounds + 1):
-                shown, round_end = min(now, ROUNDS_SHOWN), tail
-                while seed < len(scenario.node) and scenario.round[seed] == now:
-                    v, taken = scenario.node[seed], scenario.stance[seed]
-                    if (
-                        scenario.topic[seed] == topic
-                        and blocked_from[v] > now
-                        and stance[v] != taken
-                    ):
-                        if stance[v] >= 0:
-                            counts[stance[v]] -= 1
-                            changes[shown, stance[v]] -= 1
-                        # In LT a node presses only once, whatever it comes to believe.
-                        if stance[v] < 0 or not rules.is_linear:
-                            queue[tail] = v
-                            tail += 1
-                        stance[v] = taken
-                        counts[taken] += 1
-                        changes[shown, taken] += 1
-                    seed += 1
-                for u in queue[head:round_end]:
-                    if blocked_from[u] <= now - 1:
-                        continue
-                    found, weight = 0, rules.stance_weight[stance[u]]
-                    # Without a branch in these loops, the processor can run far ahead.
-                    if rules.is_linear:
-                        for edge in range(np.uint64(start[u]), np.uint64(start[u + 1])):
-                            v = np.uint32(target[edge])
-                            pressed[np.uint32(touched)] = v
-                            touched += (pressure[v] == 0) & (threshold[edge] > 0)
-                            pressure[v] += threshold[edge]
-                            hits[np.uint32(found)] = v
-                            found += pressure[v] > draw(node_luck, np.int64(v))
-                    else:
-                        scale = np.int64(weight * 1024)
-                        for edge in range(np.uint64(start[u]), np.uint64(start[u + 1])):
-                            hits[np.uint32(found)] = target[edge]
-                            found += (
-                                draw(edge_luck, np.int64(edge)) < (threshold[edge] * scale) >> 10
-                            )
-                    for k in range(found):
-                        v = hits[k]
-                        if stance[v] >= 0 or blocked_from[v] < now:
-                            continue
-                        taken = stance[u]
-                        if rules.copy < 1:
-                            taken = _stance(rules, v, taken, counts, draw(stance_luck, v) / CERTAIN)
-                        stance[v], queue[tail] = taken, v
-                        tail += 1
-                        counts[taken] += 1
-                        changes[shown, taken] += 1
-                head = round_end
-                if head == tail and seed == len(scenario.node):
-                    break
-            for v in queue[:tail]:
-                if stance[v] >= 0:
-                    by_node[topic, v, stance[v]] += 1
-                    stance[v] = -1
-            for v in pressed[:touched]:
-                pressure[v] = 0
-            totals[0] += counts.sum()
-            totals[1] += counts[POSITIVE]
+        for topic in range(len(tally.by_node)):
+            changes = tally.by_round[min(run - first, len(tally.by_round) - 1), topic]
+            luck = subkey(subkey(key, run), topic)
+            for v in state.queue[: _run(rules, state, scenario, topic, luck, changes)]:
+                if state.stance[v] >= 0:
+                    tally.by_node[topic, v, state.stance[v]] += 1
+                    state.stance[v] = -1
+            tally.totals[REACHED] += state.counts.sum()
+            tally.totals[BELIEVING] += state.counts[POSITIVE]
+            state.counts[:] = 0
 
 
-@kernel
-def _stance(rules: CascadeRules, node: int, heard: int, counts: np.ndarray, luck: float) -> int:
-    if luck < rules.copy:
+@kernel_step
+def _run(
+    rules: CascadeRules,
+    state: _State,
+    scenario: Scenario,
+    topic: int,
+    luck: np.uint64,
+    changes: np.ndarray,
+) -> int:
+    """Spread to the end, and give the length of the queue."""
+    stance, counts, queue, hits, pressure, pressed = state
+    blocked_from = scenario.blocked_from
+    head = tail = seed = touched = 0
+    for now in range(rules.rounds + 1):
+        change = changes[min(now, ROUNDS_SHOWN)]
+        senders = queue[head:tail]
+        head = tail
+        while seed < len(scenario.node) and scenario.round[seed] == now:
+            v = scenario.node[seed]
+            taken = scenario.stance[seed]
+            if scenario.topic[seed] == topic and blocked_from[v] > now and stance[v] != taken:
+                # In LT a node presses only once, whatever it comes to believe.
+                if stance[v] < 0 or not rules.is_linear:
+                    queue[tail] = v
+                    tail += 1
+                _adopt(state, v, taken, change)
+            seed += 1
+        for u in senders:
+            if blocked_from[u] < now:
+                continue
+            found, touched = _send(rules, state, u, topic, luck, touched)
+            for v in hits[:found]:
+                if stance[v] < 0 and blocked_from[v] >= now:
+                    _adopt(state, v, _stance(rules, v, stance[u], counts, luck), change)
+                    queue[tail] = v
+                    tail += 1
+        if head == tail and seed == len(scenario.node):
+            break
+    for v in pressed[:touched]:
+        pressure[v] = 0
+    return tail
+
+
+@kernel_step
+def _send(
+    rules: CascadeRules, state: _State, u: int, topic: int, luck: np.uint64, touched: int
+) -> tuple[int, int]:
+    """Try a node's edges. Gives the numbers of `hits` and of `pressed` nodes."""
+    threshold = rules.threshold[topic]
+    found = 0
+    # Unsigned indexes and no branch in these loops let the processor run far ahead.
+    edges = range(np.uint64(rules.start[u]), np.uint64(rules.start[u + 1]))
+    if rules.is_linear:
+        for edge in edges:
+            v = np.uint32(rules.target[edge])
+            state.pressed[np.uint32(touched)] = state.hits[np.uint32(found)] = v
+            touched += (state.pressure[v] == 0) & (threshold[edge] > 0)
+            state.pressure[v] += threshold[edge]
+            found += state.pressure[v] > draw(subkey(luck, _NODE_LUCK), np.int64(v))
+    else:
+        weight = np.int64(rules.stance_weight[state.stance[u]] * 2**_WEIGHT_BITS)
+        for edge in edges:
+            state.hits[np.uint32(found)] = rules.target[edge]
+            roll = draw(subkey(luck, _EDGE_LUCK), np.int64(edge))
+            found += roll < (threshold[edge] * weight) >> _WEIGHT_BITS
+    return found, touched
+
+
+@kernel_step
+def _adopt(state: _State, node: int, taken: int, change: np.ndarray) -> None:
+    old = state.stance[node]
+    if old >= 0:
+        state.counts[old] -= 1
+        change[old] -= 1
+    state.stance[node] = taken
+    state.counts[taken] += 1
+    change[taken] += 1
+
+
+@kernel_step
+def _stance(rules: CascadeRules, node: int, heard: int, counts: np.ndarray, luck: np.uint64) -> int:
+    if rules.copy >= 1:
         return heard
-    if luck < rules.copy + rules.polarise:
+    roll = draw(subkey(luck, _STANCE_LUCK), node) / CERTAIN
+    if roll < rules.copy:
+        return heard
+    if roll < rules.copy + rules.polarise:
         return POSITIVE if counts[POSITIVE] >= counts[NEGATIVE] else NEGATIVE
-    luck = (luck - rules.copy - rules.polarise) / (1 - rules.copy - rules.polarise)
-    return int(luck >= rules.preference[node, 0]) + int(luck >= 1 - rules.preference[node, 2])
+    roll = (roll - rules.copy - rules.polarise) / (1 - rules.copy - rules.polarise)
+    preference = rules.preference[node]
+    return int(roll >= preference[POSITIVE]) + int(roll >= 1 - preference[NEGATIVE])

@@ -173,7 +173,7 @@ class _UapeMatcher:
             options = [self.settings.rounds]
         numbers = [uape_numbers(self.settings) | {"rounds": rounds} for rounds in options]
         spread = min(in_parallel(self._with_scale, numbers), key=self._curve_error)
-        seeds = np.mean([len(scenario.node) for scenario in self.scenarios])
+        seeds = sum(len(scenario.node) for scenario in self.scenarios) / len(self.scenarios)
         if observed.is_reply.any() and self.curve[-1] > seeds:
             for _ in range(2):  # each of the two numbers moves the other
                 persistence = self._persistence(spread, seeds)

@@ -28,12 +28,12 @@ class Scenario(NamedTuple):
         seeds = np.array([nodes, stances, topics, np.zeros(len(nodes))], np.int64)
         return cls._make([*seeds, np.full(count, NEVER, np.int32)])
 
-    def seeded(self, nodes: np.ndarray, stance: int, topics: int, round: int) -> Self:
+    def seeded(self, nodes: np.ndarray, stance: int, topics: int, round: int) -> "Scenario":
         """With more seeds, on every topic. They speak before the others of their round."""
         more = [(node, stance, topic, round) for node in nodes for topic in range(topics)]
         seeds = np.hstack([np.array(more, np.int64).reshape(-1, 4).T, self[:-1]])
         in_order = seeds[:, np.argsort(seeds[-1], kind="stable")]
-        return self._make([*np.ascontiguousarray(in_order), self.blocked_from])
+        return Scenario._make([*np.ascontiguousarray(in_order), self.blocked_from])
 
     def blocking(self, nodes: np.ndarray, round: int) -> Self:
         blocked_from = self.blocked_from.copy()

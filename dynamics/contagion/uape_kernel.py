@@ -9,10 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spreadcast.core.kernels import kernel
+from spreadcast.core.kernels import kernel, kernel_step
 from spreadcast.dynamics.contagion.draws import CERTAIN, draw, subkey
-from spreadcast.dynamics.contagion.scenario import ROUNDS_SHOWN, Scenario, Tally
-from spreadcast.tables.values.stances import NEUTRAL, POSITIVE
+from spreadcast.dynamics.contagion.scenario import BELIEVING, REACHED, ROUNDS_SHOWN, Scenario, Tally
+from spreadcast.tables.values.stances import NEGATIVE, NEUTRAL, POSITIVE
+
+_SUM, _COUNT, _PERSISTENCE = range(3)  # the last axis of `around` and of `memory`
+_CLOSEST = 0.01  # added to a distance between attitudes, so that an interest stays finite
 
 
 class UapeRules(NamedTuple):
@@ -26,138 +29,190 @@ class UapeRules(NamedTuple):
     rounds: int
 
 
-@kernel(fastmath=True)
+class _State(NamedTuple):
+    """Of one run. The first five have a row for each node, and a column for each topic."""
+
+    frozen: np.ndarray  # the attitudes at the start of the round
+    current: np.ndarray
+    around: np.ndarray  # the attitudes of the aware in-neighbours
+    memory: np.ndarray  # the records since the attitude last changed, and the persistence
+    is_changed: np.ndarray  # in this round
+    changed: np.ndarray  # those cells, in the order of their first change
+    pending: np.ndarray  # their number, in one cell
+    aware: np.ndarray  # the nodes of each topic
+    sizes: np.ndarray  # their numbers
+    counts: np.ndarray  # (topics, stances)
+    mood: np.ndarray  # each topic's mean attitude
+    messages: np.ndarray  # the sender, the edge and the draw of each that may arrive
+
+
+@kernel
 def run_uape(
     rules: UapeRules, scenario: Scenario, key: np.uint64, first: int, last: int, tally: Tally
 ) -> None:
-    start, target, threshold, blocked_from = (
-        rules.start,
-        rules.target,
-        rules.threshold,
-        scenario.blocked_from,
+    """Add the runs `first` to `last` to the tally."""
+    topics, nodes = tally.by_node.shape[:2]
+    state = _State(
+        frozen=np.full((nodes, topics), -1, np.int8),
+        current=np.full((nodes, topics), -1, np.int8),
+        around=np.zeros((nodes, topics, 2), np.int32),
+        memory=np.zeros((nodes, topics, 3)),
+        is_changed=np.zeros((nodes, topics), np.bool_),
+        changed=np.empty(nodes * topics, np.int64),
+        pending=np.zeros(1, np.int64),
+        aware=np.empty((topics, nodes), np.int32),
+        sizes=np.zeros(topics, np.int64),
+        counts=np.zeros((topics, 3), np.int64),
+        mood=np.zeros(topics),
+        messages=np.empty((len(rules.target) + 1, 3), np.uint32),
     )
-    by_node, by_round, totals = tally
-    topics, nodes = by_node.shape[:2]
-    frozen, current = np.full((nodes, topics), -1, np.int8), np.full((nodes, topics), -1, np.int8)
-    around = np.zeros((nodes, topics, 2), np.int32)  # aware in-neighbours: their sum and number
-    memory = np.zeros((nodes, topics, 3))  # persistence, and the sum and number of its records
-    aware, sizes = np.empty((topics, nodes), np.int32), np.zeros(topics, np.int64)
-    counts, mood = np.zeros((topics, 3), np.int64), np.zeros(topics)
-    changed, is_changed = np.empty(nodes * topics, np.int64), np.zeros((nodes, topics), np.bool_)
-    hits, rolls = np.empty(len(target) + 1, np.int64), np.empty(len(target) + 1, np.int64)
-    senders = np.empty(len(target) + 1, np.int32)
     for run in range(first, last):
-        luck = subkey(key, run)
-        firm_luck, changes = subkey(luck, 0), by_round[min(run - first, len(by_round) - 1)]
-        counts[:], sizes[:] = 0, 0
-        seed = 0
-        for now in range(rules.rounds + 1):
-            pending = 0
-            for i in range(topics if now else 0):
-                round_luck, size = subkey(subkey(luck, now), i), sizes[i]
-                order_luck, found = subkey(round_luck, -1), 0
-                for k in range(size - 1, 0, -1):
-                    other = draw(order_luck, k) * (k + 1) >> 32
-                    aware[i, k], aware[i, other] = aware[i, other], aware[i, k]
-                for u in aware[i, :size]:
-                    for edge in range(
-                        np.uint64(start[u]),
-                        np.uint64(start[u + 1] if blocked_from[u] >= now else 0),
-                    ):
-                        roll, slot = draw(round_luck, np.int64(edge)), np.uint64(found)
-                        hits[slot], rolls[slot], senders[slot] = edge, roll, u
-                        found += (roll < threshold[edge]) | rules.always_deliver
-                for k in range(found):
-                    u, v = np.uint32(senders[k]), np.uint32(target[hits[k]])
-                    if blocked_from[v] < now:
-                        continue
-                    heard, own = frozen[u, i], current[v, i]
-                    held = NEUTRAL if own < 0 else own
-                    gaps, shared = (heard - held) ** 2, 1
-                    for j in range(topics):
-                        both = (j != i) & (frozen[u, j] >= 0) & (frozen[v, j] >= 0)
-                        gaps, shared = (
-                            gaps + both * (frozen[u, j] - frozen[v, j]) ** 2,
-                            shared + both,
-                        )
-                    chance = threshold[hits[k]] / CERTAIN / (1 + np.sqrt(gaps / shared) / 2)
-                    if rules.has_environment:
-                        voices = around[v, i, 1] + (frozen[v, i] >= 0)
-                        climate = (around[v, i, 0] + max(frozen[v, i], 0)) / (2 * voices)
-                        interests = 0.0
-                        for j in range(topics):
-                            interests += ((j == i) | (frozen[v, j] >= 0)) / (
-                                abs(climate - mood[j]) + 0.01
-                            )
-                        chance *= (1 - abs(heard / 2 - climate) / 2) / (
-                            (abs(climate - mood[i]) + 0.01) * interests
-                        )
-                    if rolls[k] >= chance * CERTAIN and not rules.always_deliver:
-                        continue
-                    if own >= 0 and not rules.attitudes_change:
-                        continue
-                    if own < 0:
-                        memory[v, i, 0] = _firmness(rules.firmness[v], firm_luck, v * topics + i)
-                    else:
-                        memory[v, i, 1] += chance * (abs(heard - own) / 2 - (heard == own))
-                        memory[v, i, 2] += 1
-                        memory[v, i, 0] = min(
-                            1.0, max(0.0, memory[v, i, 0] - memory[v, i, 1] / memory[v, i, 2])
-                        )
-                    if held == NEUTRAL:
-                        taken = heard if chance > memory[v, i, 0] else NEUTRAL
-                    else:
-                        taken = NEUTRAL if heard != own and chance > memory[v, i, 0] else own
-                    if taken != own:
-                        current[v, i], memory[v, i, 1], memory[v, i, 2] = taken, 0, 0
-                        memory[v, i, 0] = _firmness(rules.firmness[v], firm_luck, v * topics + i)
-                        if not is_changed[v, i]:
-                            changed[pending], is_changed[v, i] = v * topics + i, True
-                            pending += 1
-            while seed < len(scenario.node) and scenario.round[seed] == now:
-                node, i = scenario.node[seed], scenario.topic[seed]
-                if blocked_from[node] > now:
-                    current[node, i], memory[node, i, 1], memory[node, i, 2] = (
-                        scenario.stance[seed],
-                        0,
-                        0,
-                    )
-                    memory[node, i, 0] = _firmness(
-                        rules.firmness[node], firm_luck, node * topics + i
-                    )
-                    if not is_changed[node, i]:
-                        changed[pending], is_changed[node, i] = node * topics + i, True
-                        pending += 1
-                seed += 1
-
-            for cell in changed[:pending]:
-                node, i = divmod(cell, topics)
-                old, new, shown = frozen[node, i], current[node, i], min(now, ROUNDS_SHOWN)
-                frozen[node, i], is_changed[node, i] = new, False
-                counts[i, new] += 1
-                changes[i, shown, new] += 1
-                if old < 0:
-                    aware[i, sizes[i]] = node
-                    sizes[i] += 1
-                else:
-                    counts[i, old] -= 1
-                    changes[i, shown, old] -= 1
-                for listener in target[start[node] : start[node + 1]]:
-                    around[listener, i, 0] += new - max(old, 0)
-                    around[listener, i, 1] += old < 0
-            for i in range(topics):
-                mood[i] = (counts[i, 1] / 2 + counts[i, 2]) / max(sizes[i], 1)
-
-        for i in range(topics):
-            for node in aware[i, : sizes[i]]:
-                by_node[i, node, frozen[node, i]] += 1
-                frozen[node, i] = current[node, i] = -1
-                for listener in target[start[node] : start[node + 1]]:
-                    around[listener, i, 0] = around[listener, i, 1] = 0
-        totals[0] += sizes.sum()
-        totals[1] += counts[:, POSITIVE].sum()
+        changes = tally.by_round[min(run - first, len(tally.by_round) - 1)]
+        _run(rules, state, scenario, subkey(key, run), changes)
+        _count_and_clear(rules, state, tally)
 
 
-@kernel(inline="always")
-def _firmness(most: float, luck: np.uint64, cell: int) -> float:
-    return min(1.0, most * draw(luck, cell) / CERTAIN)
+@kernel_step
+def _run(
+    rules: UapeRules, state: _State, scenario: Scenario, luck: np.uint64, changes: np.ndarray
+) -> None:
+    blocked_from = scenario.blocked_from
+    seed = 0
+    for now in range(rules.rounds + 1):
+        for topic in range(len(state.mood) if now else 0):
+            sent = _send(rules, state, topic, blocked_from, now, subkey(subkey(luck, now), topic))
+            for sender, edge, roll in state.messages[:sent]:
+                node = np.uint32(rules.target[edge])
+                if blocked_from[node] >= now:
+                    chance = _chance(rules, state, sender, edge, topic)
+                    if roll < chance * CERTAIN or rules.always_deliver:
+                        _hear(rules, state, node, topic, state.frozen[sender, topic], chance, luck)
+        while seed < len(scenario.node) and scenario.round[seed] == now:
+            node = scenario.node[seed]
+            if blocked_from[node] > now:
+                _adopt(rules, state, node, scenario.topic[seed], scenario.stance[seed], luck)
+            seed += 1
+        _end_round(rules, state, changes[:, min(now, ROUNDS_SHOWN)])
+
+
+@kernel_step
+def _send(
+    rules: UapeRules, state: _State, topic: int, blocked_from: np.ndarray, now: int, luck: np.uint64
+) -> int:
+    """The aware nodes write in a random order. Gives how many messages may arrive."""
+    senders = state.aware[topic, : state.sizes[topic]]
+    for k in range(len(senders) - 1, 0, -1):
+        other = draw(subkey(luck, -1), k) * (k + 1) // CERTAIN
+        senders[k], senders[other] = senders[other], senders[k]
+    sent = 0
+    for u in senders:
+        if blocked_from[u] >= now:
+            # Unsigned indexes and no branch let the processor run far ahead.
+            for edge in range(np.uint64(rules.start[u]), np.uint64(rules.start[u + 1])):
+                roll = draw(luck, np.int64(edge))
+                message = state.messages[np.uint64(sent)]
+                message[0], message[1], message[2] = u, edge, roll
+                sent += (roll < rules.threshold[edge]) | rules.always_deliver
+    return sent
+
+
+@kernel_step
+def _chance(rules: UapeRules, state: _State, sender: int, edge: int, topic: int) -> float:
+    """P: the edge's most, times the similarity, the interest, and the fit with the climate."""
+    node = np.uint32(rules.target[edge])
+    theirs = state.frozen[sender]
+    own = state.frozen[node]
+    held = state.current[node, topic]
+    gaps = (theirs[topic] - (NEUTRAL if held < 0 else held)) ** 2
+    shared = 1
+    for other in range(len(own)):
+        both = (other != topic) & (theirs[other] >= 0) & (own[other] >= 0)
+        gaps += both * (theirs[other] - own[other]) ** 2
+        shared += both
+    chance = rules.threshold[edge] / CERTAIN / (1 + np.sqrt(gaps / shared) / 2)
+    if not rules.has_environment:
+        return chance
+    around = state.around[node, topic]
+    climate = (around[_SUM] + max(own[topic], 0)) / (2 * (around[_COUNT] + (own[topic] >= 0)))
+    interests = 0.0
+    for other, mood in enumerate(state.mood):
+        interests += ((other == topic) | (own[other] >= 0)) / (abs(climate - mood) + _CLOSEST)
+    fit = 1 - abs(theirs[topic] / 2 - climate) / 2
+    return chance * (fit / ((abs(climate - state.mood[topic]) + _CLOSEST) * interests))
+
+
+@kernel_step
+def _hear(
+    rules: UapeRules,
+    state: _State,
+    node: int,
+    topic: int,
+    heard: int,
+    chance: float,
+    luck: np.uint64,
+) -> None:
+    """A message wears the persistence down, and moves the attitude if its chance exceeds that."""
+    own = state.current[node, topic]
+    memory = state.memory[node, topic]
+    if own < 0:
+        _adopt(rules, state, node, topic, NEUTRAL, luck)
+    elif rules.attitudes_change:
+        memory[_SUM] += chance * (abs(heard - own) / 2 - (heard == own))
+        memory[_COUNT] += 1
+        memory[_PERSISTENCE] = min(1, max(0, memory[_PERSISTENCE] - memory[_SUM] / memory[_COUNT]))
+    else:
+        return
+    if chance > memory[_PERSISTENCE] and heard != own:
+        _adopt(rules, state, node, topic, heard if own in (-1, NEUTRAL) else NEUTRAL, luck)
+
+
+@kernel_step
+def _adopt(
+    rules: UapeRules, state: _State, node: int, topic: int, attitude: int, luck: np.uint64
+) -> None:
+    cell = node * len(state.mood) + topic
+    state.current[node, topic] = attitude
+    memory = state.memory[node, topic]
+    memory[_SUM] = memory[_COUNT] = 0
+    memory[_PERSISTENCE] = min(1, rules.firmness[node] * draw(subkey(luck, 0), cell) / CERTAIN)
+    if not state.is_changed[node, topic]:
+        state.is_changed[node, topic] = True
+        state.changed[state.pending[0]] = cell
+        state.pending[0] += 1
+
+
+@kernel_step
+def _end_round(rules: UapeRules, state: _State, changes: np.ndarray) -> None:
+    """Let the round's changes be seen by the neighbours, and count them."""
+    for cell in state.changed[: state.pending[0]]:
+        node, topic = divmod(cell, len(state.mood))
+        old = state.frozen[node, topic]
+        new = state.frozen[node, topic] = state.current[node, topic]
+        state.is_changed[node, topic] = False
+        state.counts[topic, new] += 1
+        changes[topic, new] += 1
+        if old < 0:
+            state.aware[topic, state.sizes[topic]] = node
+            state.sizes[topic] += 1
+        else:
+            state.counts[topic, old] -= 1
+            changes[topic, old] -= 1
+        for listener in rules.target[rules.start[node] : rules.start[node + 1]]:
+            state.around[listener, topic, _SUM] += new - max(old, 0)
+            state.around[listener, topic, _COUNT] += old < 0
+    state.pending[0] = 0
+    for topic, counts in enumerate(state.counts):
+        state.mood[topic] = (counts[NEUTRAL] / 2 + counts[NEGATIVE]) / max(state.sizes[topic], 1)
+
+
+@kernel_step
+def _count_and_clear(rules: UapeRules, state: _State, tally: Tally) -> None:
+    for topic, size in enumerate(state.sizes):
+        for node in state.aware[topic, :size]:
+            tally.by_node[topic, node, state.frozen[node, topic]] += 1
+            state.frozen[node, topic] = state.current[node, topic] = -1
+            for listener in rules.target[rules.start[node] : rules.start[node + 1]]:
+                state.around[listener, topic, _SUM] = state.around[listener, topic, _COUNT] = 0
+        tally.totals[REACHED] += size
+        tally.totals[BELIEVING] += state.counts[topic, POSITIVE]
+    state.counts[:] = state.sizes[:] = 0

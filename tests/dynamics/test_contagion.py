@@ -127,10 +127,12 @@ def test_intervene_is_near_the_brute_force_best(model, action):
     effects = {pair: abs(outcome(pair) - outcome([])) for pair in combinations(range(1, 10), 2)}
     ours = effects[tuple(sorted(plan.nodes.node))]
     assert ours >= 0.88 * max(effects.values())
-    said = plan.effects.iloc[0]
-    assert said.effect == pytest.approx(ours, abs=1.5 * (said.upper - said.lower))  # both are noisy
+    answer = plan.effects.iloc[0]
+    assert answer.effect == pytest.approx(
+        ours, abs=1.5 * (answer.upper - answer.lower)
+    )  # both are noisy
     if action == "block":
-        assert plan.effects.effect.iloc[-1] < 0.5 * said.effect
+        assert plan.effects.effect.iloc[-1] < 0.5 * answer.effect
 
 
 def test_the_commands(cli, run_folder, tmp_path):
@@ -140,7 +142,7 @@ def test_the_commands(cli, run_folder, tmp_path):
     assert [cli(*options, *more).json["reach"] for more in ([], ["--follows"])] == [1, 2]
     (tmp_path / "s.txt").write_text("Node;Stance\nu0;Deny\n")
     for verb in ("simulate", "intervene"):
-        said = cli(
+        answer = cli(
             verb,
             run_folder,
             "--seeds",
@@ -153,7 +155,7 @@ def test_the_commands(cli, run_folder, tmp_path):
             "--report",
             tmp_path / "r.html",
         ).json
-        assert said["nodes"][0]["node"].startswith("u")
+        assert answer["nodes"][0]["node"].startswith("u")
 
 
 def test_errors_name_the_value():

@@ -222,5 +222,5 @@ def test_against_exact_enumeration(model):
         live = nx.DiGraph([(0, 0), *(edge for edge, _ in world if edge)])
         exact[[0, *nx.descendants(live, 0)]] += prod(p for _, p in world)
     graph = nx.DiGraph((u, v, {"probability": p}) for (u, v), p in weights.items())
-    said = Contagion(model=model, runs=100_000).fit(graph).simulate([0]).nodes
-    assert said.sort_values("node").probability.tolist() == pytest.approx(exact, abs=0.006)
+    answer = Contagion(model=model, runs=100_000).fit(graph).simulate([0]).nodes
+    assert answer.sort_values("node").probability.tolist() == pytest.approx(exact, abs=0.006)

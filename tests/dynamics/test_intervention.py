@@ -44,8 +44,8 @@ def test_an_account_that_later_choices_shield_is_left_out():
 def test_where_nothing_helps_nobody_is_listed(cli, tmp_path, action, seeds):
     EDGES.to_csv(tmp_path / "graph.csv", index=False)
     (tmp_path / "seeds.csv").write_text("\n".join(["node", *seeds]))
-    said = cli(
+    answer = cli(
         *("intervene", tmp_path / "graph.csv", "--seeds", tmp_path / "seeds.csv"),
         *("--action", action, "--out", tmp_path / "out.csv", "--report", tmp_path / "r.html"),
     )
-    assert "No account is listed" in said.out and pd.read_csv(tmp_path / "out.csv").empty
+    assert "No account is listed" in answer.out and pd.read_csv(tmp_path / "out.csv").empty

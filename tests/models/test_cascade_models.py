@@ -37,27 +37,27 @@ def test_conformal_margins_cover_nine_in_ten():
 
 
 def test_sizes_of_new_cascades(sizes, later):
-    said = sizes.predict(first_hour(later)).set_index("cascade")
-    true = later.groupby("cascade").size()[said.index]
-    assert said.observed.equals(first_hour(later).groupby("cascade").size()[said.index])
-    assert 0.82 < true.between(said.lower, said.upper).mean() < 0.99
-    assert np.log(said.estimate / true).std() < 0.7 * np.log(true).std()
+    answer = sizes.predict(first_hour(later)).set_index("cascade")
+    true = later.groupby("cascade").size()[answer.index]
+    assert answer.observed.equals(first_hour(later).groupby("cascade").size()[answer.index])
+    assert 0.82 < true.between(answer.lower, answer.upper).mean() < 0.99
+    assert np.log(answer.estimate / true).std() < 0.7 * np.log(true).std()
 
 
 def test_a_cascade_that_has_gone_quiet_is_forecast_lower(sizes, later):
     live = first_hour(later[later.cascade == "c3"])
-    said = [
+    answer = [
         sizes.predict(live, as_of=live.time.min() + hours * HOUR + 1).iloc[0]
         for hours in (1, 12, 30)
     ]
-    assert said[0].estimate > said[1].estimate
-    assert said[2].lower == said[2].upper == len(live)
+    assert answer[0].estimate > answer[1].estimate
+    assert answer[2].lower == answer[2].upper == len(live)
 
 
 def test_a_lone_unknown_root_gets_a_wide_answer(sizes, followers, later):
     root = later[:1].assign(user="stranger")
-    said = sizes.predict(root).iloc[0]
-    assert said.observed == 1 and said.upper > 3 * said.lower
+    answer = sizes.predict(root).iloc[0]
+    assert answer.observed == 1 and answer.upper > 3 * answer.lower
     users = followers.predict(root, top=5)
     assert len(users) == 5 and users.probability.max() < 0.5
 
@@ -75,10 +75,11 @@ def test_the_planted_follower_comes_first_with_its_probability(followers):
     live = pd.DataFrame(
         {"cascade": "x", "user": ["u5", "u6", "u7"], "time": 2e9 + np.arange(3) * 600}
     )
-    said = followers.predict(live, top=60)
-    assert said.user[0] == "u8" and said.probability[0] == pytest.approx(0.8, abs=0.15)
+    answer = followers.predict(live, top=60)
+    assert answer.user[0] == "u8" and answer.probability[0] == pytest.approx(0.8, abs=0.15)
     assert (
-        not said.user.isin(live.user).any() and said.probability.sum() + said.unseen[0] <= 1 + 1e-9
+        not answer.user.isin(live.user).any()
+        and answer.probability.sum() + answer.unseen[0] <= 1 + 1e-9
     )
 
 
@@ -92,12 +93,12 @@ def test_friendships_find_users_whom_no_cascade_has():
     time = np.arange(400)
     table = pd.DataFrame({"cascade": time // 2, "user": time, "time": time})
     friends = pd.DataFrame({"source": np.arange(0, 500, 2), "target": np.arange(1, 500, 2)})
-    said = (
+    answer = (
         NextUserPredictor()
         .fit(table, friends)
         .predict(pd.DataFrame({"user": [440], "time": [999]}))
     )
-    assert said.user[0] == "441" and said.probability[0] > 0.5
+    assert answer.user[0] == "441" and answer.probability[0] > 0.5
 
 
 def test_the_chance_of_a_newcomer_is_the_observed_one(make_cascades):
@@ -129,10 +130,10 @@ def test_the_commands_backtest_save_and_load(cli, make_cascades, later, tmp_path
     make_cascades().to_csv(history, index=False)
     first_hour(later)[:30].to_csv(live, index=False)
     assert len(cli(verb, history, "--json").json["backtest"]) >= 2
-    said = cli(
+    answer = cli(
         verb, history, "--live", live, "--save", saved, "--json", "--report", tmp_path / "r.html"
     ).json
-    assert cli(verb, saved, "--live", live, "--json").json == said
+    assert cli(verb, saved, "--live", live, "--json").json == answer
     assert "must end in" in cli(verb, saved, "--save", history, code=2).err
 
 

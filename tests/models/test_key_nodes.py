@@ -42,13 +42,14 @@ def test_paths_respect_time(make_log):
 
 
 def test_the_order_is_the_earlier_winners(cli, run_folder, tmp_path):
-    said = cli("rank", run_folder, "--json", "--report", tmp_path / "r.html").json
+    answer = cli("rank", run_folder, "--json", "--report", tmp_path / "r.html").json
     assert (
-        said["method"] == max(said["backtest"][:4], key=lambda row: row["earlier_share"])["method"]
+        answer["method"]
+        == max(answer["backtest"][:4], key=lambda row: row["earlier_share"])["method"]
     )
-    scores = [row[said["method"]] for row in said["nodes"]]
+    scores = [row[answer["method"]] for row in answer["nodes"]]
     assert scores == pytest.approx(sorted(scores, reverse=True))
-    assert scores == [row["score"] for row in said["nodes"]]
+    assert scores == [row["score"] for row in answer["nodes"]]
     assert (
         cli("rank", run_folder, "--by", "reach", "--top", 1, "--json").json["nodes"][0]["node"]
         == "u0"

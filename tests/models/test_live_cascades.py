@@ -56,23 +56,25 @@ def test_a_live_cascade_goes_on_from_the_history(posts, cut, tmp_path, kind, col
 @pytest.mark.parametrize("options", [[], ["--observe", "1h"]])
 def test_one_file_is_both_history_and_live(cli, posts, tmp_path, options):
     posts.to_csv(file := tmp_path / "all.csv", index=False)
-    said = pd.DataFrame(cli("size", file, "--live", file, *options, "--json").json["forecast"])
-    said, began = said.set_index("cascade"), posts.groupby("cascade").time.min()
+    answer = pd.DataFrame(cli("size", file, "--live", file, *options, "--json").json["forecast"])
+    answer, began = answer.set_index("cascade"), posts.groupby("cascade").time.min()
     ages = (posts.time.max() - began).clip(upper=DAY)
     true = posts.cascade[posts.time <= posts.cascade.map(began) + DAY].value_counts()
-    assert said.observed.to_dict() == true.to_dict()
-    assert said.age.to_dict() == pytest.approx(ages.to_dict())
-    assert (said.upper == said.observed)[ages == DAY].all() and said.upper["c59"] > true["c59"]
+    assert answer.observed.to_dict() == true.to_dict()
+    assert answer.age.to_dict() == pytest.approx(ages.to_dict())
+    assert (answer.upper == answer.observed)[ages == DAY].all() and answer.upper["c59"] > true[
+        "c59"
+    ]
 
 
 def test_no_cascade_of_one_file_learns_from_itself(posts):
     strangers = posts.user.mask(posts.cascade == "c59", "new" + posts.user)
     posts = posts.assign(user=strangers).drop(columns="parent")
-    said = NextUserPredictor().fit(posts).predict(posts, top=3)
+    answer = NextUserPredictor().fit(posts).predict(posts, top=3)
     turn = posts.cascade.str[1:].astype(int) % 5 == 4
     alone = NextUserPredictor().fit(posts[~turn]).predict(posts[posts.cascade == "c59"], top=3)
-    pd.testing.assert_frame_equal(said[said.cascade == "c59"].reset_index(drop=True), alone)
-    assert said.cascade.nunique() == 60
+    pd.testing.assert_frame_equal(answer[answer.cascade == "c59"].reset_index(drop=True), alone)
+    assert answer.cascade.nunique() == 60
 
 
 def test_names_that_start_again_are_other_cascades(posts, cut, sizes, tmp_path):
@@ -112,8 +114,8 @@ def test_a_present_long_after_the_data_is_refused(posts, sizes):
     story, late = posts[posts.cascade == "c59"], posts.time.max() + 30 * DAY
     with pytest.raises(InputError, match="30d after the last row"):
         sizes.predict(story, as_of=late)
-    said = sizes.predict(story, as_of=late, stray_dates="keep")
-    assert said.upper[0] == len(story)
+    answer = sizes.predict(story, as_of=late, stray_dates="keep")
+    assert answer.upper[0] == len(story)
 
 
 @pytest.mark.parametrize("verb", ["size", "next"])
@@ -143,8 +145,8 @@ def test_refusals_give_the_true_reason(posts):
 def test_users_without_a_chance_are_not_listed():
     time = np.arange(3000)
     pairs = pd.DataFrame({"cascade": time // 2, "user": time % 100, "time": time})
-    said = NextUserPredictor().fit(pairs).predict(pd.DataFrame({"user": [40], "time": [3000]}))
-    assert said.user[0] == "41" and len(said) < 10
+    answer = NextUserPredictor().fit(pairs).predict(pd.DataFrame({"user": [40], "time": [3000]}))
+    assert answer.user[0] == "41" and len(answer) < 10
 
 
 @pytest.mark.parametrize("columns", [slice(None), ["cascade", "user", "time", "topic"]])
