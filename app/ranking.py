@@ -96,8 +96,8 @@ def paths(data: Any, node: Any, *, since: Any = None, as_of: Any = None) -> pd.D
     Examples
     --------
     >>> import pandas, spreadcast
-    >>> log = pandas.DataFrame({"source": list("ab") * 20, "target": list("bc") * 20})
-    >>> spreadcast.paths(log.assign(time=range(40)), "a")
+    >>> log = pandas.DataFrame({"source": list("ab") * 30, "target": list("bc") * 30})
+    >>> spreadcast.paths(log.assign(time=range(60)), "a")
       node via  time  hops
     0    b   a   0.0     1
     1    c   b   1.0     2

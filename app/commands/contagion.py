@@ -38,7 +38,8 @@ def simulate(
     if not (seeds or fit):
         raise InputError("Give --seeds to simulate, or --fit to score the models on cascades.")
     with working_on("Simulating"):
-        return Contagion(**changes).fit(graph, fit, **reading).result(seeds)
+        model = Contagion(**changes).fit(str(graph), fit and str(fit), **reading)
+        return model.result(seeds and str(seeds))
 
 
 @command(_SHARED, plan=InterventionSettings, changes=ContagionSettings, reading=_READING)
@@ -58,4 +59,5 @@ def intervene(
     from spreadcast.estimators.contagion import Contagion
 
     with working_on("Choosing accounts"):
-        return Contagion(**changes).fit(graph, fit, **reading).intervene(seeds, **plan)
+        model = Contagion(**changes).fit(str(graph), fit and str(fit), **reading)
+        return model.intervene(seeds and str(seeds), **plan)

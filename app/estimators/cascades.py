@@ -109,7 +109,7 @@ class SizePredictor(CascadeEstimator[SizeModel], SizeSettings):
     >>> posts = [(c, f"u{k}", 100 * c + k) for c in range(30) for k in range(5)]
     >>> history = pandas.DataFrame(posts, columns=["cascade", "user", "time"])
     >>> live = pandas.DataFrame({"cascade": "new", "user": ["u0", "u1"], "time": [3000, 3001]})
-    >>> model = spreadcast.SizePredictor(horizon=5).fit(history)
+    >>> model = spreadcast.SizePredictor(horizon=24).fit(history)
     >>> model.predict(live)[["cascade", "observed", "estimate"]]
       cascade  observed  estimate
     0     new         2         5

@@ -140,6 +140,7 @@ def test_the_commands(cli, run_folder, tmp_path):
     (tmp_path / "s.txt").write_text("star\n")
     options = ("simulate", tmp_path / "g.csv", "--seeds", tmp_path / "s.txt", "--json")
     assert [cli(*options, *more).json["reach"] for more in ([], ["--follows"])] == [1, 2]
+    assert cli("simulate", "-", *options[2:], input="source,target\nstar,fan\n").json["reach"] == 2
     (tmp_path / "s.txt").write_text("Node;Stance\nu0;Deny\n")
     for verb in ("simulate", "intervene"):
         answer = cli(
