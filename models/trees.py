@@ -2,6 +2,9 @@
 
 They use one thread: LightGBM's threads wait for each other by spinning, which is many times
 slower on a busy machine. Callers run several fits side by side instead.
+
+scikit-learn's histogram trees have no Huber or Tweedie loss and no random thresholds. On our
+models they also take two to seven times as long to fit.
 """
 
 from dataclasses import dataclass
