@@ -20,6 +20,7 @@ _ROUNDS = 12
 _HARD_SHARES = np.array([0.15, 0.15, 0.1, 0.2, 0.15, 0.25])
 _RANDOM_SHARES = np.array([1.0, 0, 0, 0, 0, 0])
 _PAST_PAIR, _RECENT_PAIR = 4, 5
+_MOST_REPEATS = 10  # that count towards a recent pair's chance
 _REVERSED_SHARE = 0.25  # of the past and recent pairs
 
 
@@ -58,7 +59,9 @@ class Proposal:
         self.past = pairs.past(as_of)
         begin, end = np.searchsorted(pairs.time, [as_of - _RECENT_WINDOWS * window, as_of])
         events = slice(max(0, end - np.clip(end - begin, *_RECENT_EVENTS)), end)
-        self.recent = distinct(pair_keys(pairs.source[events], pairs.target[events]))
+        keys = pair_keys(pairs.source[events], pairs.target[events])
+        self.recent, counts = np.unique(keys, return_counts=True)
+        self.recent_chance = _favouring_talk(self.recent, counts)
         ends = split_keys(self.recent)
         if pairs.is_bipartite(as_of):
             self.active = [np.sort(end) for end in ends]
@@ -75,7 +78,8 @@ class Proposal:
         ]
         apart = [random_pairs(s, t, n, rng) for (s, t), n in zip(ends, counts, strict=False)]
         known = np.append(
-            rng.choice(self.past, counts[_PAST_PAIR]), rng.choice(self.recent, counts[_RECENT_PAIR])
+            rng.choice(self.past, counts[_PAST_PAIR]),
+            rng.choice(self.recent, counts[_RECENT_PAIR], p=self.recent_chance),
         )
         flip = rng.random(len(known)) < self.reversed_share
         known[flip] = reverse_keys(known[flip])
@@ -100,8 +104,20 @@ class Proposal:
         flip = self.reversed_share
         for weight, pair in ((1 - flip, keys), (flip, reverse_keys(keys))):
             past = self.pairs.seen_before(pair, self.as_of) / len(self.past)
-            recent = (positions(self.recent, pair) >= 0) / len(self.recent)
+            recent = np.append(self.recent_chance, 0)[positions(self.recent, pair)]
             chance = chance + weight * (
                 self.shares[_PAST_PAIR] * past + self.shares[_RECENT_PAIR] * recent
             )
         return chance
+
+
+def _favouring_talk(pairs: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The chance of drawing each recent pair. Half of it goes to those that met more than once.
+
+    They head every list. Where they are rare, as among reposts, even draws would hardly ever show
+    one that then fell silent, and the model would take their return for certain.
+    """
+    answers = np.append(counts, 0)[positions(pairs, reverse_keys(pairs))]
+    repeats = np.minimum(counts + answers - 1, _MOST_REPEATS)
+    even = np.full(len(pairs), 1 / len(pairs))
+    return (even + repeats / repeats.sum()) / 2 if repeats.any() else even

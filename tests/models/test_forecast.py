@@ -119,3 +119,20 @@ def test_a_list_of_nodes_keeps_its_order_and_may_hold_strangers(fitted):
     assert top.source.tolist() == ["u9", "u9", "a stranger", "a stranger", "u2", "u2"]
     assert top.cold_start.tolist() == [False, False, True, True, False, False]
     assert fitted.top_links(node=[]).empty
+
+
+def test_rare_chats_among_reposts_are_not_taken_for_lasting(quick):
+    """Of 12,000 reposts, each by a stranger, 40 start a chat. One chat in four goes on next day."""
+    rng, count = np.random.default_rng(0), 12_000
+    day, author = np.sort(rng.uniform(0, 20, count)), rng.integers(300, size=count)
+    rows = [(f"a{a}", f"r{n}", t) for n, (a, t) in enumerate(zip(author, day, strict=True))]
+    for number, (u, v, start) in enumerate(rows[::300] + rows[-100::40]):
+        days = [0, 1] if number % 4 == 0 and start < 18 else [0]
+        rows += [
+            (*ends, start + d + n / 999)
+            for d in days
+            for n, ends in enumerate([(v, u), (u, v)] * 4)
+        ]
+    log = pd.DataFrame(rows, columns=["source", "target", "time"]).query("time < 20")
+    model = LinkPredictor(**quick | {"window": 1, "epochs": 3}).fit(log)
+    assert 0.1 < model.top_links(6).probability.mean() < 0.45
