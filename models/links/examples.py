@@ -35,6 +35,7 @@ class Sampling(NamedTuple):
 
     positives: int
     negative_ratio: float
+    least_negatives: int  # in all, however few the positives are
     hard_negatives: bool
     seed: int
 
@@ -88,7 +89,8 @@ def window_examples(
         return None
     expected = _expected_links(chosen, links, truth.graph.time, window)
     rate = _sampling_rates(links, expected, sampling.positives)
-    draws = np.maximum(np.round(sampling.negative_ratio * rate * expected), 1).astype(int)
+    least_draws = max(sampling.least_negatives // len(chosen), 1)
+    draws = np.maximum(np.round(sampling.negative_ratio * rate * expected), least_draws).astype(int)
     # Dividing by it keeps the negatives, all together, as heavy as the ratio asks.
     mean_weight = float(np.average(chosen.weight, weights=draws))
     tasks = chosen.assign(rate=rate, draws=draws).to_dict("records")

@@ -102,8 +102,11 @@ def _calibrate_intercept(model: LinkModel, latest: Examples | None) -> float:
 
 
 def _sampling(settings: LinkSettings, positives: int) -> Sampling:
-    hard_negatives = bool(settings.preset["hard_negatives"])
-    return Sampling(positives, settings.effective("negative_ratio"), hard_negatives, settings.seed)
+    hard = bool(settings.preset["hard_negatives"])
+    # Where links are rare, a few negatives for each would miss the likely pairs that did not link.
+    least_negatives = positives // 2 if hard and settings.negative_ratio is None else 0
+    ratio = settings.effective("negative_ratio")
+    return Sampling(positives, ratio, least_negatives, hard, settings.seed)
 
 
 def _held_out_examples(

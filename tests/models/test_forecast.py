@@ -134,5 +134,5 @@ def test_rare_chats_among_reposts_are_not_taken_for_lasting(quick):
             for n, ends in enumerate([(v, u), (u, v)] * 4)
         ]
     log = pd.DataFrame(rows, columns=["source", "target", "time"]).query("time < 20")
-    model = LinkPredictor(**quick | {"window": 1, "epochs": 3}).fit(log)
+    model = LinkPredictor(**quick | {"window": 1, "epochs": 3, "examples": 10_000}).fit(log)
     assert 0.1 < model.top_links(6).probability.mean() < 0.45
