@@ -12,12 +12,11 @@ from typer.core import TyperGroup
 from spreadcast import __version__
 from spreadcast.commands.cascades import next_users, size
 from spreadcast.commands.contagion import intervene, simulate
-from spreadcast.commands.curves import bursts, curve, influence
+from spreadcast.commands.curves import bursts, curve, influence, trends
 from spreadcast.commands.links import predict, run, update
 from spreadcast.commands.rank import rank
 from spreadcast.commands.stages import evaluate, features, ingest, report, train
 from spreadcast.commands.studies import benchmark, experiment, sweep
-from spreadcast.commands.trends import trends
 
 _QUESTIONS = {
     "Who will be linked next": (run, predict, update),

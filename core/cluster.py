@@ -36,7 +36,7 @@ class Cluster:
     >>> model = spreadcast.Contagion(probability=1).fit(networkx.path_graph(3))
     >>> with distributed.LocalCluster(processes=False, dashboard_address=None) as dask:
     ...     with spreadcast.Cluster(dask.scheduler_address):
-    ...         model.simulate([0]).reach.item()
+    ...         float(model.simulate([0]).reach)
     3.0
     """
 

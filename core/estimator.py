@@ -2,9 +2,8 @@
 
 import inspect
 import textwrap
-from dataclasses import fields, make_dataclass, replace
+from dataclasses import fields, replace
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any, Generic, Self
 
 from spreadcast.core.archive import Learned, read_archive, write_archive
@@ -125,26 +124,3 @@ def _parameters(settings: type[Settings]) -> str:
             describe_setting(spec), 96, initial_indent="    ", subsequent_indent="    "
         )
     return "\n".join(lines)
-
-
-class SavedEstimator(Estimator[Any]):
-    """Saves every attribute whose name ends in `_`. It goes once all declare a schema."""
-
-    schema = SimpleNamespace
-
-    def check_fitted(self) -> None:
-        if not self._learned():
-            raise NotFitted(f"This {type(self).__name__} is not fitted. Call fit or load first.")
-
-    def _learned(self) -> dict[str, Any]:  # type: ignore[override]
-        return {name: value for name, value in vars(self).items() if name.endswith("_")}
-
-    @property
-    def learned(self) -> Any:
-        self.check_fitted()
-        parts = {name[:-1]: value for name, value in self._learned().items()}
-        return make_dataclass("Learned", parts)(**parts)
-
-    def _fitted_as(self, learned: Any) -> Self:
-        vars(self).update({f"{name}_": value for name, value in vars(learned).items()})
-        return self

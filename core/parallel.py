@@ -6,21 +6,27 @@ from contextvars import ContextVar
 from functools import cache, partial, wraps
 from multiprocessing.pool import ThreadPool
 from numbers import Integral
-from typing import TYPE_CHECKING, ParamSpec, TypeVar
+from typing import ParamSpec, Protocol, TypeVar
 
 from joblib import Parallel, cpu_count, delayed
 
 from spreadcast.core.errors import InputError
 
-if TYPE_CHECKING:
-    from spreadcast.core.cluster import Cluster
-
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Arguments = ParamSpec("Arguments")
 
+
+class Workers(Protocol):
+    """What this module needs of a `Cluster`."""
+
+    def threads(self) -> int: ...
+
+    def map(self, work: Callable[[Item], Result], items: list[Item]) -> Iterator[Result]: ...
+
+
 # Workers and threads start without one, so the work inside a shard stays where it is.
-cluster_in_use: ContextVar["Cluster | None"] = ContextVar("cluster", default=None)
+cluster_in_use: ContextVar[Workers | None] = ContextVar("cluster", default=None)
 _jobs: ContextVar[int | None] = ContextVar("jobs", default=None)
 
 
@@ -51,14 +57,11 @@ def parallel_config(jobs: int | None) -> Iterator[None]:
 
 
 def in_parallel(
-    work: Callable[[Item], Result],
-    items: Iterable[Item],
-    jobs: int | None = None,
-    processes: bool = False,
+    work: Callable[[Item], Result], items: Iterable[Item], processes: bool = False
 ) -> Iterator[Result]:
     """Work on this machine, with results in the order of the items. Each item has one core."""
     items = list(items)
-    count = min(jobs or _jobs.get() or _cores(), len(items))
+    count = min(_jobs.get() or _cores(), len(items))
     if count < 2:
         return map(work, items)
     work = partial(on_one_core, work)
@@ -85,17 +88,14 @@ def _cores() -> int:
 
 
 def distribute(
-    work: Callable[[Item], Result],
-    items: Iterable[Item],
-    jobs: int | None = None,
-    processes: bool = False,
+    work: Callable[[Item], Result], items: Iterable[Item], processes: bool = False
 ) -> Iterator[Result]:
     """`in_parallel`, but on the cluster if one is in use. An item may then be worked twice."""
     items = list(items)
     cluster = current_cluster()
     if cluster and len(items) > 1:
         return cluster.map(partial(on_one_core, work), items)
-    return in_parallel(work, items, jobs, processes)
+    return in_parallel(work, items, processes)
 
 
 def on_a_worker(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -112,13 +112,13 @@ def on_a_worker(function: Callable[Arguments, Result]) -> Callable[Arguments, Re
     return call
 
 
-def current_cluster() -> "Cluster | None":
+def current_cluster() -> Workers | None:
     return cluster_in_use.get()
 
 
-def worker_count(jobs: int | None = None) -> int:
+def worker_count() -> int:
     cluster = current_cluster()
-    return max(cluster.threads(), 2) if cluster else jobs or _jobs.get() or _cores()
+    return max(cluster.threads(), 2) if cluster else _jobs.get() or _cores()
 
 
 def shards(count: int, size: int) -> list[slice]:

@@ -6,7 +6,6 @@ import numpy as np
 
 from spreadcast.graphs.pairs import (
     PairIndex,
-    distinct,
     pair_keys,
     positions,
     reverse_keys,

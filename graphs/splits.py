@@ -1,11 +1,8 @@
 """The chronological split of every backtest but the link model's, which has its own schedule."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-if TYPE_CHECKING:
-    from spreadcast.graphs.cascades import Cascades
+from spreadcast.graphs.cascades import Cascades
 
 HELD_OUT_SHARE = 0.2
 
@@ -21,7 +18,7 @@ def first_held_out(count: int, fifths: int = 1) -> int:
     return int(count * (1 - fifths * HELD_OUT_SHARE))
 
 
-def rows_before(cascades: "Cascades", cascade: int) -> np.ndarray:
+def rows_before(cascades: Cascades, cascade: int) -> np.ndarray:
     """Which rows precede a cascade. Cascades on clocks of their own are taken in their order."""
     if np.ptp(cascades.began):
         return cascades.time < cascades.began[cascade]

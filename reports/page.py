@@ -100,7 +100,7 @@ class Page:
                 )
         raise InputError(f"No chart is called {title!r}. There are: {[s.title for s in drawn]}.")
 
-    def _glance(self) -> str:
+    def glance(self) -> str:
         """The answer and the head of the first table, as a piece of HTML."""
         first = [section for section in self.sections if section.table is not None][:1]
         sections = [replace(section, chart=None) for section in first]
@@ -148,42 +148,6 @@ def joined(title: str, pages: list[Page]) -> Page:
         "\n".join(page.method for page in pages if page.method),
         {name: value for page in pages for name, value in page.settings.items()},
     )
-
-
-class Shown:
-    """Lets a result with a report plot itself, and show itself in a notebook."""
-
-    def report(self) -> Page:
-        raise NotImplementedError
-
-    def plot(self, title: str = "") -> Any:
-        """Give one of the report's charts.
-
-        Parameters
-        ----------
-        title
-            Words of its heading. By default it is the first chart.
-
-        Returns
-        -------
-        plotly.graph_objects.Figure
-        """
-        return self.report().plot(title)
-
-    def _brief_report(self) -> Page:
-        return self.report()
-
-    def _ipython_display_(self) -> None:
-        from IPython.display import HTML, Pretty, display
-
-        try:
-            page = self._brief_report()
-        except InputError:  # not fitted yet
-            display(Pretty(repr(self)))
-            return
-        display(HTML(page._glance()))
-        if any(section.chart for section in page.sections):
-            display(page.plot())
 
 
 def _cell(value: Any, longest: int) -> str:

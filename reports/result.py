@@ -2,13 +2,51 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from spreadcast.core.errors import InputError
 from spreadcast.core.json_text import plain
-from spreadcast.reports.page import Page, Shown
+
+if TYPE_CHECKING:  # a result that is only printed does not wait for the page's libraries
+    from spreadcast.reports.page import Page
+
+
+class Shown:
+    """Lets a result with a report plot itself, and show itself in a notebook."""
+
+    def report(self) -> "Page":
+        raise NotImplementedError
+
+    def plot(self, title: str = "") -> Any:
+        """Give one of the report's charts.
+
+        Parameters
+        ----------
+        title
+            Words of its heading. By default it is the first chart.
+
+        Returns
+        -------
+        plotly.graph_objects.Figure
+        """
+        return self.report().plot(title)
+
+    def _brief_report(self) -> "Page":
+        return self.report()
+
+    def _ipython_display_(self) -> None:
+        from IPython.display import HTML, Pretty, display
+
+        try:
+            page = self._brief_report()
+        except InputError:  # not fitted yet
+            display(Pretty(repr(self)))
+            return
+        display(HTML(page.glance()))
+        if any(section.chart for section in page.sections):
+            display(page.plot())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,7 +59,7 @@ class Result(Shown):
         What `summary` gives.
     parts : dict
         The tables and figures that make up the answer, by name. Each is also an attribute, as in
-        `result.backtest`.
+        `result.backtest`, unless a method has its name.
     table : pandas.DataFrame or None
         The main table, which a command's `--out` writes.
     draw : callable or None
@@ -38,7 +76,7 @@ class Result(Shown):
     text: str
     parts: dict[str, Any]
     table: pd.DataFrame | None = None
-    draw: Callable[[], Page] | None = None
+    draw: "Callable[[], Page] | None" = None
 
     def summary(self) -> str:
         """Give the answer in a few lines, as the command prints it.
@@ -59,7 +97,7 @@ class Result(Shown):
         """
         return dict(plain(self.parts))
 
-    def report(self) -> Page:
+    def report(self) -> "Page":
         """Draw the answer, as the command's `--report` does.
 
         Returns

@@ -35,7 +35,7 @@ class Study(Result):
     """A `Result` whose `summary` is also a DataFrame of each mean ± its standard deviation."""
 
     @property
-    def summary(self) -> _PaperTable:  # type: ignore[override]
+    def summary(self) -> _PaperTable:
         table = _PaperTable(_summary_table(self.parts["table"], list(self.best)))
         table.text = self.text
         return table

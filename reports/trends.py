@@ -94,8 +94,8 @@ def _verdict(fit: TrendFit) -> str:
     no_gain = " The forecast did no better than that." if error["blend"] >= error[rule] else ""
     return (
         f"In a rolling backtest, the mean error was {error['blend']:.3g}, against "
-        f"{error[rule]:.3g} for {_RULES[rule]}.{no_gain} --backtest tests the whole forecast "
-        "afresh."
+        f"{error[rule]:.3g} for {_RULES[rule]}.{no_gain} Ask for the backtest to test the "
+        "whole forecast afresh."
     )
 
 

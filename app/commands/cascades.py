@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from spreadcast.commands.frame import AsOf, Changes, command, working_on
+import spreadcast
+from spreadcast.commands.frame import AsOf, Changes, command
 from spreadcast.core.errors import InputError, notices
 from spreadcast.core.settings import option_name
 from spreadcast.models.cascades.settings import NextSettings, SizeSettings
@@ -14,7 +15,6 @@ from spreadcast.tables.settings import ReadSettings
 
 if TYPE_CHECKING:
     from spreadcast.graphs.cascades import Cascades
-    from spreadcast.reports.result import Result
 
 _READING = (
     ReadSettings,
@@ -39,14 +39,12 @@ def size(
     save: Save = None,
     changes: Changes,
     reading: Changes,
-) -> "Result":
+) -> "spreadcast.Result":
     """Forecast the size of live cascades, with a 90% interval.
 
     Example: spreadcast size history.csv --live today.csv --horizon 24h
     """
-    from spreadcast.estimators.cascades import SizePredictor
-
-    return _answer(SizePredictor, history, live, as_of, save, changes, reading)
+    return _answer(spreadcast.SizePredictor, history, live, as_of, save, changes, reading)
 
 
 @command(("jobs", "out", "report"), changes=NextSettings, reading=_READING)
@@ -62,19 +60,16 @@ def next_users(
     save: Save = None,
     changes: Changes,
     reading: Changes,
-) -> "Result":
+) -> "spreadcast.Result":
     """Name the likeliest next users of live cascades.
 
     Example: spreadcast next history.csv --live today.csv --top 10
     """
-    from spreadcast.estimators.cascades import NextUserPredictor
-
     return _answer(
-        NextUserPredictor, history, live, as_of, save, changes, reading, friends, top=top
+        spreadcast.NextUserPredictor, history, live, as_of, save, changes, reading, friends, top=top
     )
 
 
-@working_on("Learning from the history")
 def _answer(
     kind: Any,
     history: Path,
@@ -85,7 +80,7 @@ def _answer(
     reading: Changes,
     friends: Path | None = None,
     **question: Any,
-) -> "Result":
+) -> "spreadcast.Result":
     """Load or fit an estimator of a kind, on what came before `as_of`, and give its result."""
     from spreadcast.core.archive import ENDING, is_saved_model
     from spreadcast.models.cascades.model import known_history

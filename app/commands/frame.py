@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import fields
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -18,9 +18,6 @@ import spreadcast
 from spreadcast.core.errors import InputError, notices, on_the_command_line
 from spreadcast.core.settings import Settings, describe_setting, option_name
 from spreadcast.tables.settings import ReadSettings
-
-if TYPE_CHECKING:
-    from spreadcast.reports.result import Result
 
 RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="The run directory.")]
 AsOf = Annotated[
@@ -42,7 +39,7 @@ _SHARED_OPTIONS = {
 
 def command(
     shared: tuple[str, ...] = (), /, **groups: type[Settings] | tuple[type[Settings], str]
-) -> Callable[[Callable[..., "Result"]], Callable[..., None]]:
+) -> Callable[[Callable[..., "spreadcast.Result"]], Callable[..., None]]:
     """Make a function a command.
 
     Each keyword names a parameter that receives, as a dict, the options that the user gave from
@@ -50,7 +47,7 @@ def command(
     left out of the help. `shared` names which of --out, --report, --jobs and --cluster it takes.
     """
 
-    def decorate(function: Callable[..., "Result"]) -> Callable[..., None]:
+    def decorate(function: Callable[..., "spreadcast.Result"]) -> Callable[..., None]:
         options = {name: list(_setting_options(group)) for name, group in groups.items()}
         own = [p for p in inspect.signature(function).parameters.values() if p.name not in groups]
         shown = [_option(name, *_SHARED_OPTIONS[name]) for name in ("json", *shared)]
@@ -72,12 +69,6 @@ def command(
         return invoke
 
     return decorate
-
-
-@contextmanager
-def working_on(step: str) -> Iterator[None]:
-    notices.info(step)
-    yield
 
 
 def _setting_options(group: Any) -> Iterator[inspect.Parameter]:
@@ -106,7 +97,9 @@ def _option(
     )
 
 
-def _answer(function: Callable[..., "Result"], given: Changes, wanted: Changes) -> "Result":
+def _answer(
+    function: Callable[..., "spreadcast.Result"], given: Changes, wanted: Changes
+) -> "spreadcast.Result":
     """Call a command where it was told to run, and write the files that were asked for."""
     from spreadcast.tables.writer import TABLE_ENDINGS, check_destination, write_table
 
@@ -126,7 +119,7 @@ def _answer(function: Callable[..., "Result"], given: Changes, wanted: Changes) 
     return result
 
 
-def _as_json(result: "Result") -> str:
+def _as_json(result: "spreadcast.Result") -> str:
     return json.dumps(result.to_dict(), allow_nan=False)
 
 

@@ -1,13 +1,11 @@
 """Key nodes of a run, and the paths from one of them."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from spreadcast.commands.frame import AsOf, RunFolder, command, working_on
-
-if TYPE_CHECKING:
-    from spreadcast.reports.result import Result
+import spreadcast
+from spreadcast.commands.frame import AsOf, RunFolder, command
 
 
 @command(("jobs", "out", "report"))
@@ -23,12 +21,9 @@ def rank(
     ] = None,
     since: Annotated[str | None, typer.Option(metavar="TIME", help="Where --paths begins.")] = None,
     as_of: AsOf = None,
-) -> "Result":
+) -> "spreadcast.Result":
     """Rank the nodes that matter in the next window. Needs only ingest.
 
     Example: spreadcast rank reposts --as-of 2024-03-01 --top 20
     """
-    from spreadcast import ranking
-
-    with working_on("Ranking"):
-        return ranking.rank(path, by=by, top=top, paths=paths, since=since, as_of=as_of)
+    return spreadcast.rank(path, by=by, top=top, paths=paths, since=since, as_of=as_of)

@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Self, TypeVar
 
-import numpy as np
 import pandas as pd
 
 from spreadcast.core.durations import require_unit
@@ -18,8 +17,8 @@ from spreadcast.models.cascades.next_users import NextUserModel
 from spreadcast.models.cascades.settings import NextSettings, SizeSettings
 from spreadcast.models.cascades.size import SizeModel
 from spreadcast.reports.cascades import cascade_result, next_page, size_page
-from spreadcast.reports.page import Page, Shown
-from spreadcast.reports.result import Result
+from spreadcast.reports.page import Page
+from spreadcast.reports.result import Result, Shown
 
 Model = TypeVar("Model", bound=CascadeModel[Any])
 
@@ -42,21 +41,6 @@ class CascadeEstimator(Shown, Estimator[Model]):
         """
         with parallel_config(jobs):
             return self.learned.backtest(self)
-
-    def backtest_if_possible(self, jobs: int | None = None) -> Backtest | None:
-        """Backtest, unless the history is too short for that.
-
-        Parameters
-        ----------
-        jobs
-            The number of cores; all by default.
-
-        Returns
-        -------
-        Backtest or None
-        """
-        with parallel_config(jobs):
-            return self.learned.backtest_if_possible(self)
 
     def refitted(self, history: Cascades, jobs: int | None = None, **changes: Any) -> Self:
         """Fit a new estimator like this one. It keeps any friendships.
@@ -168,23 +152,6 @@ class SizePredictor(CascadeEstimator[SizeModel], SizeSettings):
         """
         with parallel_config(jobs):
             return self.learned.predict(live, self, as_of, **reading)
-
-    def at_age(self, live: Cascades, ages: np.ndarray) -> pd.DataFrame:
-        """Forecast each cascade from an age of its own, without its rows in the history.
-
-        Parameters
-        ----------
-        live
-            What `read_cascades` gives.
-        ages
-            One for each cascade, in seconds or steps.
-
-        Returns
-        -------
-        pandas.DataFrame
-            As from `predict`.
-        """
-        return self.learned.at_age(live, ages, self)
 
     def result(self, live: Any = None, *, as_of: Any = None, **reading: Any) -> Result:
         """Answer as `spreadcast size` does.

@@ -14,8 +14,8 @@ from spreadcast.models.backtest import Backtest
 from spreadcast.pipeline.opening import open_cascades, open_log
 from spreadcast.pipeline.store.directory import is_run
 from spreadcast.reports.contagion import intervention_result, simulation_result
-from spreadcast.reports.page import Page, Shown
-from spreadcast.reports.result import Result
+from spreadcast.reports.page import Page
+from spreadcast.reports.result import Result, Shown
 
 
 class Contagion(Shown, Estimator[ContagionModel], ContagionSettings):

@@ -8,8 +8,8 @@ from spreadcast.dynamics.curves.fitting import CurveFit, fit_curves
 from spreadcast.dynamics.curves.settings import CurveSettings
 from spreadcast.models.backtest import Backtest, Comparison
 from spreadcast.reports.curves import curve_result
-from spreadcast.reports.page import Page, Shown
-from spreadcast.reports.result import Result
+from spreadcast.reports.page import Page
+from spreadcast.reports.result import Result, Shown
 from spreadcast.tables.settings import ReadSettings
 
 

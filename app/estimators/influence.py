@@ -10,8 +10,8 @@ from spreadcast.dynamics.bursts.settings import InfluenceSettings
 from spreadcast.dynamics.bursts.validation import backtest_choice
 from spreadcast.models.backtest import Backtest
 from spreadcast.reports.influence import influence_result
-from spreadcast.reports.page import Page, Shown
-from spreadcast.reports.result import Result
+from spreadcast.reports.page import Page
+from spreadcast.reports.result import Result, Shown
 from spreadcast.tables.settings import ReadSettings
 
 

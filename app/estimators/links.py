@@ -23,8 +23,8 @@ from spreadcast.pipeline.links import LinkPipeline
 from spreadcast.pipeline.results import forecast_result
 from spreadcast.pipeline.run_report import run_report
 from spreadcast.pipeline.saving import load_pipeline, save_pipeline
-from spreadcast.reports.page import Page, Shown
-from spreadcast.reports.result import Result
+from spreadcast.reports.page import Page
+from spreadcast.reports.result import Result, Shown
 
 
 class _Lock(threading.Condition):

@@ -12,8 +12,8 @@ from spreadcast.core.parallel import parallel_config
 from spreadcast.dynamics.trends.results import Findings, TrendFit
 from spreadcast.dynamics.trends.settings import TrendSettings
 from spreadcast.models.backtest import Backtest
-from spreadcast.reports.page import Page, Shown
-from spreadcast.reports.result import Result
+from spreadcast.reports.page import Page
+from spreadcast.reports.result import Result, Shown
 from spreadcast.reports.trends import trends_page, trends_result
 from spreadcast.tables.settings import ReadSettings
 

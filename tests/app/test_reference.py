@@ -27,9 +27,9 @@ def check_function(function):
 def test_a_public_name(name):
     public = getattr(spreadcast, name)
     assert ">>> " in public.__doc__ and f"`{name}" in REFERENCE
-    if inspect.isfunction(public):
+    if inspect.isfunction(inspect.unwrap(public)):
         check_function(public)
-    elif issubclass(public, Estimator):
+    elif inspect.isclass(public) and issubclass(public, Estimator):
         assert "Attributes\n---" in public.__doc__
         assert all(f"\n{spec.name} : " in public.__doc__ for spec in fields(public))
     if public is spreadcast.Run or public is spreadcast.Result or hasattr(public, "fit"):

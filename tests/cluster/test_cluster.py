@@ -126,9 +126,9 @@ def test_workers_notices_and_errors_reach_the_user(dask, caplog):
         return os.getpid()
 
     with caplog.at_level(logging.WARNING), spreadcast.Cluster(dask.address):
-        assert os.getpid() not in list(distribute(work, [0, 1], None))
+        assert os.getpid() not in list(distribute(work, [0, 1]))
         with pytest.raises(spreadcast.InputError, match="bad item"):
-            list(distribute(work, [2, 2], None))
+            list(distribute(work, [2, 2]))
     assert [r.message for r in caplog.records if r.name == "spreadcast"] == ["saw 0", "saw 1"]
 
 
@@ -155,4 +155,4 @@ def test_a_scheduler_lost_midway(dask):
     with pytest.raises(ConnectionError, match="was lost"), spreadcast.Cluster(dask.address):
         dask.scheduler.kill()
         dask.scheduler.wait()
-        list(distribute(abs, [1, 2], None))
+        list(distribute(abs, [1, 2]))
