@@ -15,10 +15,14 @@ _ARGUMENTS = {
     "fit": "cascades",
     "follows": "follows=True",
     "force": "force=True",
+    "no-bipartite": "bipartite=False",
     "out": "path",
     "undirected": "directed=False",
 }
-_VALUES = "keep|drop|ignore|day-first|month-first|excel|steps|cumulative|per-step|events|solver"
+_VALUES = (
+    "keep|drop|none|plain|ignore|day-first|month-first|excel|steps|"
+    "cumulative|per-step|events|solver"
+)
 _FLAG = re.compile(
     r"(?<!\w)'[^']*'"  # the user's own text
     r"|`[^`]*`|: spreadcast .*"  # a command to type

@@ -3,6 +3,11 @@
 from spreadcast.core.errors import InputError
 
 LINE_BYTES = 16_000_000
+DOCUMENT_BYTES = 1_000_000_000  # of one JSON document, which is held in memory
+FIELDS = 10_000  # of JSON records
+XML_BYTES = 200_000_000
+XML_DEPTH = 100
+MEMBERS = 1_000_000  # files in an archive
 EXPANSION = 100  # of a compressed file; tables of events come to about 3 to 30
 FREELY_UNPACKED_BYTES = 20_000_000  # up to here, a file may expand by any factor
 ROWS = 1_000_000_000

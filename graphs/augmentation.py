@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from spreadcast.core.random_streams import random_stream
+from spreadcast.graphs.keys import distinct, pair_keys, split_keys
 from spreadcast.graphs.negatives import random_pairs
-from spreadcast.graphs.pairs import PairIndex, distinct, pair_keys, split_keys
+from spreadcast.graphs.pairs import PairIndex
 from spreadcast.graphs.schedule import Schedule
 from spreadcast.graphs.temporal import TemporalGraph
 
@@ -48,4 +49,6 @@ def augmented(pairs: PairIndex, schedule: Schedule, end: float, seed: int) -> Te
     time = np.concatenate([graph.time[keep], *new_times])
     order = np.argsort(time, kind="stable")
     source, target = split_keys(np.concatenate([keys[keep], *new_keys])[order])
-    return replace(graph, source=source, target=target, time=time[order], event_ids=None)
+    return replace(
+        graph, source=source, target=target, time=time[order], event_ids=None, types=None
+    )

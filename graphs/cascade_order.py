@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spreadcast.graphs.pairs import pair_keys, positions
+from spreadcast.graphs.keys import pair_keys, positions
 from spreadcast.tables.cascades import CascadeRows
 
 _DEEPEST_TIE = 100  # generations at one time that are put in order; a cycle would never end

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from spreadcast.graphs.pairs import PairIndex, distinct, pair_keys, positions
+from spreadcast.graphs.keys import distinct, pair_keys, positions
+from spreadcast.graphs.pairs import PairIndex
 
 BATCH = 200
 KINDS = ("random", "historical", "inductive")

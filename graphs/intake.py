@@ -14,6 +14,7 @@ from spreadcast.core.parallel import on_a_worker
 from spreadcast.graphs.cascades import Cascades
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.tables.events import EventRows, read_event_rows
+from spreadcast.tables.formats.graph_files import edge_frame
 from spreadcast.tables.pairs import read_pair_rows
 from spreadcast.tables.partitions import join_shards, read_shards
 from spreadcast.tables.plan import Earlier, ReadingPlan, stored_options
@@ -26,12 +27,21 @@ def read_events(data: Any, **options: Any) -> TemporalGraph:
     Parameters
     ----------
     data
-        A path, "-" for standard input, a DataFrame, or a NetworkX graph whose edges have a time.
+        The path of a file, a folder or an archive, a glob, a list of those, "-" for standard
+        input, a DataFrame, or a NetworkX graph whose edges have a time.
     **options
         How to read the table, where its own layout does not say. All are optional.
 
+        format : str
+            The tool that exported the file, such as "twitter", or "plain" for none. An export's
+            own fields say this by default.
         source, target, time, cascade : str or int
             Each role's column, by name or by position from 1.
+        post_id, parent_id : str or int
+            In a table of posts, the columns of a post's id and of its parent's. The parent's
+            author is then the source, and `target` names the column of authors.
+        records : str
+            The path to the rows in a JSON document, such as "data.items".
         time_format : str
             "day-first", "month-first", "s", "ms", "us", "ns", "steps", "excel", or a pattern.
         timezone : str, default "UTC"
@@ -45,7 +55,7 @@ def read_events(data: Any, **options: Any) -> TemporalGraph:
         id_case : {"ignore", "keep"}
             Whether ids that differ only in letter case are one user.
         id_separator : str
-            "none" says that each cell is one id, whatever commas it holds.
+            The mark between several ids in a cell, or "none" if each cell is one id.
         directed, bipartite : bool
             Whether links have a direction, and whether their ends are two kinds of thing.
 
@@ -53,7 +63,7 @@ def read_events(data: Any, **options: Any) -> TemporalGraph:
     -------
     TemporalGraph
         Its `reading` says what was understood, and holds the plan for later files. A table with
-        a cascade column also gives its `cascades`.
+        a cascade column also gives its `cascades`, and one of posts its `types` and `posts`.
 
     Raises
     ------
@@ -80,7 +90,7 @@ def read_graph(
         directed = data.is_directed() if how.directed is None else how.directed
         # The nodes of a graph are distinct objects, however they are spelled.
         how = replace(how, source="1", target="2", directed=directed, id_case=how.id_case or "keep")
-        data = _edge_frame(data)
+        data = edge_frame(data)
     return _graph_of(read_event_rows(data, how, earlier, keep_self_loops), given)
 
 
@@ -98,8 +108,10 @@ def as_earlier(graph: TemporalGraph) -> Earlier:
     """What a later file must know of a log."""
     plan = ReadingPlan.of(graph.reading, graph.calendar)
     if graph.cascades is None or "cascade" not in plan.columns:
-        return Earlier(plan, graph.ids, graph.time)
-    return Earlier(plan, pa.concat_arrays([graph.ids, graph.cascades.users]), graph.time)
+        return Earlier(plan, graph.ids, graph.time, graph.posts)
+    return Earlier(
+        plan, pa.concat_arrays([graph.ids, graph.cascades.users]), graph.time, graph.posts
+    )
 
 
 def read_on_cluster(path: Path, how: ReadSettings, array_cache: ArrayCache) -> TemporalGraph:
@@ -117,7 +129,8 @@ def _graph_of(rows: EventRows, how: ReadSettings) -> TemporalGraph:
     plan = rows.plan
     reading = {
         "input": Path(rows.origin).name,
-        "columns": plan.columns,
+        "format": plan.options["format"],
+        "columns": rows.columns,
         "ignored": rows.ignored,
         "time_unit": rows.times.unit,
         "dropped": rows.dropped,
@@ -126,12 +139,14 @@ def _graph_of(rows: EventRows, how: ReadSettings) -> TemporalGraph:
     }
     cascades = None
     if rows.cascades is not None:
-        cascades = Cascades.build(rows.cascades, plan.calendar, reading | {"noted": {}})
+        cascades = Cascades.build(rows.cascades, plan.calendar, reading | {"noted": {}}, rows.posts)
     return TemporalGraph.build(
         rows.ends,
         rows.ids,
         rows.times.seconds,
         rows.event_ids,
+        rows.types,
+        posts=rows.posts,
         directed=plan.options["directed"],
         bipartite=plan.options["bipartite"],
         calendar=plan.calendar,
@@ -161,9 +176,3 @@ def sample_events() -> TemporalGraph:
     TemporalGraph(59,835 events, 1,899 nodes)
     """
     return read_events(sample_path())
-
-
-def _edge_frame(graph: Any) -> pd.DataFrame:
-    edges = list(graph.edges(data=True))
-    ends = pd.DataFrame([edge[:2] for edge in edges], columns=["1", "2"])
-    return pd.concat([ends, pd.DataFrame([edge[2] for edge in edges])], axis=1)

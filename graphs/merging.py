@@ -9,9 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spreadcast.core.errors import InputError, NoRows, notices
-from spreadcast.graphs.cascades import Cascades, merged
+from spreadcast.graphs.cascades import Cascades, merged, merged_posts
 from spreadcast.graphs.intake import as_earlier, read_graph
 from spreadcast.graphs.temporal import TemporalGraph
+from spreadcast.tables.plan import ReadingPlan
 from spreadcast.tables.table import encode
 from spreadcast.tables.values.ids import without_point
 
@@ -20,7 +21,7 @@ def read_update(graph: TemporalGraph, events: Any, options: dict[str, Any]) -> T
     """The log with new events, which are read by its plan unless `options` say otherwise.
 
     The result's `reading["update"]` says how they were read, and holds the counts `added`,
-    `already_known` and `cascade_rows_added`.
+    `already_known`, `cascade_rows_added` and `posts_added`.
     """
     if isinstance(events, TemporalGraph):
         return merge(graph, events)
@@ -40,6 +41,7 @@ def read_update(graph: TemporalGraph, events: Any, options: dict[str, Any]) -> T
             "added": 0,
             "already_known": 0,
             "cascade_rows_added": 0,
+            "posts_added": 0,
         }
         return replace(graph, reading=graph.reading | {"update": update})
     return merge(graph, new)
@@ -49,6 +51,10 @@ def merge(old: TemporalGraph, new: TemporalGraph) -> TemporalGraph:
     """Each row keeps its larger count. Rows that are alike but for their event ids are two."""
     cascades = _merged_cascades(old, new)
     rows_before, rows_now = (0 if c is None else len(c.time) for c in (old.cascades, cascades))
+    posts = merged_posts(old.posts, new.posts)
+    posts_before, posts_now = (0 if p is None else len(p) for p in (old.posts, posts))
+    if cascades is not None and posts is not None:
+        cascades = replace(cascades, posts=posts)
     graph = _merged_events(old, new) if len(new) else old
     added = len(graph) - len(old)
     update = {key: value for key, value in new.reading.items() if key not in ("plan", "update")}
@@ -56,8 +62,14 @@ def merge(old: TemporalGraph, new: TemporalGraph) -> TemporalGraph:
         "added": added,
         "already_known": len(new) - added,
         "cascade_rows_added": rows_now - rows_before,
+        "posts_added": posts_now - posts_before,
     }
-    return replace(graph, reading=old.reading | {"update": update}, cascades=cascades)
+    return replace(
+        graph,
+        reading=old.reading | {"update": update},
+        cascades=cascades,
+        posts=posts,
+    )
 
 
 def _merged_cascades(old: TemporalGraph, new: TemporalGraph) -> Cascades | None:
@@ -66,7 +78,7 @@ def _merged_cascades(old: TemporalGraph, new: TemporalGraph) -> Cascades | None:
     if old.cascades is not None:
         return merged(old.cascades, new.cascades)
     # Where the log's own cascades were not kept, their later rows would pass for whole ones.
-    return None if "cascade" in old.reading.get("columns", ()) else new.cascades
+    return None if "cascade" in ReadingPlan.of(old.reading, old.calendar).columns else new.cascades
 
 
 def _merged_events(old: TemporalGraph, new: TemporalGraph) -> TemporalGraph:
@@ -80,9 +92,7 @@ def _merged_events(old: TemporalGraph, new: TemporalGraph) -> TemporalGraph:
     old_ends = codes[np.stack([old.source, old.target])]
     new_ends = codes[len(old.ids) + np.stack([new.source, new.target])]
     ends, time = np.hstack([old_ends, new_ends]), np.concatenate([old.time, new.time])
-    event_ids = pa.chunked_array(
-        [c for graph in (old, new) for c in _event_ids(graph)], pa.string()
-    )
+    event_ids, types = (_end_to_end(old, new, name) for name in ("event_ids", "types"))
 
     # Only the events from the new ones' first time on can be in both.
     shared = slice(old.events_before(new.time[0]), None)
@@ -99,10 +109,8 @@ def _merged_events(old: TemporalGraph, new: TemporalGraph) -> TemporalGraph:
         matched = matched.union(_matched(pool, ["u", "v", "time"]))
     keep = np.ones(len(time), bool)
     keep[matched[matched >= len(old)]] = False
-    has_ids = event_ids.null_count < len(event_ids)
-    return TemporalGraph.build(
-        ends[:, keep], ids, time[keep], event_ids.filter(keep) if has_ids else None, **old.traits
-    )
+    kept = (c.filter(keep) if c.null_count < len(c) else None for c in (event_ids, types))
+    return TemporalGraph.build(ends[:, keep], ids, time[keep], *kept, **old.traits)
 
 
 def _bare_ids(event_ids: pa.ChunkedArray, time: np.ndarray) -> pa.ChunkedArray:
@@ -112,9 +120,13 @@ def _bare_ids(event_ids: pa.ChunkedArray, time: np.ndarray) -> pa.ChunkedArray:
     return without_point(pc.if_else(pc.equal(event_ids, with_time), bare, event_ids))
 
 
-def _event_ids(graph: TemporalGraph) -> list[pa.Array]:
-    missing = [pa.nulls(len(graph), pa.string())]
-    return missing if graph.event_ids is None else graph.event_ids.chunks
+def _end_to_end(old: TemporalGraph, new: TemporalGraph, name: str) -> pa.ChunkedArray:
+    """A column of text that either log may lack."""
+    chunks: list[pa.Array] = []
+    for graph in (old, new):
+        column = getattr(graph, name)
+        chunks += [pa.nulls(len(graph), pa.string())] if column is None else column.chunks
+    return pa.chunked_array(chunks, pa.string())
 
 
 def _matched(rows: pd.DataFrame, key: list[str]) -> pd.Index:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spreadcast.graphs.pairs import distinct, pair_keys, split_keys
+from spreadcast.graphs.keys import distinct, pair_keys, split_keys
 
 
 class Snapshot(NamedTuple):

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from spreadcast.core.archive import Stored
 from spreadcast.core.errors import InputError
-from spreadcast.graphs.pairs import pair_keys, split_keys
+from spreadcast.graphs.keys import pair_keys, split_keys
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.tables.edges import EdgeRows, read_edge_rows
 from spreadcast.tables.settings import ReadSettings

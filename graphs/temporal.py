@@ -1,10 +1,8 @@
 """The temporal graph: events in order of time, between nodes numbered in order of arrival."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from operator import call
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -15,11 +13,10 @@ from spreadcast.core import limits
 from spreadcast.core.array_cache import ArrayCache
 from spreadcast.core.durations import DAY, HOUR
 from spreadcast.core.parallel import in_parallel
+from spreadcast.graphs.cascade_arrays import Cascades
+from spreadcast.graphs.event_order import Map, canonical_order
 from spreadcast.tables.values.ids import as_given
 from spreadcast.tables.values.times import parse_time
-
-if TYPE_CHECKING:
-    from spreadcast.graphs.cascades import Cascades
 
 _STRAY_SHARE = 0.002
 _STRAY_GAP = 3  # in lengths of the rest of the log
@@ -59,6 +56,13 @@ class TemporalGraph:
         How the file was understood, with the plan for later files.
     cascades : Cascades or None
         The stories that the events belong to, roots included, if the file names them.
+    types : pyarrow.ChunkedArray or None
+        Each event's type, if the file is an export of posts: "repost", "reply", "quote",
+        "mention" or "message".
+    posts : pandas.DataFrame or None
+        The posts of such a file, in order of time: `post`, `user`, `time`, `cascade`, `parent`
+        and `text`, and the author's `name`, `followers`, `following`, `posts`, `verified` and
+        `joined` as that post gives them. An event's id is that of its post.
 
     Examples
     --------
@@ -80,7 +84,9 @@ class TemporalGraph:
     calendar: bool = True
     integer_ids: bool = False
     reading: dict[str, Any] = field(default_factory=dict)
-    cascades: "Cascades | None" = None
+    cascades: Cascades | None = None
+    types: pa.ChunkedArray | None = None
+    posts: pd.DataFrame | None = None
 
     @classmethod
     def build(
@@ -89,6 +95,7 @@ class TemporalGraph:
         ids: pa.Array,
         time: np.ndarray,
         event_ids: pa.ChunkedArray | None = None,
+        types: pa.ChunkedArray | None = None,
         **traits: Any,
     ) -> Self:
         """From (2, events) codes into `ids`. The order of the rows makes no difference."""
@@ -96,9 +103,9 @@ class TemporalGraph:
             ends = ends + np.array([[0], [len(ids)]], np.int32)
             ids = pa.concat_arrays([ids, ids])
         limits.enforce(len(ids), limits.NODES, "The number of nodes", "Split the log.")
-        each = _map_for(len(time))
-        order = _canonical_order(ends, ids, time)
-        source, target, time = each(lambda values: values.take(order), (*ends, time))
+        each: Map = map if len(time) < MANY_EVENTS else in_parallel
+        order, time = canonical_order(ends, ids, time, types, each)
+        source, target = each(lambda end: end.take(order), ends)
         never = 2 * len(time)
 
         def first_place(side: int) -> np.ndarray:
@@ -118,18 +125,26 @@ class TemporalGraph:
             ids=ids.take(by_arrival),
             first_seen=time[arrival[by_arrival] // 2],
             event_ids=None if event_ids is None else event_ids.take(order),
+            types=None if types is None else types.take(order),
             **traits,
         )
 
     @classmethod
     def of_columns(cls, columns: list[Any], traits: dict[str, Any]) -> Self:
-        event_ids = pa.chunked_array(columns[5]) if columns[5:] else None
+        """The inverse of `columns` and `traits`."""
         source, target, time, ids, first_seen = columns[:5]
-        return cls(source, target, time, ids, first_seen, event_ids, **traits)
+        event_ids, types, posts = (pa.chunked_array(c) if len(c) else None for c in columns[5:])
+        if posts is not None:
+            posts = pa.Table.from_struct_array(posts).to_pandas()
+        return cls(
+            source, target, time, ids, first_seen, event_ids, types=types, posts=posts, **traits
+        )
 
     @property
     def columns(self) -> list[Any]:
-        optional = [] if self.event_ids is None else [self.event_ids]
+        """All the arrays, as a cache keeps them. One that the log lacks is empty."""
+        posts = None if self.posts is None else pa.table(self.posts).to_struct_array()
+        optional = (pa.nulls(0) if c is None else c for c in (self.event_ids, self.types, posts))
         return [self.source, self.target, self.time, self.ids, self.first_seen, *optional]
 
     def cached(self, array_cache: ArrayCache) -> Self:
@@ -176,6 +191,8 @@ class TemporalGraph:
             ids=self.ids[:nodes],
             first_seen=self.first_seen[:nodes],
             event_ids=None if self.event_ids is None else self.event_ids[:events],
+            types=None if self.types is None else self.types[:events],
+            posts=None if self.posts is None else self.posts[: self.posts.time.searchsorted(time)],
             cascades=None,
         )
 
@@ -246,35 +263,9 @@ class TemporalGraph:
         Returns
         -------
         pandas.DataFrame
-            `source` and `target` as the ids were given, and `time` in seconds.
+            `source` and `target` as the ids were given, and `time` in seconds. An export
+            of posts also gives `type`.
         """
         ends = {"source": self.names(self.source), "target": self.names(self.target)}
-        return pd.DataFrame({**ends, "time": self.time})
-
-
-def _map_for(events: int) -> Callable[..., Iterator[Any]]:
-    """Threads repay their start only on a large log."""
-    return map if events < MANY_EVENTS else in_parallel
-
-
-def _canonical_order(ends: np.ndarray, ids: pa.Array, time: np.ndarray) -> np.ndarray:
-    """By time, then by a hash of the two ids, which no other event can influence."""
-
-    def by_time() -> Any:
-        is_sorted = bool((time[1:] >= time[:-1]).all())
-        order = (
-            np.arange(len(time), dtype=np.int32) if is_sorted else np.argsort(time).astype(np.int32)
-        )
-        ordered = time if is_sorted else time[order]
-        is_new = np.append(True, ordered[1:] != ordered[:-1])
-        tied = np.flatnonzero(~is_new | np.append(~is_new[1:], False))
-        return order, tied, np.cumsum(is_new[tied], dtype=np.uint64) << np.uint64(32)
-
-    def hash_ids() -> Any:
-        return pd.util.hash_array(ids.to_numpy(zero_copy_only=False), categorize=False)
-
-    (order, tied, keys), hashes = _map_for(len(time))(call, (by_time, hash_ids))
-    hashes, rows = hashes.astype(np.uint32), order[tied]
-    keys |= hashes[ends[0][rows]] * np.uint32(0x9E3779B1) + hashes[ends[1][rows]]
-    order[tied] = rows[np.argsort(keys)]
-    return order
+        frame = pd.DataFrame({**ends, "time": self.time})
+        return frame if self.types is None else frame.assign(type=self.types.to_pandas())

@@ -57,6 +57,8 @@ class EventLog:
         if record is None or not self.store.exists(record):
             return None
         cascades = self.remember("cascades", record["folder"], self.store.get(CASCADES, record))
+        if self.events.posts is not None:  # which are stored once, with the events
+            cascades = replace(cascades, posts=self.events.posts)
         present = self.events.present
         if self.events is not self._stored(self.events_record) and cascades.began[0] < present:
             return cascades.before(present)
@@ -121,7 +123,7 @@ class EventLog:
         graph = read_update(before, events, reading)
         found = graph.reading["update"]
         settles_strays = self.events is not self._stored(self.events_record)
-        if found["added"] or found["cascade_rows_added"] or settles_strays:
+        if found["added"] or found["cascade_rows_added"] or found["posts_added"] or settles_strays:
             replaced = {"update": self.store.record("update")}
             with self.store.transaction():
                 self.store.put(UPDATE, replace(graph, cascades=None), inputs=len(graph))

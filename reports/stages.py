@@ -7,9 +7,18 @@ from spreadcast.core.durations import format_duration
 from spreadcast.graphs.schedule import PARTS, Schedule
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.reports.result import Result
+from spreadcast.tables.plan import PLAIN
 from spreadcast.tables.values.times import format_time
 
 _NAMED_COLUMNS = 20
+_EXAMPLES = 3
+_SENTENCES = {  # of the source, 0, and the target, 1
+    "repost": "{1} reposted {0}",
+    "reply": "{1} replied to {0}",
+    "quote": "{1} quoted {0}",
+    "mention": "{0} mentioned {1}",
+    "message": "{0} wrote to {1}",
+}
 _EARLY_SHARE = 0.02  # of a long log, which settles most logs' kind without a look at the rest
 
 
@@ -25,9 +34,12 @@ def ingest_result(graph: TemporalGraph, schedule: Schedule, run: Path) -> Result
     if is_bipartite:
         kind += ", bipartite"
     first_time, last_time = (format_time(time, graph.calendar) for time in graph.time[[0, -1]])
+    examples = _examples(graph)
+    listed = "".join(f"  {sentence}\n" for sentence in examples)
     text = (
         f"{len(graph):,} events among {len(graph.ids):,} nodes ({kind}), {first_time} to "
         f"{last_time}\n{_describe_reading(graph.reading)}\n"
+        f"For example:\n{listed}"
         f"{schedule.windows:,} windows of {format_duration(schedule.window, graph.calendar)}, "
         f"split by {schedule.split_by}: {', '.join(f'{n:,} {part}' for part, n in sizes.items())}"
     )
@@ -42,6 +54,8 @@ def ingest_result(graph: TemporalGraph, schedule: Schedule, run: Path) -> Result
         "split": {"by": schedule.split_by, **sizes},
         **{key: graph.reading[key] for key in ("columns", "time_unit", "dropped")},
         "ignored": graph.reading.get("ignored", []),
+        "format": graph.reading.get("format", PLAIN),
+        "examples": examples,
     }
     return Result(text, parts)
 
@@ -68,9 +82,34 @@ def _extent(graph: TemporalGraph) -> dict[str, Any]:
     return {"events": len(graph), "nodes": len(graph.ids), "first": first, "last": last}
 
 
+def _examples(graph: TemporalGraph) -> list[str]:
+    """A few events in words, of different types if there are any, so a wrong direction shows."""
+    rows = [0, len(graph) // 2, len(graph) - 1]
+    if graph.types is not None:
+        kinds = graph.types.drop_null().unique()
+        rows = [graph.types.index(kind).as_py() for kind in kinds] + rows
+    sentences = []
+    for row in sorted(list(dict.fromkeys(rows))[:_EXAMPLES]):
+        kind = None if graph.types is None else graph.types[row].as_py()
+        plain = "from {0} to {1}" if graph.directed else "between {0} and {1}"
+        ends = (_handle(graph, end[row]) for end in (graph.source, graph.target))
+        time = format_time(graph.time[row], graph.calendar)
+        sentences.append(f"{_SENTENCES.get(kind or '', plain).format(*ends)} at {time}")
+    return sentences
+
+
+def _handle(graph: TemporalGraph, node: int) -> str:
+    """A node's id, after its name if a post gives one."""
+    user = graph.ids[node].as_py()
+    names = [] if graph.posts is None else graph.posts.name[graph.posts.user == user].dropna()
+    return next((f"{name} ({user})" for name in names if name != user), user)
+
+
 def _describe_reading(reading: dict[str, Any]) -> str:
     columns = ", ".join(f"{role} = {name!r}" for role, name in reading["columns"].items())
     lines = [f"Columns: {columns} ({reading['time_unit']})"]
+    if reading.get("format", PLAIN) != PLAIN:
+        lines.insert(0, f"Format: {reading['format']}")
     if ignored := reading.get("ignored"):
         more = f", and {len(ignored) - _NAMED_COLUMNS:,} more" if ignored[_NAMED_COLUMNS:] else ""
         lines.append(f"Columns ignored: {', '.join(map(repr, ignored[:_NAMED_COLUMNS]))}{more}")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from spreadcast.core.errors import notices
@@ -13,7 +14,6 @@ from spreadcast.tables.columns import (
     chosen_column,
     columns_named,
     find_column,
-    ignored_columns,
     listing,
     one_of,
     plain_name,
@@ -21,15 +21,16 @@ from spreadcast.tables.columns import (
     spellings,
 )
 from spreadcast.tables.event_columns import (
+    AUTHOR_NAMES,
     ENDS,
     USUAL_NAMES,
     chosen_roles,
-    known_names,
     paired_source,
     require_people,
     time_roles,
     usual_ends,
 )
+from spreadcast.tables.logs import open_log
 from spreadcast.tables.matching import (
     has_filter_column,
     matched_roles,
@@ -40,8 +41,7 @@ from spreadcast.tables.matching import (
     with_matched_time,
 )
 from spreadcast.tables.plan import Earlier, ReadingPlan
-from spreadcast.tables.reader import read_table
-from spreadcast.tables.rows import only, without_notes
+from spreadcast.tables.rows import keep_rows, one_value_a_row, only
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import Table
 from spreadcast.tables.time_columns import read_time
@@ -58,7 +58,7 @@ _SAMPLE_ROWS = 100_000
 _MOSTLY_DISTINCT = 0.8
 NAMES = {
     "cascade": spellings("cascade thread root rumor rumour story item post"),
-    "user": spellings("user node account author uid username"),
+    "user": AUTHOR_NAMES,
     "parent": spellings("parent"),
     "stance": spellings("stance attitude", ("",)),
     "topic": spellings("topic"),
@@ -89,24 +89,35 @@ class CascadeTable(NamedTuple):
     plan: ReadingPlan
     time_unit: str
     ignored: list[str]
+    posts: pd.DataFrame | None
+    how: ReadSettings  # with what its format implies
 
 
 def read_cascade_table(
     data: Any, how: ReadSettings, with_stances: bool, earlier: Earlier | None = None
 ) -> CascadeTable:
     """Read a first file, or one that goes on from `earlier`."""
-    words = known_names(how).union(*NAMES.values(), earlier.plan.header_words if earlier else ())
-    table = without_notes(read_table(data, words, how.encoding))
+    log = open_log(
+        data, how, earlier, frozenset().union(*NAMES.values()), width=2, of_cascades=True
+    )
+    table, how = log.table.checked(), log.how
     if earlier:
         table = named_like(table, earlier.plan)
         # A story that is still spreading has no label yet.
         how = how if has_filter_column(table, earlier.plan, how) else replace(how, only=None)
-    roles = _later_roles(table, how, earlier.plan) if earlier else _first_roles(table, how)
+    roles = log.roles or (
+        _later_roles(table, how, earlier.plan) if earlier else _first_roles(table, how)
+    )
+    if log.roles and "cascade" not in roles:
+        raise table.error("its posts have no ids and no threads. Name their story with --cascade.")
     for role in ("topic", "stance") if with_stances else ("topic",):
         column = find_column(table, role, NAMES[role])
         if column is not None:
             roles[role] = column
     table = only(table, how.only)
+    if log.roles:  # a post's other links are events, but no further part in its cascade
+        table = keep_rows(table, table.columns[roles["cascade"]].is_valid().to_numpy())
+    table = one_value_a_row(table, [roles["target"]], how.id_separator)
     times = read_time(table, roles, how)
     if earlier:
         require_same_clock(table, earlier.plan, times)
@@ -117,9 +128,11 @@ def read_cascade_table(
     return CascadeTable(
         table,
         cascade_rows(table, roles, people, times),
-        ReadingPlan.decided(table, roles, times, replace(how, id_case=people.id_case)),
+        log.plan(table, roles, times, replace(how, id_case=people.id_case)),
         times.unit,
-        ignored_columns(table, roles.values(), how.only),
+        replace(log, how=how).ignored_beside(roles),
+        log.timed_posts(table, times),
+        how,
     )
 
 

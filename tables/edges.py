@@ -5,19 +5,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from spreadcast.core.errors import notices
 from spreadcast.tables.columns import columns_named, find_column, listing, spellings
 from spreadcast.tables.edge_weights import EdgeWeights, read_edge_weights, unnamed_time
 from spreadcast.tables.event_columns import (
-    KNOWN_NAMES,
     USUAL_NAMES,
     konect_kind,
     pair_columns,
     time_column,
 )
-from spreadcast.tables.reader import read_table
-from spreadcast.tables.rows import without_notes
+from spreadcast.tables.logs import open_log
+from spreadcast.tables.rows import keep_rows, one_value_a_row
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import Table
 from spreadcast.tables.values.ids import are_integers, read_ids
@@ -40,7 +40,14 @@ class EdgeRows(NamedTuple):
 
 def read_edge_rows(data: Any, how: ReadSettings, follows: bool) -> EdgeRows:
     """Read each row of an edge list, and say which columns are ignored."""
-    table = without_notes(read_table(data, KNOWN_NAMES | _FOLLOWER | _FOLLOWED, how.encoding))
+    log = open_log(data, how, None, _FOLLOWER | _FOLLOWED, width=2)
+    table, how = log.table.checked(), log.how
+    if log.roles:
+        links = [pc.is_valid(end).to_numpy() for end in table.columns[:2]]
+        table = keep_rows(
+            replace(table, names=table.names[:3], columns=table.columns[:3]), links[0] & links[1]
+        )
+        how = replace(how, target=None, time=None)
     if konect_kind(table) == "bip":
         raise table.error("nothing spreads further than one step in a bipartite graph.")
     follower, followed = (
@@ -53,6 +60,7 @@ def read_edge_rows(data: Any, how: ReadSettings, follows: bool) -> EdgeRows:
         columns = [followed, follower]
     else:
         columns = list(pair_columns(table, how))[:: -1 if follows else 1]
+    table = one_value_a_row(table, columns, how.id_separator)
     ends, ids, _ = read_people(table, columns, how)
     if (half := (ends[0] < 0) != (ends[1] < 0)).any():
         raise table.error("an edge needs both a source and a target.", int(half.argmax()))
@@ -81,7 +89,7 @@ def read_edge_rows(data: Any, how: ReadSettings, follows: bool) -> EdgeRows:
         ids,
         weights,
         cascades,
-        konect_kind(table) != "sym",
+        konect_kind(table) != "sym" and table.directed is not False,
         are_integers(table, columns),
         time,
         table,

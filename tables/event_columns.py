@@ -15,7 +15,13 @@ from spreadcast.tables.headerless import konect_kind as konect_kind
 from spreadcast.tables.headerless import konect_roles, roles_by_content
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import Table
-from spreadcast.tables.time_columns import TIME_NAMES, read_time, time_by_name, with_clock
+from spreadcast.tables.time_columns import (
+    TIME_NAMES,
+    may_hold_times,
+    read_time,
+    time_by_name,
+    with_clock,
+)
 from spreadcast.tables.values.times import Times
 
 ENDS = ("source", "target")
@@ -53,6 +59,8 @@ _PAIRED_NAMES = [
 ]
 EVENT_ID_NAMES = spellings("event message msg interaction", ("id",))
 ITEM_ID_NAMES = spellings("tweet post status m", ("id",)) | {"id"}
+POST_ID_NAMES = spellings("comment message msg", ("id",)) | ITEM_ID_NAMES
+AUTHOR_NAMES = spellings("user node account author uid username")
 KNOWN_NAMES = frozenset().union(*USUAL_NAMES.values(), *_PAIRED_NAMES)
 
 
@@ -80,6 +88,11 @@ def time_roles(
 ) -> dict[str, int]:
     """The `time`, and the `clock` if any, of a table that is not one of events."""
     position = chosen_roles(table, how, ("time",)).get("time")
+    if position is None and not table.has_header and not may_hold_times(table.columns[0]):
+        raise table.error(
+            "it has no times: no header names a time column, and the first column holds none. "
+            "Export values over time, or name the column with --time."
+        )
     if position is not None or not table.has_header:
         return with_clock(table, position or 0)
     found = time_by_name(table, (), other_names)
@@ -97,8 +110,7 @@ def time_column(
 
 def known_names(how: ReadSettings) -> frozenset[str]:
     """The names by which an event table's header is found."""
-    chosen = (str(name) for name in (how.source, how.target, how.time) if name is not None)
-    return KNOWN_NAMES | {plain_name(name) for name in chosen if not name.isdecimal()}
+    return KNOWN_NAMES | set(map(plain_name, how.named_columns))
 
 
 def chosen_roles(table: Table, how: ReadSettings, roles: tuple[str, ...]) -> dict[str, int]:
@@ -141,12 +153,12 @@ def require_people(table: Table, source: int, target: int) -> None:
     if overlap(sources, targets):
         return
     if name.startswith("parent"):
-        posts = columns_named(table, ITEM_ID_NAMES | EVENT_ID_NAMES | {"commentid"})
+        posts = columns_named(table, POST_ID_NAMES | EVENT_ID_NAMES)
         for post in posts:
             if sources.isin(sample(table.columns[post])).mean() > _SAME_PEOPLE:
                 raise table.error(
                     f"{table.names[source]!r} names rows of {table.names[post]!r}, not users. "
-                    "Add a column with the parent's user, and name it with --source."
+                    f"To look up their authors, give --parent-id {table.names[source]!r}."
                 )
     elif rivals := [i for i in others if overlap(sample(table.columns[i]), targets) > _SAME_PEOPLE]:
         raise table.error(

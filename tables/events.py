@@ -4,22 +4,25 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from spreadcast.core.errors import NoRows
 from spreadcast.tables.cascades import CascadeRows, cascade_column, cascade_rows
 from spreadcast.tables.cells import is_row_number
-from spreadcast.tables.columns import columns_named, ignored_columns, plain_name
+from spreadcast.tables.columns import columns_named, plain_name
 from spreadcast.tables.event_columns import (
     ENDS,
     EVENT_ID_NAMES,
     ITEM_ID_NAMES,
     event_roles,
-    known_names,
     usual_ends,
 )
-from spreadcast.tables.headerless import is_sociopatterns, konect_kind
+from spreadcast.tables.faults import may_be_overfull, read_past_faults, require_aligned
+from spreadcast.tables.formats.typed import FRAME
+from spreadcast.tables.headerless import is_sociopatterns, konect_kind, require_one_numbering
+from spreadcast.tables.logs import open_log
 from spreadcast.tables.matching import (
     has_filter_column,
     matched_roles,
@@ -29,14 +32,13 @@ from spreadcast.tables.matching import (
     with_matched_time,
 )
 from spreadcast.tables.plan import Earlier, ReadingPlan
-from spreadcast.tables.reader import read_table
-from spreadcast.tables.rows import keep_rows, only, without_notes
+from spreadcast.tables.rows import keep_rows, one_value_a_row, only
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import GAP_WORDS, Table
 from spreadcast.tables.time_columns import read_time
 from spreadcast.tables.values.ids import are_integers
 from spreadcast.tables.values.numbers import read_numbers
-from spreadcast.tables.values.people import NOBODY, read_people, without_gap_words
+from spreadcast.tables.values.people import NOBODY, People, read_people, without_gap_words
 from spreadcast.tables.values.strays import settle_strays
 from spreadcast.tables.values.times import Times
 
@@ -50,8 +52,11 @@ class EventRows:
     ids: pa.Array
     times: Times
     event_ids: pa.ChunkedArray | None
+    types: pa.ChunkedArray | None
+    posts: pd.DataFrame | None
     cascades: CascadeRows | None  # roots and self-loops included
     plan: ReadingPlan
+    columns: dict[str, str]  # each role's name in the file
     dropped: dict[str, int]
     ignored: list[str]
     integer_ids: bool
@@ -61,25 +66,39 @@ def read_event_rows(
     data: Any, how: ReadSettings, earlier: Earlier | None = None, keep_self_loops: bool = False
 ) -> EventRows:
     """Read a first file, or one that goes on from `earlier`. Only that may hold no event."""
-    words = known_names(how).union(earlier.plan.header_words if earlier else ())
-    table = without_notes(read_table(data, words, how.encoding, width=3))
-    if earlier:
+    log = open_log(data, how, earlier, (), width=3)
+    table, how = log.table, log.how
+    if earlier and log.roles is None:
         table = named_like(table, earlier.plan)
-    roles = _later_roles(table, how, earlier.plan) if earlier else _first_roles(table, how)
+    roles = log.roles or (
+        _later_roles(table, how, earlier.plan) if earlier else _first_roles(table, how)
+    )
+    if earlier:
+        _require_filter_column(table, earlier.plan, how)
+    if not may_be_overfull(table, roles, how.only):
+        table.checked()
+    columns = [roles[end] for end in ENDS]
     table = _without_removals(only(table, how.only), roles)
-    times = read_time(table, roles, how)
+    table = one_value_a_row(table, columns, how.id_separator)
+    known = earlier.ids if earlier else NOBODY
+    times, people = read_past_faults(
+        table,
+        roles,
+        lambda cells: (read_time(cells, roles, how), read_people(cells, columns, how, known)),
+    )
+    require_aligned(table, times)
     if earlier:
         require_same_clock(table, earlier.plan, times)
-    known = earlier.ids if earlier else NOBODY
-    people = read_people(table, [roles[end] for end in ENDS], how, known)
     is_tree = plain_name(table.names[roles["source"]]).startswith("parent")
     if is_tree:
         people = without_gap_words(people, known)
-    how = _with_kind(table, roles, times, replace(how, id_case=people.id_case))
+    how = _with_kind(table, roles, times, people, replace(how, id_case=people.id_case))
 
     ends, seconds = people.codes, times.seconds
     has_loops = bool(how.bipartite or keep_self_loops)
     keep, dropped = _usable_rows(ends, seconds, is_tree, has_loops)
+    if log.posts is not None:  # the posts that are no event have been counted, by the reason
+        del dropped["no source or target"]
     cascades = cascade_rows(table, roles, people, times) if "cascade" in roles else None
     if cascades and not earlier and not cascades.usable.any():
         cascades = None
@@ -96,25 +115,36 @@ def read_event_rows(
     dropped = {reason: count for reason, count in dropped.items() if count}
     keep &= ~is_stray
     if not earlier and not keep.any():
+        if log.posts is not None:
+            counts = "; ".join(f"{why}: {count:,}" for why, count in dropped.items())
+            raise NoRows(
+                f"{table.origin} is empty of posts that link two people ({counts}). If other "
+                "columns link them, name those with --source and --target."
+            )
         if "self-loop" in dropped:
             raise NoRows(f"{table.origin} is empty but for self-loops. Is it --bipartite?")
         raise NoRows(f"{table.origin} is empty of rows with a source, a target and a time.")
 
     event_ids = _event_ids(table, roles["event_id"]) if "event_id" in roles else None
+    types = table.columns[roles["type"]].filter(keep) if "type" in roles else None
     if not keep.all():
         ends, seconds = np.array([end[keep] for end in ends]), seconds[keep]
         event_ids = None if event_ids is None else event_ids.filter(keep)
+    plan = log.plan(table, roles, times, how)
     return EventRows(
         origin=table.origin,
         ends=ends,
         ids=people.ids,
         times=replace(times, seconds=seconds),
         event_ids=event_ids,
+        types=types,
+        posts=log.timed_posts(table, times),
         cascades=cascades and replace(cascades, usable=cascades.usable & ~is_stray),
-        plan=ReadingPlan.decided(table, roles, times, how),
+        plan=plan,
+        columns=log.columns or plan.columns,
         dropped=dropped,
-        ignored=ignored_columns(table, roles.values(), how.only),
-        integer_ids=are_integers(table, [roles[end] for end in ENDS]),
+        ignored=log.ignored_beside(roles),
+        integer_ids=are_integers(table, columns),
     )
 
 
@@ -128,19 +158,23 @@ def _first_roles(table: Table, how: ReadSettings) -> dict[str, int]:
 
 def _later_roles(table: Table, how: ReadSettings, plan: ReadingPlan) -> dict[str, int]:
     roles = matched_roles(table, plan, how, usual_ends)
-    require_roles(table, plan, roles, [*ENDS, *plan.columns.keys() & {"cascade"}])
+    needs_cascade = "cascade" in plan.columns and plan.post_columns is None
+    require_roles(table, plan, roles, [*ENDS, "cascade"] if needs_cascade else ENDS)
     roles = with_matched_time(table, plan, how, roles)
-    if not has_filter_column(table, plan, how):
-        raise table.error(
-            f"the first file was read with --only {how.only}, but this one lacks that column. "
-            "Add it, or give --only for this file."
-        )
     if plan.names is None:  # release 0.2 did not note the column of event ids
         roles |= _event_id_role(table, {r: at for r, at in roles.items() if r != "cascade"})
     # Numbers that start again in each export cannot tell a new event from a known one.
     if "event_id" in roles and is_row_number(table.columns[roles["event_id"]]):
         del roles["event_id"]
     return {role: roles[role] for role in (*ENDS, "time", *roles)}
+
+
+def _require_filter_column(table: Table, plan: ReadingPlan, how: ReadSettings) -> None:
+    if not has_filter_column(table, plan, how):
+        raise table.error(
+            f"the first file was read with --only {how.only}, but this one lacks that column. "
+            "Add it, or give --only for this file."
+        )
 
 
 def _event_id_role(table: Table, roles: dict[str, int]) -> dict[str, int]:
@@ -185,14 +219,15 @@ def _usable_rows(
 
 
 def _with_kind(
-    table: Table, roles: dict[str, int], times: Times, how: ReadSettings
+    table: Table, roles: dict[str, int], times: Times, people: People, how: ReadSettings
 ) -> ReadSettings:
     """Unless options say so, the file's layout says whether it is directed and bipartite."""
-    kind = konect_kind(table)
-    is_mutual = kind == "sym" or is_sociopatterns(table, roles, times)
-    has_items = plain_name(table.names[roles["target"]]) in ("item", "itemid")
-    return replace(
-        how,
-        directed=not is_mutual if how.directed is None else how.directed,
-        bipartite=(kind == "bip" or has_items) if how.bipartite is None else how.bipartite,
-    )
+    kind, directed, bipartite = konect_kind(table), how.directed, how.bipartite
+    if directed is None:
+        is_mutual = kind == "sym" or is_sociopatterns(table, roles, times)
+        directed = table.directed is not False and not is_mutual
+    if bipartite is None:
+        bipartite = kind == "bip" or plain_name(table.names[roles["target"]]) in ("item", "itemid")
+        if directed and not kind and not table.has_header and table.format != FRAME:
+            require_one_numbering(table, people.codes, people.ids)
+    return replace(how, directed=directed, bipartite=bipartite)

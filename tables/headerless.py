@@ -5,10 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from spreadcast.tables.cells import MOST_COLUMNS, is_row_number, overlap, sample
 from spreadcast.tables.columns import listing
-from spreadcast.tables.table import Table
+from spreadcast.tables.table import Table, matches
 from spreadcast.tables.time_columns import clock_columns, date_columns
 from spreadcast.tables.values.times import STEPS, Times, epoch_unit
 
@@ -16,6 +17,7 @@ _KONECT_WEIGHT, _KONECT_TIME = 2, 3
 _KONECT_RATINGS = ("signed", "multisigned", "weighted", "multiweighted")  # -1 is a rating there
 _FEWEST_EDGES = 50  # below this, a log may well repeat no pair
 _HEAD_ROWS = 100_000
+_FAR_FROM_CHANCE = 3  # times as often, and as many standard deviations
 _CONTACT_SECONDS = 20  # SocioPatterns' badges report at this step
 
 
@@ -25,6 +27,40 @@ def is_sociopatterns(table: Table, roles: dict[str, int], times: Times) -> bool:
         return False
     gaps = np.abs(np.diff(times.seconds))
     return bool((gaps == _CONTACT_SECONDS).any() and not (gaps % _CONTACT_SECONDS).any())
+
+
+def require_one_numbering(table: Table, ends: np.ndarray, ids: pa.Array) -> None:
+    """Refuse two columns that are numbered apart, as users and items are, yet share numbers."""
+    if len(table) < _FEWEST_EDGES or not matches(ids, r"^\d{1,9}$").all():
+        return
+    numbers = np.append(ids.cast(pa.int64()).to_numpy(), -1)
+    sources, targets = (np.bincount(end + 1, minlength=len(ids) + 1)[1:] > 0 for end in ends)
+    if not (sources & targets).any():
+        return
+    tops = [numbers[:-1][used].max() for used in (sources, targets)]
+    are_full = sources.sum() >= tops[0] and targets.sum() >= tops[1]
+    is_apart = min(tops) < 0.9 * max(tops) or (are_full and tops[0] != tops[1])
+    if is_apart and not _acts_as_one_crowd(*ends[:, (ends >= 0).all(axis=0)][:, -_HEAD_ROWS:]):
+        raise table.error(
+            f"there is no header, and the sources are numbered up to {tops[0]:,} and the targets "
+            f"up to {tops[1]:,}. Give --bipartite if they are two kinds of thing, such as users "
+            "and items, or --no-bipartite if one number is one node."
+        )
+
+
+def _acts_as_one_crowd(source: np.ndarray, target: np.ndarray) -> bool:
+    """Whether links are returned, or self-loops avoided, far more than chance would have it."""
+    shuffled = np.random.default_rng(0).permutation(target)
+
+    def returned(other: np.ndarray) -> int:
+        pairs = np.unique((source.astype(np.int64) << 32 | other)[source != other])
+        return int(np.isin((pairs & 0xFFFFFFFF) << 32 | pairs >> 32, pairs).sum()) // 2
+
+    def is_far_above(count: int, chance: int) -> bool:
+        return count > _FAR_FROM_CHANCE * (chance + np.sqrt(chance + 1))
+
+    avoids_loops = not (source == target).any() and is_far_above((source == shuffled).sum(), 0)
+    return avoids_loops or is_far_above(returned(target), returned(shuffled))
 
 
 def konect_kind(table: Table) -> str:

@@ -10,8 +10,8 @@ from spreadcast.tables.event_columns import ENDS, known_names, usual_ends
 from spreadcast.tables.formats.typed import FRAME
 from spreadcast.tables.matching import matched_roles, named_like, require_roles
 from spreadcast.tables.plan import Earlier, ReadingPlan
-from spreadcast.tables.reader import read_table
-from spreadcast.tables.rows import without_notes
+from spreadcast.tables.reader import Reader
+from spreadcast.tables.rows import one_value_a_row, without_notes
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import Table
 from spreadcast.tables.values.people import read_people
@@ -20,8 +20,10 @@ from spreadcast.tables.values.people import read_people
 def read_pair_rows(data: Any, how: ReadSettings, log: Earlier) -> tuple[pa.Array, pa.Array]:
     """The source and target ids of a list of pairs, in its order and in the log's spelling."""
     words = known_names(how) | log.plan.header_words
-    table = without_notes(read_table(data, words, how.encoding))
+    table, _ = Reader(words, how).read(data)
+    table = without_notes(table.checked())
     roles = _pair_roles(table, how, log.plan)
+    table = one_value_a_row(table, [roles[end] for end in ENDS], how.id_separator)
     ends, ids, _ = read_people(table, [roles[end] for end in ENDS], how, log.ids)
     missing = ends < 0
     if (half := missing[0] != missing[1]).any():

@@ -10,8 +10,7 @@ from spreadcast.core.array_cache import ArrayCache
 from spreadcast.core.errors import InputError
 from spreadcast.core.parallel import distribute, shards
 from spreadcast.tables.events import EventRows, read_event_rows
-from spreadcast.tables.formats.parquet import parquet_files
-from spreadcast.tables.formats.weibo import is_weibo_archive
+from spreadcast.tables.formats.parquet import is_parquet, parquet_files
 from spreadcast.tables.reader import Partition
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import encode
@@ -27,12 +26,14 @@ def read_shards(path: Path, how: ReadSettings, array_cache: ArrayCache) -> list[
     That is so too where shards are understood differently, or one is faulty: the whole table
     then settles the reading, or names the row.
     """
-    if not path.is_dir() or is_weibo_archive(path):
+    if not path.is_dir() or not is_parquet(path):
         return []
     files = parquet_files(path)
 
     def read(shard: slice) -> EventRows:
         rows = read_event_rows(Partition(path, shard), replace(how, stray_dates="keep"))
+        if rows.posts is not None:
+            raise InputError("A post's parent may be in another shard.")
         columns = [rows.ends, rows.ids, rows.times.seconds, rows.event_ids]
         ends, ids, seconds, *event_ids = array_cache.keep(
             f"shard-{shard.start}", [column for column in columns if column is not None]

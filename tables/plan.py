@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from spreadcast.tables.columns import chosen_column, plain_name
@@ -13,7 +14,12 @@ from spreadcast.tables.table import Table
 from spreadcast.tables.values.times import DAY_NUMBERS, STEPS, Times
 
 CHOSEN_ROLES = ("source", "target", "time", "cascade")  # each has an option of its name
+PLAIN = "plain"  # the --format of a table that is no export
 _KEPT_OPTIONS = (
+    "format",
+    "post_id",
+    "parent_id",
+    "records",
     "time_format",
     "timezone",
     "encoding",
@@ -41,6 +47,7 @@ class ReadingPlan:
     positions: dict[str, int]  # each role's place, from 0
     calendar: bool
     options: dict[str, Any]
+    post_columns: dict[str, Any] | None = None  # in a table of posts, those that options named
 
     @classmethod
     def decided(cls, table: Table, roles: dict[str, int], times: Times, how: ReadSettings) -> Self:
@@ -82,7 +89,8 @@ class ReadingPlan:
     def settings(self, overrides: dict[str, Any]) -> ReadSettings:
         """The settings for a later file. They name only the columns that `overrides` names."""
         given = {k: value for k, value in overrides.items() if value is not None or k == "only"}
-        return ReadSettings(**self.options | given)
+        options: dict[str, Any] = {"format": PLAIN} | self.options | given
+        return ReadSettings(**options)
 
     @property
     def names_cascades(self) -> bool:
@@ -103,10 +111,11 @@ class Earlier(NamedTuple):
     plan: ReadingPlan
     ids: pa.Array  # of its people
     time: np.ndarray  # sorted
+    posts: pd.DataFrame | None = None  # which later ones may answer
 
 
 def stored_options(how: ReadSettings, plan: ReadingPlan) -> dict[str, Any]:
     """The options as given, less the decision on stray dates, which holds for one file only."""
-    options = how.as_dict() | {"time_format": plan.options["time_format"]}
+    options = how.as_dict() | {name: plan.options[name] for name in ("time_format", "timezone")}
     del options["stray_dates"]
     return options

@@ -1,15 +1,17 @@
-"""Choosing a table's rows: leaving out notes, and keeping what `--only` asks for."""
+"""Choosing a table's rows: leaving out notes, keeping what `--only` asks for, and cutting lists."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spreadcast.core import limits
 from spreadcast.core.errors import InputError, NoRows
 from spreadcast.tables.columns import chosen_column
 from spreadcast.tables.formats.layout import COMMENT, is_comment
-from spreadcast.tables.table import Table, matches
+from spreadcast.tables.table import Table, is_list, is_text, matches
 
 
 def without_notes(table: Table) -> Table:
@@ -22,8 +24,10 @@ def without_notes(table: Table) -> Table:
         for row in np.flatnonzero(matches(first, COMMENT)):
             notes["comment"][row] = is_comment([column[row].as_py() for column in table.columns])
     if table.has_header and len(table.names) > 1:
-        same = [pc.equal(table.columns[i], table.names[i]) for i in (1, -1)]
-        notes["repeated header"] = pc.and_(*same).to_numpy()
+        is_header = pc.equal(table.columns[1], table.names[1])
+        if pc.any(is_header).as_py():
+            is_header = pc.and_(is_header, pc.equal(table.columns[-1], table.names[-1]))
+            notes["repeated header"] = is_header.to_numpy()
     keep = ~np.any(list(notes.values()), axis=0)
     if not keep.any():
         raise NoRows(f"{table.origin} is empty below its header.")
@@ -53,5 +57,32 @@ def only(table: Table, condition: str | None) -> Table:
 def keep_rows(table: Table, keep: np.ndarray) -> Table:
     if keep.all():
         return table
-    columns = [column.filter(keep) for column in table.columns]
-    return replace(table, columns=columns, row_numbers=np.asarray(table.row_numbers)[keep])
+    return table.at_rows(keep, [column.filter(keep) for column in table.columns])
+
+
+def one_value_a_row(table: Table, positions: Iterable[int], separator: str | None = None) -> Table:
+    """Repeat a row for each value in its lists, or between the separators in its cells."""
+    for position in positions:
+        lists = table.columns[position]
+        if separator not in (None, "none") and is_text(lists):
+            lists = _split(lists, separator)
+        if not is_list(lists):
+            continue
+        lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
+        copies = np.maximum(lengths, 1)  # an empty list stays, as a gap
+        limits.enforce(copies.sum(), limits.ROWS, f"{table.origin}: the row count", "Split it.")
+        rows = np.repeat(np.arange(len(table)), copies)
+        is_filled = lengths[rows] > 0
+        values = pc.list_flatten(lists).take(pa.array(is_filled.cumsum() - 1, mask=~is_filled))
+        columns = [values if i == position else c.take(rows) for i, c in enumerate(table.columns)]
+        table = table.at_rows(rows, columns)
+    return table
+
+
+def _split(cells: pa.ChunkedArray, separator: str) -> pa.ChunkedArray:
+    """A list that Python or JSON has printed loses its brackets and quotes."""
+    bare = pc.replace_substring_regex(cells, r"""[][{}'"]""", "")
+    cells = pc.utf8_trim(
+        pc.if_else(matches(cells, r"^\s*[\[{].*[\]}]\s*$"), bare, cells), separator + " "
+    )
+    return pc.split_pattern_regex(cells, rf"(?:\s*\Q{separator}\E)+")

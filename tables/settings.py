@@ -11,12 +11,21 @@ from spreadcast.core.settings import Settings, setting
 class ReadSettings(Settings):
     """How to read a table of events."""
 
+    format: str | None = setting(
+        None,
+        "The tool that exported the file, such as twitter, or plain. Its fields say by default.",
+    )
     source: str | None = setting(None, "Column of the sender: a name, or a position from 1.")
     target: str | None = setting(None, "Column of the receiver: a name, or a position from 1.")
     time: str | None = setting(None, "Column of the time: a name, or a position from 1.")
     cascade: str | None = setting(
         None, "Column of the story that a row belongs to, if there is one."
     )
+    post_id: str | None = setting(None, "Column of a post's own id, in a table of posts.")
+    parent_id: str | None = setting(
+        None, "Column of the id of the post that is answered or shared. Its author is the sender."
+    )
+    records: str | None = setting(None, "Path to the rows in a JSON document, such as data.items.")
     time_format: str | None = setting(
         None, "day-first, month-first, s, ms, us, ns, steps, excel, or a pattern such as %d.%m.%Y."
     )
@@ -34,7 +43,7 @@ class ReadSettings(Settings):
         choices=("ignore", "keep"),
     )
     id_separator: str | None = setting(
-        None, "none says that each cell is one id, whatever commas it holds."
+        None, "Mark between several ids in a cell, such as ;. With none, a cell is one id."
     )
     directed: bool | None = setting(
         None, "Whether links have a direction. They do unless the file says otherwise."
@@ -43,8 +52,25 @@ class ReadSettings(Settings):
         None, "Whether sources and targets are different kinds of thing, even where ids coincide."
     )
 
+    @property
+    def named_columns(self) -> list[str]:
+        """The columns that options name, other than by position."""
+        only = self.only and self.only.partition("=")[0]
+        chosen = (
+            self.source,
+            self.target,
+            self.time,
+            self.cascade,
+            self.post_id,
+            self.parent_id,
+            only,
+        )
+        return [str(name) for name in chosen if name is not None and not str(name).isdecimal()]
+
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.id_separator == "":
+            raise InputError("--id-separator is empty. Give a mark such as ';', or none.")
         try:
             ZoneInfo(self.timezone)
         except (ZoneInfoNotFoundError, ValueError, OSError):

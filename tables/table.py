@@ -1,9 +1,9 @@
 """A user's table as it was found: named columns, and the way back to each row's place."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +13,12 @@ from spreadcast.core.errors import InputError
 
 _MANY_CELLS = 5_000_000  # from here, the quicker encoding repays the start of Numba
 GAP_WORDS = ("", "NULL", r"\N")  # as databases export a missing value
+
+
+class RowError(InputError):
+    """A fault in one row of a table."""
+
+    row: int
 
 
 @dataclass(frozen=True)
@@ -27,15 +33,38 @@ class Table:
     is_delimited: bool = False
     noted: dict[str, int] = field(default_factory=dict)  # what was mended or dropped, and how often
     format: str = "text"
+    directed: bool | None = None  # if the file says
+    overfull: str = ""  # the message for a row with too many fields, whose last were cut off
+    files: Sequence[tuple[str, str]] = ()  # each one's origin and row word, if there are several
+    file_of_row: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.row_numbers)
 
     def place(self, row: int) -> str:
-        return f"{self.origin}, {self.row_word} {self.row_numbers[row]}"
+        origin, word = self.origin, self.row_word
+        if self.file_of_row is not None:
+            origin, word = self.files[self.file_of_row[row]]
+        return f"{origin}, {word} {self.row_numbers[row]}"
 
     def error(self, cause: str, row: int | None = None) -> InputError:
-        return InputError(f"{self.origin if row is None else self.place(row)}: {cause}")
+        if row is None:
+            return InputError(f"{self.origin}: {cause}")
+        error = RowError(f"{self.place(row)}: {cause}")
+        error.row = int(row)
+        return error
+
+    def checked(self) -> Self:
+        """The table, unless a row had too many fields."""
+        if self.overfull:
+            raise InputError(self.overfull)
+        return self
+
+    def at_rows(self, rows: np.ndarray, columns: list[pa.ChunkedArray]) -> Self:
+        """A table of other columns, whose rows come from these rows."""
+        files = None if self.file_of_row is None else self.file_of_row[rows]
+        numbers = np.asarray(self.row_numbers)[rows]
+        return replace(self, columns=columns, row_numbers=numbers, file_of_row=files)
 
     @property
     def dropped(self) -> dict[str, int]:
@@ -63,6 +92,17 @@ def table_of_rows(
 
 def is_text(column: pa.ChunkedArray) -> bool:
     return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
+
+
+def is_list(column: pa.ChunkedArray) -> bool:
+    return bool(pa.types.is_list(column.type) or pa.types.is_large_list(column.type))
+
+
+def as_lists(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Each cell as a list of text."""
+    if is_list(column):
+        return column.cast(pa.list_(pa.string()))
+    return pc.split_pattern(column.cast(pa.string()), "\0", max_splits=0)
 
 
 def matches(text: pa.Array | pa.ChunkedArray, pattern: str) -> np.ndarray:

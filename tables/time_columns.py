@@ -83,6 +83,11 @@ def with_clock(table: Table, position: int) -> dict[str, int]:
 
 def read_time(table: Table, roles: dict[str, int], how: ReadSettings) -> Times:
     """The times in the columns that `roles` gives as `time` and, optionally, `clock`."""
+    return read_times(table, roles["time"], time_cells(table, roles), how)
+
+
+def time_cells(table: Table, roles: dict[str, int]) -> pa.ChunkedArray:
+    """The column of times, with the time of day joined to it if that stands apart."""
     column = table.columns[roles["time"]]
     if "clock" in roles:
         day, clock = (
@@ -95,7 +100,12 @@ def read_time(table: Table, roles: dict[str, int], how: ReadSettings) -> Times:
         clock = pc.replace_substring_regex(clock.fill_null(""), MISSING_TIME, "")
         clock = pc.utf8_rtrim(pc.replace_substring_regex(clock, _DIGIT_CLOCK, r"\1:\2:\3"), ":")
         column = pc.if_else(has_day, pc.binary_join_element_wise(day, clock, " "), None)
-    return read_times(table, roles["time"], column, how)
+    return column
+
+
+def may_hold_times(column: pa.ChunkedArray) -> bool:
+    cells = few_cells(column)
+    return looks_like_date(cells) or any(re.match(r"[-+.]?\d", cell) for cell in cells)
 
 
 def date_columns(table: Table) -> list[int]:

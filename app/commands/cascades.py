@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 _READING = (
     ReadSettings,
-    "source target time cascade time_format timezone encoding only id_case stray_dates",
+    "format source target time cascade post_id parent_id records time_format timezone encoding "
+    "only id_case id_separator stray_dates",
 )
 History = Annotated[
     Path, typer.Argument(metavar="HISTORY", help="Earlier cascades, or a saved model.")

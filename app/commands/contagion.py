@@ -19,7 +19,8 @@ Fit = Annotated[Path | None, typer.Option(metavar="CASCADES", help="Learn the ra
 _SHARED = ("jobs", "out", "report", "cluster")
 _READING = (
     ReadSettings,
-    "source target directed time cascade time_format timezone encoding id_case stray_dates",
+    "source target directed time cascade time_format timezone encoding id_case id_separator "
+    "stray_dates",
 )
 
 

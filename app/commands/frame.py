@@ -25,7 +25,7 @@ AsOf = Annotated[
 ]
 Changes = dict[str, Any]  # the settings that the user gave
 
-TIMED_READING = (ReadSettings, "time time_format timezone encoding only stray_dates")
+TIMED_READING = (ReadSettings, "time records time_format timezone encoding only stray_dates")
 
 _OPPOSITES = {"directed": "/--undirected"}
 _SHARED_OPTIONS = {

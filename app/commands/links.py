@@ -7,7 +7,15 @@ import typer
 
 import spreadcast
 from spreadcast.commands.frame import AsOf, Changes, RunFolder, command
-from spreadcast.commands.stages import EVENTS_HELP, CascadeFile, Force, NewRun, Rolling, default_run
+from spreadcast.commands.stages import (
+    EVENTS_HELP,
+    CascadeFile,
+    Force,
+    NewRun,
+    Rolling,
+    default_run,
+    one_or_many,
+)
 from spreadcast.core.errors import InputError
 from spreadcast.models.links.settings import LinkSettings
 from spreadcast.tables.settings import ReadSettings
@@ -16,9 +24,10 @@ _RUN_HELP = f"{EVENTS_HELP} A run directory is retrained on its events. Default:
 _NODE_HELP = "K links from this id. Give it again for more ids."
 _TOP_HELP = "The K likeliest links. [default: 10]"
 _UPDATE_READING = (
-    "source target time cascade time_format timezone encoding only stray_dates id_case"
+    "format source target time cascade post_id parent_id records time_format timezone encoding "
+    "only stray_dates id_case id_separator"
 )
-_PAIRS_READING = "source target encoding id_case"
+_PAIRS_READING = "source target encoding id_case id_separator"
 
 
 @command(
@@ -27,7 +36,7 @@ _PAIRS_READING = "source target encoding id_case"
     changes=(LinkSettings, "window alpha decay model seed ..."),
 )
 def run(
-    events: Annotated[Path | None, typer.Argument(metavar="[EVENTS]", help=_RUN_HELP)] = None,
+    events: Annotated[list[Path] | None, typer.Argument(metavar="[EVENTS]", help=_RUN_HELP)] = None,
     *,
     out: NewRun = None,
     force: Force = False,
@@ -45,13 +54,14 @@ def run(
     from spreadcast.graphs.intake import sample_path
     from spreadcast.pipeline.store.directory import is_run
 
-    events = events or sample_path()
+    files = events or [sample_path()]
     options = {"cascades_from": cascades_from, "rolling": rolling, **reading, **changes}
-    if not is_run(events):
-        return spreadcast.Run(out or default_run(events)).run(str(events), force=force, **options)
+    if len(files) > 1 or not is_run(files[0]):
+        new_run = spreadcast.Run(out or default_run(files[0]))
+        return new_run.run(one_or_many(files), force=force, **options)
     if out:
-        raise InputError(f"{events} is a run: it keeps its folder and its events.")
-    return spreadcast.Run(events).run(**options)
+        raise InputError(f"{files[0]} is a run: it keeps its folder and its events.")
+    return spreadcast.Run(files[0]).run(**options)
 
 
 @command(("jobs", "out", "report", "cluster"), reading=(ReadSettings, _PAIRS_READING))
@@ -86,7 +96,9 @@ def predict(
 @command(reading=(ReadSettings, _UPDATE_READING))
 def update(
     path: RunFolder,
-    events: Annotated[Path | None, typer.Argument(metavar="[EVENTS]", help=EVENTS_HELP)] = None,
+    events: Annotated[
+        list[Path] | None, typer.Argument(metavar="[EVENTS]", help=EVENTS_HELP)
+    ] = None,
     *,
     undo: Annotated[bool, typer.Option("--undo", help="Take back the last update.")] = False,
     reading: Changes,
@@ -99,4 +111,4 @@ def update(
         raise InputError("Give either the EVENTS to add, or --undo.")
     if undo:
         return spreadcast.Run(path).undo_update()
-    return spreadcast.Run(path).update(str(events), **reading)
+    return spreadcast.Run(path).update(one_or_many(events or []), **reading)

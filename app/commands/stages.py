@@ -12,21 +12,27 @@ from spreadcast.graphs.settings import WindowSettings
 from spreadcast.models.links.settings import TrainSettings
 from spreadcast.tables.settings import ReadSettings
 
-EVENTS_HELP = "A table of source, target and time, or - for standard input."
+EVENTS_HELP = (
+    "A table of source, target and time, or a tool's export: files, a folder, or - for stdin."
+)
 _NEW_RUN_HELP = "The run directory; named after the input by default."
 _CASCADES_HELP = "Cascades for the report to follow. Events with a cascade column bring their own."
 _ROLLING_HELP = "Also walk forward through the log, refitting four times."
 
-Events = Annotated[Path, typer.Argument(metavar="EVENTS", help=EVENTS_HELP)]
+Events = Annotated[list[Path], typer.Argument(metavar="EVENTS", help=EVENTS_HELP)]
 NewRun = Annotated[Path | None, typer.Option("--out", metavar="RUN", help=_NEW_RUN_HELP)]
 Force = Annotated[bool, typer.Option("--force", help="Replace a run on other events.")]
 CascadeFile = Annotated[Path | None, typer.Option(metavar="FILE", help=_CASCADES_HELP)]
 Rolling = Annotated[bool, typer.Option("--rolling", help=_ROLLING_HELP)]
 
 
+def one_or_many(files: list[Path]) -> str | list[Path]:
+    return str(files[0]) if len(files) == 1 else files
+
+
 def default_run(events: Path) -> Path:
     """A folder here that is named after the input, and is not the input."""
-    name = "run" if str(events) == "-" else events.resolve().name.lstrip(".").partition(".")[0]
+    name = "run" if not events.exists() else events.resolve().name.lstrip(".").partition(".")[0]
     return Path(f"{name}-run" if Path(name).resolve() == events.resolve() else name)
 
 
@@ -38,8 +44,8 @@ def ingest(
 
     Example: spreadcast ingest reposts.csv --out reposts --window 7d
     """
-    run = spreadcast.Run(out or default_run(events))
-    return run.ingest(str(events), force=force, **reading, **windows)
+    run = spreadcast.Run(out or default_run(events[0]))
+    return run.ingest(one_or_many(events), force=force, **reading, **windows)
 
 
 @command(("jobs", "out", "cluster"), changes=FeatureSettings)

@@ -13,7 +13,7 @@ from spreadcast.dynamics.contagion.draws import MATCHING, key_of
 from spreadcast.dynamics.contagion.observed import CHECKPOINTS, Observed
 from spreadcast.dynamics.contagion.settings import ContagionSettings
 from spreadcast.dynamics.contagion.spread import Spread, simulate, uape_numbers
-from spreadcast.graphs.pairs import pair_keys
+from spreadcast.graphs.keys import pair_keys
 from spreadcast.tables.values.stances import NEGATIVE, NEUTRAL, POSITIVE, STANCES
 
 _EM_ROUNDS = 25

@@ -8,7 +8,7 @@ import numpy as np
 
 from spreadcast.dynamics.contagion.scenario import Scenario
 from spreadcast.graphs.cascades import Cascades
-from spreadcast.graphs.pairs import pair_keys, positions
+from spreadcast.graphs.keys import pair_keys, positions
 from spreadcast.graphs.static import Network
 
 CHECKPOINTS = np.arange(1, 11) / 10  # shares of a spread's length, at which its reach is compared

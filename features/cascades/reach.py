@@ -3,7 +3,8 @@
 import numpy as np
 
 from spreadcast.core.kernels import kernel
-from spreadcast.graphs.pairs import PairIndex, distinct
+from spreadcast.graphs.keys import distinct
+from spreadcast.graphs.pairs import PairIndex
 
 _SKETCH = 64  # draws kept for each node
 

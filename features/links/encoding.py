@@ -11,7 +11,7 @@ from spreadcast.features.links.block import NodeQuery, PairQuery
 from spreadcast.features.links.blocks import BLOCKS
 from spreadcast.features.links.contacts import recent_neighbours
 from spreadcast.features.links.indexes import Indexes
-from spreadcast.graphs.pairs import distinct, split_keys
+from spreadcast.graphs.keys import distinct, split_keys
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,8 @@ from spreadcast.features.streams import (
     group,
     read_streams,
 )
-from spreadcast.graphs.pairs import PairIndex, pair_keys, positions, reverse_keys, split_keys
+from spreadcast.graphs.keys import pair_keys, positions, reverse_keys, split_keys
+from spreadcast.graphs.pairs import PairIndex
 
 # How an event is weighed: as 1; by how long its pair had been quiet, so that a burst counts about
 # once; only if it is the pair's first; by how promptly it answers the other direction.

@@ -18,7 +18,8 @@ from spreadcast.features.entropy import centralities
 from spreadcast.features.links.indexes import Indexer, Indexes
 from spreadcast.features.node2vec.checkpoints import Checkpoints
 from spreadcast.features.settings import FeatureSettings
-from spreadcast.graphs.pairs import PairIndex, distinct
+from spreadcast.graphs.keys import distinct
+from spreadcast.graphs.pairs import PairIndex
 from spreadcast.graphs.schedule import Schedule
 from spreadcast.graphs.splits import first_held_out
 from spreadcast.graphs.temporal import TemporalGraph

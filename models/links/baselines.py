@@ -4,7 +4,7 @@ import numpy as np
 
 from spreadcast.features.links.history import NODE_FEATURES, PAIR_FEATURES
 from spreadcast.features.links.indexes import Indexes
-from spreadcast.graphs.pairs import split_keys
+from spreadcast.graphs.keys import split_keys
 
 
 def edgebank(indexes: Indexes, keys: np.ndarray, as_of: float) -> np.ndarray:

@@ -9,7 +9,7 @@ import pandas as pd
 from spreadcast.core.parallel import distribute, shards
 from spreadcast.features.links.contacts import recent_neighbours, scratch_for, two_step_neighbours
 from spreadcast.features.links.indexes import Indexes
-from spreadcast.graphs.pairs import distinct, pair_keys, reverse_keys, split_keys
+from spreadcast.graphs.keys import distinct, pair_keys, reverse_keys, split_keys
 from spreadcast.models.links.scorer import LinkScorer
 
 _EXHAUSTIVE_PAIRS = 60_000

@@ -3,7 +3,7 @@
 import numpy as np
 
 from spreadcast.features.links.indexes import Indexes
-from spreadcast.graphs.pairs import split_keys
+from spreadcast.graphs.keys import split_keys
 
 # Recent windows are read until there are this many of them, or of newcomers in them.
 _MOST_WINDOWS = 50

@@ -11,9 +11,10 @@ from spreadcast.core.parallel import distribute
 from spreadcast.core.random_streams import random_stream
 from spreadcast.features.links.encoding import Encoded, Recipe, concatenate, encode
 from spreadcast.features.links.indexes import Indexes
+from spreadcast.graphs.keys import positions
 from spreadcast.graphs.negatives import Proposal
 from spreadcast.graphs.origins import sample_origins
-from spreadcast.graphs.pairs import PairIndex, positions
+from spreadcast.graphs.pairs import PairIndex
 
 _USUAL_ORIGINS = 128
 _MOST_ORIGINS = 1200

@@ -14,7 +14,7 @@ from spreadcast.core import limits
 from spreadcast.core.errors import InputError, notices
 from spreadcast.features.links.indexes import Indexes
 from spreadcast.graphs.intake import read_pairs
-from spreadcast.graphs.pairs import pair_keys, split_keys
+from spreadcast.graphs.keys import pair_keys, split_keys
 from spreadcast.models.links.candidates import LinkSearch
 from spreadcast.models.links.cold_start import cold_start
 from spreadcast.models.links.explain import reasons_for

@@ -9,7 +9,7 @@ source, or from the past, a third each. It is a log ratio, and only its order ha
 import numpy as np
 
 from spreadcast.features.links.indexes import Indexes
-from spreadcast.graphs.pairs import split_keys
+from spreadcast.graphs.keys import split_keys
 
 
 def lift(indexes: Indexes, keys: np.ndarray, logits: np.ndarray, as_of: float) -> np.ndarray:

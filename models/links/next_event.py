@@ -10,7 +10,7 @@ from spreadcast.core.random_streams import random_stream
 from spreadcast.features.links.encoding import Recipe, concatenate, encode
 from spreadcast.features.links.indexes import Indexes
 from spreadcast.features.links.rhythm import Rhythm
-from spreadcast.graphs.pairs import pair_keys
+from spreadcast.graphs.keys import pair_keys
 from spreadcast.models.links.examples import Examples
 from spreadcast.models.links.fitting import model_class, recipe_of
 from spreadcast.models.links.scorer import LinkScorer

@@ -8,8 +8,9 @@ import pandas as pd
 from spreadcast.core.parallel import distribute
 from spreadcast.core.random_streams import random_stream
 from spreadcast.core.sampling import evenly_spaced
+from spreadcast.graphs.keys import pair_keys, split_keys
 from spreadcast.graphs.negatives import draw_unlinked, random_pairs
-from spreadcast.graphs.pairs import PairIndex, pair_keys, split_keys
+from spreadcast.graphs.pairs import PairIndex
 from spreadcast.graphs.schedule import Schedule
 
 RANKING_NEGATIVES = 100

@@ -7,8 +7,8 @@ from scipy.special import expit
 from spreadcast.core.parallel import distribute
 from spreadcast.core.sampling import evenly_spaced
 from spreadcast.features.links.indexes import Indexes
+from spreadcast.graphs.keys import positions
 from spreadcast.graphs.origins import forecast_origins
-from spreadcast.graphs.pairs import positions
 from spreadcast.models.links import baselines
 from spreadcast.models.links.candidates import LinkSearch
 from spreadcast.models.links.scorer import LinkScorer

@@ -23,6 +23,7 @@ from spreadcast.pipeline.store.memory import Stage
 
 _EVENTS = "events.parquet"
 _NODES = "nodes.parquet"
+_POSTS = "posts.parquet"
 _TRAITS = "log.json"
 _CASCADES = "cascades.parquet"
 _PLAIN = {"options": {"timezone": "UTC", "encoding": "utf-8"}}  # format 1 kept no reading
@@ -38,6 +39,8 @@ def content_hash(graph: TemporalGraph) -> str:
     for array in (graph.source, graph.target, graph.time):
         digest.update(np.ascontiguousarray(array).data)
     digest.update("\0".join(graph.ids.to_numpy(zero_copy_only=False)).encode())
+    if graph.types is not None:
+        digest.update("\0".join(graph.types.fill_null("").to_numpy()).encode())
     return digest.hexdigest()
 
 
@@ -62,6 +65,8 @@ def _write_events(graph: TemporalGraph, folder: Path) -> dict[str, Any]:
     events = {"source": graph.source, "target": graph.target, "time": graph.time}
     if graph.event_ids is not None:
         events["event_id"] = graph.event_ids
+    if graph.types is not None:
+        events["type"] = graph.types
     nodes = {"id": graph.ids, "first_seen": graph.first_seen}
     for name, columns in ((_EVENTS, events), (_NODES, nodes)):
         pq.write_table(
@@ -71,6 +76,8 @@ def _write_events(graph: TemporalGraph, folder: Path) -> dict[str, Any]:
             compression="none" if len(graph) > MANY_EVENTS else "snappy",
             write_statistics=False,
         )
+    if graph.posts is not None:
+        graph.posts.to_parquet(folder / _POSTS, index=False)
     (folder / _TRAITS).write_text(to_json(graph.traits, indent=2), "utf-8")
     return {}
 
@@ -89,9 +96,11 @@ def _read_columns(folder: Path) -> list[Any]:
     nodes = pq.ParquetFile(folder / _NODES).read()
     columns = [events[name].to_numpy() for name in ("source", "target", "time")]
     columns += [nodes["id"].combine_chunks(), nodes["first_seen"].to_numpy()]
-    if "event_id" in events.column_names:
-        columns.append(events["event_id"])
-    return columns
+    for name in ("event_id", "type"):
+        columns.append(events[name] if name in events.column_names else pa.nulls(0))
+    if not (folder / _POSTS).exists():
+        return [*columns, pa.nulls(0)]
+    return [*columns, pq.ParquetFile(folder / _POSTS).read().to_struct_array()]
 
 
 def _write_cascades(lazy: LazyCascades, folder: Path) -> dict[str, Any]:

@@ -14,7 +14,8 @@ from spreadcast.features.links.indexes import Indexer
 from spreadcast.features.node2vec.checkpoints import Checkpoints
 from spreadcast.graphs.event_negatives import BATCH, KINDS, EventNegatives
 from spreadcast.graphs.intake import read_graph
-from spreadcast.graphs.pairs import PairIndex, distinct, pair_keys, positions
+from spreadcast.graphs.keys import distinct, pair_keys, positions
+from spreadcast.graphs.pairs import PairIndex
 from spreadcast.graphs.schedule import Schedule, choose_window
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.models.backtest import Backtest, Comparison

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
@@ -22,11 +23,14 @@ from spreadcast.tables.formats.layout import (
 from spreadcast.tables.table import Table
 
 _SEPARATORS = "\t;|, "
+_DOUBLE_COLONS = re.compile(rb"\d+::\d+::.*::\d+$", re.MULTILINE)
 
 
 def read_delimited(origin: str, text: bytearray, known_names: Collection[str], width: int) -> Table:
     """`text` is UTF-8 with plain line ends."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
+    if _DOUBLE_COLONS.match(text):  # as MovieLens has, and no CSV reader takes
+        text = text.replace(b"::", b"\t")
     head = list(islice(lines_of(text), HEAD_ROWS))
     # All the separators that are absent would fare alike, so the first stands for them.
     absent = [mark for mark in _SEPARATORS[:-1] if mark not in "".join(head)][1:]

@@ -3,14 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 
 from spreadcast.core import limits
-from spreadcast.core.errors import InputError, NoRows
+from spreadcast.core.errors import NoRows
 from spreadcast.tables.columns import plain_name
 from spreadcast.tables.table import Table
 
@@ -19,7 +19,10 @@ Record = tuple[int, list[str]]  # a line number and the cells that begin on it
 HEAD_ROWS = 300
 COMMENT = r"^\s*[#%]+(\s|$)"
 _COMMENT = re.compile(COMMENT)
+FEWEST_DATES = 3  # in a header
 _BATCH_ROWS = 65_536
+_YEAR = re.compile(r"(19|20)\d\d")
+_DATE = re.compile(r"^\d{1,4}[-/.年]\d\d?[-/.月]\d|^\d{4}-\d\d$")
 _NUMBER_OR_DATE = re.compile(r"[+-]?[\d.,]+([eE][+-]?\d+)?|.*(\d[-/.:年]\d+[-/.:月]\d|\d:\d\d).*")
 
 
@@ -46,7 +49,7 @@ def find_layout(origin: str, head: list[Record], known_names: Collection[str]) -
     body = [(line, cells) for line, cells in rows if not is_comment(cells)]
     if not body:
         raise NoRows(f"{origin} is empty.")
-    header = _named_header(rows, known_names)
+    header = _dated_header(body) or _named_header(rows, known_names)
     if header is None:
         usual = _commonest(_filled(cells) for _, cells in body[len(body) // 3 :])
         first = next(i for i, (_, cells) in enumerate(body) if _filled(cells) >= min(usual, 3))
@@ -61,6 +64,24 @@ def find_layout(origin: str, head: list[Record], known_names: Collection[str]) -
     preamble = "\n".join(" ".join(cells) for line, cells in rows if line < first_line)
     names = None if header is None else header[1]
     return Layout(names, max(width, len(names or [])), first_line, preamble)
+
+
+def are_dates(names: list[str]) -> bool:
+    """Whether some cells are all different dates, or years in a row."""
+    if all(_YEAR.fullmatch(name) for name in names):
+        return bool((np.abs(np.diff(np.array(names, int))) == 1).all())
+    return len(set(names)) == len(names) and all(map(_DATE.search, names))
+
+
+def _dated_header(rows: list[Record]) -> Record | None:
+    """A row that ends in dates above rows that do not, as where each series is a row."""
+    widest = max(_filled(cells) for _, cells in rows)
+    (line, cells), *below = [row for row in rows if _filled(row[1]) > widest / 2]
+    last = [cell for cell in cells if cell][-FEWEST_DATES:]
+    if len(last) < FEWEST_DATES or not below or not are_dates(last):
+        return None
+    is_alone = not any(_DATE.search(cell) for cell in below[0][1][-FEWEST_DATES:])
+    return (line, cells) if is_alone and not _has_value(cells[:1]) else None
 
 
 def _is_header(cells: list[str], below: list[list[str]], known_names: Collection[str]) -> bool:
@@ -120,7 +141,8 @@ def _commonest(values: Iterable[int]) -> int:
 
 def table_of_records(origin: str, records: Iterable[Record], layout: Layout, word: str) -> Table:
     """Gather rows of uneven length into columns."""
-    rows = _even_rows(origin, records, layout, word)
+    overfull: list[str] = []
+    rows = _even_rows(records, layout, overfull)
     numbers: list[np.ndarray] = []
     chunks: list[list[pa.Array]] = [[] for _ in range(layout.width)]
     while batch := list(islice(rows, _BATCH_ROWS)):
@@ -129,12 +151,11 @@ def table_of_records(origin: str, records: Iterable[Record], layout: Layout, wor
         for position, column in enumerate(chunks):
             column.append(pa.array([cells[position] for _, cells in batch], pa.string()))
     columns = [pa.chunked_array(column) for column in chunks]
-    return layout.table(origin, columns, np.concatenate(numbers), word)
+    table = layout.table(origin, columns, np.concatenate(numbers), word)
+    return replace(table, overfull=f"{origin}, {word} {overfull[0]}") if overfull else table
 
 
-def _even_rows(
-    origin: str, records: Iterable[Record], layout: Layout, word: str
-) -> Iterator[Record]:
+def _even_rows(records: Iterable[Record], layout: Layout, overfull: list[str]) -> Iterator[Record]:
     width = layout.width
     for line, cells in records:
         if line < layout.first_line or not cells:
@@ -142,9 +163,9 @@ def _even_rows(
         if len(cells) != width:
             if is_comment(cells):
                 continue
-            if any(cell.strip() for cell in cells[width:]):
-                raise InputError(
-                    f"{origin}, {word} {line}: {len(cells)} fields, where the table has {width}. "
+            if not overfull and any(cell.strip() for cell in cells[width:]):
+                overfull.append(
+                    f"{line}: {len(cells)} fields, where the table has {width}. "
                     "Put quotes around a value that holds the separator."
                 )
             cells = (cells + [""] * width)[:width]

@@ -1,22 +1,24 @@
 """A Parquet file, or a folder of them as Spark, Hive and Dask write it."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 import pyarrow as pa
 from pyarrow.parquet import ParquetFile
 
 from spreadcast.core import limits
-from spreadcast.core.errors import InputError
-from spreadcast.tables.columns import plain_name
+from spreadcast.core.errors import InputError, NoRows
 from spreadcast.tables.formats.typed import plain_columns, typed_table, with_periods_as_dates
+from spreadcast.tables.joining import one_table, require_alike
 from spreadcast.tables.table import Table
 
 _TRANSACTION_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi", "metadata": "Iceberg"}
 _NO_KEY = "__HIVE_DEFAULT_PARTITION__"
-
-Columns = dict[str, pa.ChunkedArray]
+PARQUET_ENDINGS = (".parquet", ".pq")
+_MAGIC = b"PAR1"
 
 
 def parquet_files(path: Path) -> list[Path]:
@@ -41,53 +43,63 @@ def parquet_files(path: Path) -> list[Path]:
     return files
 
 
+def is_parquet(path: Path) -> bool:
+    """Whether this is a Parquet file, or a folder that holds one. Hive's have no ending."""
+    for file in path.rglob("*") if path.is_dir() else [path]:
+        if file.suffix.lower() in PARQUET_ENDINGS and file.is_file():
+            return file != path or file.stat().st_size > 0
+        if file != path and not file.suffix and file.is_file():
+            with file.open("rb") as content:
+                if content.read(len(_MAGIC)) == _MAGIC:
+                    return True
+    return False
+
+
 def read_parquet(path: Path, shard: slice, known_names: Collection[str]) -> Table:
     """Columns are matched by name. One whose type differs between files is read as text."""
-    files = parquet_files(path)[shard]
-    parts = {file: _read_file(file, path) for file in files}
-    parts = {file: part for file, part in parts.items() if _length(part)}
-    names = dict.fromkeys(name for part in parts.values() for name in part)
-    for file, part in parts.items():
-        if missing := [n for n in names if n not in part and plain_name(n) in known_names]:
-            raise InputError(
-                f"{file} has no column {missing[0]!r}, as other files of {path} have. "
-                "Give all files the same columns."
-            )
-    columns = [(name, _joined(name, list(parts.values()))) for name in names]
-    return typed_table(str(path), columns, "parquet")
+    tables = []
+    for file in parquet_files(path)[shard]:
+        with suppress(NoRows):
+            tables.append(read_parquet_file(str(file), file, _hive_keys(file, path)))
+    if not tables:
+        raise NoRows(f"{path} is empty.")
+    require_alike(tables, known_names)
+    return one_table(str(path), tables)
 
 
 def _is_transaction_log(folder: Path) -> bool:
     return folder.name != "metadata" or any(folder.glob("*.metadata.json"))
 
 
-def _read_file(file: Path, folder: Path) -> Columns:
+def read_parquet_file(origin: str, file: Any, keys: dict[str, str | None] | None = None) -> Table:
+    """From a path or a buffer. Each of the `keys` is a further column of one value."""
     try:
         with ParquetFile(
             file, coerce_int96_timestamp_unit="us", page_checksum_verification=True
         ) as opened:
             rows = opened.metadata.num_rows
-            limits.enforce(rows, limits.ROWS, f"{file}: the row count", "Split the file.")
+            limits.enforce(rows, limits.ROWS, f"{origin}: the row count", "Split the file.")
             table = opened.read()
             instants = {leaf.path for leaf in opened.schema if leaf.physical_type == "INT96"}
         table.validate(full=True)
     except (OSError, UnicodeError, pa.ArrowException) as error:
         cause = " ".join(str(error).split())[:200]
         raise InputError(
-            f"{file} cannot be read as Parquet ({cause}). Copy or export it again."
+            f"{origin} cannot be read as Parquet ({cause}). Copy or export it again."
         ) from None
     columns = {
         key: pa.chunked_array([pa.repeat(pa.scalar(value, pa.string()), len(table))])
-        for key, value in _hive_keys(file, folder).items()
+        for key, value in (keys or {}).items()
     }
-    own: Columns = {}
+    own: dict[str, pa.ChunkedArray] = {}
     for field, stored in zip(table.schema, table.columns, strict=True):
         for name, column in plain_columns(field.name, with_periods_as_dates(field, stored)):
             if name in own:
-                raise InputError(f"{file} has two columns named {name!r}. Rename one.")
+                raise InputError(f"{origin} has two columns named {name!r}. Rename one.")
             # Spark's INT96 names no zone, but is always UTC.
             own[name] = column.cast(pa.timestamp("us", "UTC")) if name in instants else column
-    return own | {key: column for key, column in columns.items() if key not in own}
+    own |= {key: column for key, column in columns.items() if key not in own}
+    return typed_table(origin, list(own.items()), "parquet")
 
 
 def _hive_keys(file: Path, folder: Path) -> dict[str, str | None]:
@@ -98,25 +110,3 @@ def _hive_keys(file: Path, folder: Path) -> dict[str, str | None]:
         for key, equals, value in steps
         if equals
     }
-
-
-def _length(part: Columns) -> int:
-    return max(map(len, part.values()), default=0)
-
-
-def _joined(name: str, parts: list[Columns]) -> pa.ChunkedArray:
-    filled = [
-        part[name] for part in parts if name in part and part[name].null_count < _length(part)
-    ]
-    kinds = {column.type for column in filled}
-    kind = kinds.pop() if len(kinds) == 1 else pa.string()
-    chunks = []
-    for part in parts:
-        column = part.get(name)
-        if column is None or column.null_count == len(column):
-            chunks.append(pa.nulls(_length(part), kind))
-        elif column.type != kind and pa.types.is_nested(column.type):
-            chunks.append(pa.array([None if c is None else str(c) for c in column.to_pylist()]))
-        else:
-            chunks += column.cast(kind).chunks
-    return pa.chunked_array(chunks, kind)

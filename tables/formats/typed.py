@@ -5,11 +5,13 @@ import uuid
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from spreadcast.core import limits
 from spreadcast.core.errors import InputError, NoRows
+from spreadcast.tables.formats.nested import text_column
 from spreadcast.tables.table import Table, cell_text, encode
 
 FRAME = "frame"  # the format of a table in memory
@@ -136,9 +138,16 @@ def _arrow_column(series: pd.Series) -> pa.ChunkedArray:
             series = series.map(lambda period: period.start_time, na_action="ignore")
         elif pd.api.types.infer_dtype(series) == "decimal":
             series = series.map(_decimal_text, na_action="ignore").astype("string")
+        elif series.map(type).isin([list, tuple, np.ndarray]).any():
+            cells = series.where(series.notna(), None)
+            return pa.chunked_array([text_column([_listed(cell) for cell in cells])])
         else:
             series = series.map(cell_text, na_action="ignore").astype("string")
     return pa.chunked_array(pa.array(series, from_pandas=True))
+
+
+def _listed(cell: Any) -> Any:
+    return list(cell) if isinstance(cell, tuple | np.ndarray) else cell
 
 
 def _decimal_text(value: object) -> str:

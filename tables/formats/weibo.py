@@ -2,18 +2,15 @@
 
 import json
 import re
-import tarfile
-import zipfile
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime, timedelta, timezone
-from pathlib import Path, PurePosixPath
 from typing import Any
 
 import pyarrow as pa
 
 from spreadcast.core.errors import InputError
-from spreadcast.tables.formats.packed import check_expansion, open_zip
+from spreadcast.tables.formats.packed import File
 from spreadcast.tables.table import Table, table_of_rows
 from spreadcast.tables.values.times import parse_time
 
@@ -32,19 +29,18 @@ _COLUMNS = {
 Post = tuple[str, str, str, str]  # its id, its user, its parent's id, its date
 
 
-def is_weibo_archive(path: Path) -> bool:
-    if path.is_dir():
-        return any((folder / _ROOTS).is_dir() for folder in (path, *path.glob("*/")))
-    if path.suffix.lower() == ".zip":
-        with zipfile.ZipFile(path) as archive:
-            return any(_ROOTS in name for name in archive.namelist())
-    return bool({".tar", ".tgz"} & {suffix.lower() for suffix in path.suffixes[-2:]})
+def is_weibo_archive(files: list[File]) -> bool:
+    return any(file.path.parent.name == _ROOTS for file in files)
 
 
-def read_weibo(path: Path) -> Table:
+def read_weibo(origin: str, files: list[File]) -> Table:
     roots: dict[str, float] = {}
     reposts: dict[str, tuple[str, list[Post]]] = {}
-    for name, content in _files(path):
+    for file in files:
+        name = file.path
+        if name.suffix != ".json" or name.parent.name not in (_ROOTS, *_LABELS):
+            continue
+        content = file.read_bytes()
         try:
             if name.parent.name == _ROOTS:
                 began = json.loads(content)["time"]
@@ -55,9 +51,7 @@ def read_weibo(path: Path) -> Table:
                 ]
                 reposts[name.stem] = _LABELS[name.parent.name], posts
         except (ValueError, KeyError, TypeError, RecursionError) as error:
-            raise InputError(f"{path}: {name} is not a post of the archive ({error!r}).") from None
-    if not roots:
-        raise InputError(f"{path} has no {_ROOTS} folder. Unpack it, and name the table inside.")
+            raise InputError(f"{file.origin} is not a post of the archive ({error!r}).") from None
     noted = Counter({"repost file without a root, dropped": len(reposts.keys() - roots.keys())})
 
     def rows() -> Iterator[tuple[Any, ...]]:
@@ -65,31 +59,7 @@ def read_weibo(path: Path) -> Table:
             label, posts = reposts.pop(name, ("", []))
             yield from ((name, *row, label) for row in _cascade(name, roots[name], posts, noted))
 
-    return table_of_rows(str(path), _COLUMNS, rows(), noted, "weibo")
-
-
-def _files(path: Path) -> Iterator[tuple[PurePosixPath, bytes]]:
-    def wanted(name: str) -> bool:
-        place = PurePosixPath(name)
-        is_post = place.suffix == ".json" and not place.name.startswith(".")
-        return is_post and place.parent.name in (_ROOTS, *_LABELS)
-
-    if path.is_dir():
-        files = (file for file in path.rglob("*.json") if wanted(file.as_posix()))
-        yield from ((PurePosixPath(file.as_posix()), file.read_bytes()) for file in files)
-    elif path.suffix.lower() == ".zip":
-        with open_zip(path) as packed:
-            yield from ((PurePosixPath(n), packed.read(n)) for n in packed.namelist() if wanted(n))
-    else:
-        with tarfile.open(path) as archive:
-            for member in archive:
-                check_expansion(path, member.offset_data + member.size)
-                if (
-                    member.isfile()
-                    and wanted(member.name)
-                    and (file := archive.extractfile(member))
-                ):
-                    yield PurePosixPath(member.name), file.read()
+    return table_of_rows(origin, _COLUMNS, rows(), noted, "weibo")
 
 
 def _cascade(

@@ -10,10 +10,13 @@ import pandas as pd
 
 from spreadcast.core.errors import InputError
 from spreadcast.tables.columns import listing, plain_name
-from spreadcast.tables.reader import read_table
+from spreadcast.tables.exports.catalog import SERIES_EXPORTS
+from spreadcast.tables.logs import named_exports, require_format, with_export
+from spreadcast.tables.reader import Reader
 from spreadcast.tables.rows import only, without_notes
 from spreadcast.tables.series.columns import TIME_NAMES, VALUE_NAMES, Roles, series_columns
 from spreadcast.tables.series.measures import words
+from spreadcast.tables.series.wide import in_long_form
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import Table
 
@@ -87,8 +90,16 @@ def read_series(
         item.to_frame(item.name or "count") if isinstance(item, pd.Series) else item
         for item in inputs
     )
-    tables = (only(without_notes(read_table(f, known, how.encoding, 1)), how.only) for f in frames)
-    return [_series(table, how, roles, columns, counts) for table in tables]
+    exports = named_exports(SERIES_EXPORTS, how.format)
+    reader = Reader(known.union(map(plain_name, [*columns, *how.named_columns])), how, 1, exports)
+    parts = []
+    for table, export in map(reader.read, frames):
+        if export is None:
+            require_format(table, how, exports)
+        own = with_export(table, how, export)
+        table = in_long_form(only(without_notes(table.checked()), how.only))
+        parts.append(_series(table, own, roles, columns, counts))
+    return parts
 
 
 def joined(parts: list[Series]) -> Series:

@@ -19,7 +19,10 @@ _CLOCK = (
     r"(?:(?:t|,? +(?:at +)?)(?P<hour>\d\d?)[:.](?P<minute>\d\d)"
     r"(?:[:.](?P<second>\d\d(?:[.,]\d+)?))? *(?P<half>[ap]\.?m\.?)?)?"
 )
-_ZONE = r" *(?P<utc>z|utc|gmt)?(?:(?P<sign>[+-])(?P<east>\d\d?):?(?P<east_minutes>\d\d)?)?"
+_ZONE = (
+    r" *(?P<utc>z|utc|gmt)?(?:(?P<sign>[+-])(?P<east>\d\d?):?(?P<east_minutes>\d\d)?"
+    r"(?: \([a-z ]+\))?)?"  # mail repeats its offset by name
+)
 _DATES = (
     r"(?P<year>\d{4}) ?[-/.年] ?(?P<month>\d\d?) ?[-/.月] ?(?P<day>\d\d?)日?",
     r"(?P<first>\d\d?)[-/.] ?(?P<other>\d\d?)[-/.] ?(?P<year>\d{4}|\d\d)",
@@ -33,6 +36,7 @@ _PATTERNS = [
     r"^(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)"
     rf"(?:t?(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d)?)?{_ZONE}$",
 ]
+_TWITTER_DATE = rf"(?i)^[a-z]{{3}} (?:{'|'.join(_MONTHS)}) \d\d \d\d:\d\d:\d\d [+-]\d{{4}} \d{{4}}$"
 _DATE_HINT = re.compile(
     rf"\d[-/.年] ?\d+[-/.月] ?\d|^\d{{4}}-\d\d$|(?i:{'|'.join(_MONTHS)}).*\d{{4}}"
 )
@@ -72,6 +76,21 @@ def read_dates(
     east = parts["sign"] * (parts["east"] * HOUR + np.nan_to_num(parts["east_minutes"]) * MINUTE)
     east = np.where(np.isnan(east), parts["utc"], east)
     return np.where(np.isnan(east), wall_to_epoch(wall, zone), wall - east), order
+
+
+def twitter_dates_as_iso(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A column that is all like `Mon Mar 04 08:25:00 +0000 2024`, in a form that Arrow reads."""
+    for cells in (column[:10], column):
+        if not pc.all(pc.match_substring_regex(cells, _TWITTER_DATE)).as_py():
+            return column
+    text = column.cast(pa.binary())
+    month, day, clock, east, year = (
+        pc.binary_slice(text, *span).cast(pa.string())
+        for span in ((4, 7), (8, 10), (11, 19), (20, 25), (26, 30))
+    )
+    numbers = pa.array([f"-{number:02}-" for number in range(1, 13)])
+    month = pc.take(numbers, pc.index_in(pc.ascii_lower(month), pa.array(_MONTHS)))
+    return pc.binary_join_element_wise(year, month, day, "T", clock, east, "")
 
 
 def wall_to_epoch(wall: np.ndarray, zone: str) -> np.ndarray:

@@ -6,10 +6,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spreadcast.tables.formats.typed import FRAME
-from spreadcast.tables.table import GAP_WORDS, Table, encode, matches
+from spreadcast.tables.table import GAP_WORDS, Table, encode, is_list, matches
 from spreadcast.tables.values.formulas import unescape_formulas
 
-_ROUNDED = r"^\d([.,]\d+)?([Ee]\+\d\d)$"
+ROUNDED = r"^\d([.,]\d+)?([Ee]\+\d\d)$"
 _WITH_POINT = r"^(-?\d+)\.0+$"
 _FRACTION = r"^-?\d+\.\d*[1-9]"
 _SHEET_ERROR = r"^#(N/A|REF!|NAME\?|VALUE!|DIV/0!|NUM!|NULL!)$"
@@ -24,7 +24,7 @@ def read_ids(table: Table, columns: list[int]) -> tuple[np.ndarray, pa.Array]:
         ids = unescape_formulas(ids)
     codes = codes.reshape(len(columns), -1)
     for pattern, cause in (
-        (_ROUNDED, "was rounded by a spreadsheet. Export the file again with the ids as text."),
+        (ROUNDED, "was rounded by a spreadsheet. Export the file again with the ids as text."),
         (_SHEET_ERROR, "is a spreadsheet's error value. Mend or delete the row."),
     ):
         if (broken := matches(ids, pattern)).any():
@@ -73,7 +73,7 @@ def _as_text(table: Table, position: int) -> pa.ChunkedArray:
             )
         if (np.nan_to_num(values) % 1 == 0).all():
             column = pa.chunked_array([pa.array(values, from_pandas=True).cast(pa.int64())])
-    if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
+    if is_list(column):
         raise table.error(
             f"the column {table.names[position]!r} holds lists. Write a row for each of their ids."
         )

@@ -47,8 +47,8 @@ def read_people(
     everyone = pa.concat_arrays([known.unique(), new])
     if how.id_separator is None and (lists := _lists_of_people(new, everyone)):
         raise table.error(
-            f"{lists[0][:80]!r} names several users. Write a row for each of them, or give "
-            "--id-separator none if it is one id.",
+            f"{lists[0][:80]!r} names several users. Give the mark between them with "
+            "--id-separator, or --id-separator none if it is one id.",
             first_row(lists[0]),
         )
 

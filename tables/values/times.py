@@ -15,8 +15,8 @@ from spreadcast.core.errors import InputError
 from spreadcast.core.parallel import in_parallel, shards
 from spreadcast.tables.columns import plain_name
 from spreadcast.tables.settings import ReadSettings
-from spreadcast.tables.table import Table, encode, matches
-from spreadcast.tables.values.dates import Refusal, read_dates, wall_to_epoch
+from spreadcast.tables.table import Table, encode, is_text, matches
+from spreadcast.tables.values.dates import Refusal, read_dates, twitter_dates_as_iso, wall_to_epoch
 from spreadcast.tables.values.numbers import mostly_numbers, parse_numbers
 
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -108,10 +108,11 @@ def _read(column: pa.ChunkedArray, name: str, how: ReadSettings, refuse: Refusal
             pass
         else:
             return _from_numbers(numbers, name, how, refuse)
+        iso = twitter_dates_as_iso(column) if is_text(column) else column
         for zone in ("UTC", None):
             try:
-                column[:10].cast(pa.timestamp("us", zone))  # a failing cast is slow to fail
-                return _from_typed(column.cast(pa.timestamp("us", zone)), how.timezone)
+                iso[:10].cast(pa.timestamp("us", zone))  # a failing cast is slow to fail
+                return _from_typed(iso.cast(pa.timestamp("us", zone)), how.timezone)
             except pa.ArrowInvalid:
                 pass
     return _from_text(column.cast(pa.string()), bool(spelled), name, how, refuse)

@@ -8,7 +8,7 @@ from spreadcast.features.links import encoding
 from spreadcast.features.links.blocks import BLOCKS
 from spreadcast.features.links.encoding import encode
 from spreadcast.features.links.rhythm import rhythm
-from spreadcast.graphs.pairs import pair_keys
+from spreadcast.graphs.keys import pair_keys
 
 
 def test_a_model_finds_its_columns_by_name(fitted, monkeypatch):

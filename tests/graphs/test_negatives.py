@@ -4,8 +4,9 @@ import pytest
 from spreadcast import read_events
 from spreadcast.graphs.augmentation import augmented
 from spreadcast.graphs.event_negatives import EventNegatives
+from spreadcast.graphs.keys import pair_keys, split_keys
 from spreadcast.graphs.negatives import Proposal
-from spreadcast.graphs.pairs import PairIndex, pair_keys, split_keys
+from spreadcast.graphs.pairs import PairIndex
 from spreadcast.graphs.schedule import make_schedule
 from spreadcast.graphs.settings import WindowSettings
 

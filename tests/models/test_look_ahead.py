@@ -9,7 +9,7 @@ from spreadcast import LinkPredictor, read_events
 from spreadcast.features.links.encoding import encode
 from spreadcast.features.links.indexes import Indexer
 from spreadcast.features.node2vec.checkpoints import Checkpoints
-from spreadcast.graphs.pairs import pair_keys
+from spreadcast.graphs.keys import pair_keys
 from spreadcast.graphs.schedule import make_schedule
 from spreadcast.models.links.evaluation import evaluate
 from spreadcast.models.links.fitting import fit_scorer, recipe_of

@@ -113,13 +113,6 @@ def test_several_recipients_are_refused(read, cell):
         read(LOG.assign(to_user=LOG.to_user.mask(LOG.index == 5, cell)))
 
 
-def test_a_json_list_of_recipients_is_no_gap(read):
-    lines = [json.dumps({"from": "a", "to": to, "ts": 1}) for to in (["b"], "c", ["b", "c"])]
-    assert len(read("\n".join(lines[:2]))) == 2
-    with pytest.raises(InputError, match=r"line 3: .* several users"):
-        read("\n".join(lines))
-
-
 def test_names_may_hold_separators(read):
     ids = [
         "Doe, Jane",

@@ -133,7 +133,7 @@ def test_shards_settle_ids_and_late_dates_as_the_whole_table_does(write, tmp_pat
         write(pa.table({"from": [name] * 50, "to": ["bob"] * 50, "time": times}), f"f/{part}.pq")
     assert read() == (100, 2)
     write(pa.table({"from": ["alice"], "to": ["bob"], "time": [START + 10**8]}), "f/1.pq")
-    with pytest.raises(InputError, match=r"row 51: .*stray_dates"):
+    with pytest.raises(InputError, match=r"1\.pq, row 1: .*stray_dates"):
         read()
     assert (read(stray_dates="drop"), read(stray_dates="keep")) == ((50, 2), (51, 2))
 

@@ -1,0 +1,52 @@
+"""A mailbox in the mbox format, as a table of its messages' headers."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC
+from email.errors import HeaderParseError
+from email.header import decode_header, make_header
+from email.parser import HeaderParser
+from email.utils import parsedate_to_datetime
+
+import pyarrow as pa
+
+from spreadcast.tables.table import Table, table_of_rows
+
+MBOX_START = re.compile(rb"From \S.* (\w{3} \w{3} +\d+ \d\d:\d\d.* \d{4}).*\r?\n")
+_HEADERS = ("From", "To", "Cc", "Bcc", "Subject", "Message-ID", "In-Reply-To", "References")
+_COLUMNS = dict.fromkeys(_HEADERS, pa.string()) | {"Date": pa.timestamp("s", "UTC")}
+
+
+def read_mbox(origin: str, lines: Iterable[bytes]) -> Table:
+    """Bodies are passed over, so their encodings and attachments make no difference."""
+
+    def rows() -> Iterator[tuple[object, ...]]:
+        for received, text in _messages(lines):
+            message = HeaderParser().parsestr(text)
+            cells = {name: ", ".join(message.get_all(name, [])) for name in _HEADERS}
+            with suppress(HeaderParseError, LookupError, ValueError):
+                cells["Subject"] = str(make_header(decode_header(cells["Subject"])))
+            # Pipermail hides addresses in this way.
+            cells["From"] = re.sub(r"^(\S+) at (\S+\.\S+)", r"\1@\2", cells["From"])
+            yield *cells.values(), _seconds(message["Date"]) or _seconds(received)
+
+    return replace(table_of_rows(origin, _COLUMNS, rows(), {}, "mbox"), row_word="message")
+
+
+def _messages(lines: Iterable[bytes]) -> Iterator[tuple[str, str]]:
+    """Each message's time of arrival, and its headers."""
+    lines = iter(lines)
+    for line in lines:
+        if start := MBOX_START.match(line):
+            headers = b"".join(iter(lambda: next(lines, b"").lstrip(b"\r\n"), b""))
+            yield start[1].decode(errors="replace"), headers.decode(errors="replace")
+
+
+def _seconds(date: str | None) -> int | None:
+    try:
+        moment = parsedate_to_datetime(date or "")
+        return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+    except (ValueError, OverflowError):
+        return None
