@@ -81,6 +81,14 @@ CASES = {
     ),
     "ingest": _reading(inputs.log, (100_000, 10_000_000)),
     "ingest, shuffled": _reading(inputs.shuffled_log, (10_000_000,)),
+    "ingest, tweets": Case(
+        inputs.tweets,
+        (1_000_000,),
+        "tweets",
+        "ingest tweets.jsonl --out new",
+        "read_events('tweets.jsonl')",
+        peer=Peer("pandas", "pandas", "peers.read_tweets()"),
+    ),
     "entropy": Case(
         inputs.log,
         (20_000, 1_000_000),

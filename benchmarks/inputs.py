@@ -1,8 +1,11 @@
 """Seeded inputs for the timings. Each function writes its files into the current folder."""
 
+import json
 import shutil
 import subprocess
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -21,6 +24,44 @@ def log(events: int) -> None:
 def shuffled_log(events: int) -> None:
     order = np.random.default_rng(0).permutation(events)
     write_csv(generate_log(events).take(order), Path("log.csv"))
+
+
+def tweets(count: int) -> None:
+    """As Twitter's API v1.1 gave them: half retweets, a fifth replies, a quarter with mentions."""
+    rng = np.random.default_rng(0)
+    authors = (count // 5 * rng.random(count) ** 3).astype(int).tolist()
+    kinds = rng.choice(["retweet", "reply", "own"], count, p=[0.5, 0.2, 0.3]).tolist()
+    originals = [0]
+
+    def tweet(number: int) -> dict[str, Any]:
+        author, moment = authors[number], datetime.fromtimestamp(START + 5 * number, UTC)
+        named = [authors[number // 2]] if number % 4 == 0 else []
+        user = {"id": 1000 + author, "id_str": str(1000 + author), "screen_name": f"u{author}"}
+        user |= {"followers_count": author % 997, "friends_count": 150, "verified": False}
+        return {
+            "created_at": f"{moment:%a %b %d %H:%M:%S %z %Y}",
+            "id": 10**18 + number,
+            "id_str": str(10**18 + number),
+            "text": f"Tweet {number} is of an ordinary length, and tells of kites over the harbour",
+            "source": '<a href="https://example.com/app" rel="nofollow">Chirp for Phone</a>',
+            "in_reply_to_status_id_str": None,
+            "in_reply_to_user_id_str": None,
+            "user": user | {"description": "Flies kites", "created_at": f"{moment:%a %b %d} 2020"},
+            "entities": {"hashtags": [], "user_mentions": [{"id": 1000 + n} for n in named]},
+            "lang": "en",
+        }
+
+    with Path("tweets.jsonl").open("w") as file:
+        for number, back in enumerate(rng.geometric(0.01, count).tolist()):
+            post, earlier = tweet(number), tweet(originals[-min(back, len(originals))])
+            if kinds[number] == "retweet" and number:
+                post["retweeted_status"] = earlier
+            elif kinds[number] == "reply" and number:
+                post["in_reply_to_status_id_str"] = earlier["id_str"]
+                post["in_reply_to_user_id_str"] = earlier["user"]["id_str"]
+            else:
+                originals.append(number)
+            print(json.dumps(post), file=file)
 
 
 def college(_: int) -> None:

@@ -14,6 +14,30 @@ def read_log() -> pd.DataFrame:
     return table.sort_values("time", kind="stable")
 
 
+def read_tweets() -> pd.DataFrame:
+    """Typed events from reposts, replies and mentions, each with its story."""
+    tweets = pd.read_json("tweets.jsonl", lines=True, dtype=False, convert_dates=False)
+    author, original = tweets.user.str["id_str"], tweets.retweeted_status.dropna()
+    time = pd.to_datetime(tweets.created_at, format="%a %b %d %H:%M:%S %z %Y")
+    story = original.str["id_str"].combine_first(tweets.in_reply_to_status_id_str)
+    posts = pd.DataFrame({"author": author, "time": time, "story": story.fillna(tweets.id_str)})
+    named = tweets.entities.drop(original.index).str["user_mentions"].explode().dropna()
+    others = {
+        "repost": original.str["user"].str["id_str"],
+        "reply": tweets.in_reply_to_user_id_str.dropna(),
+        "mention": named.str["id"].astype(str),
+    }
+    events = pd.concat(
+        other.to_frame("other").join(posts).assign(type=kind) for kind, other in others.items()
+    )
+    is_mention = events.type == "mention"
+    source = events.author.where(is_mention, events.other.to_numpy())
+    target = events.other.where(is_mention, events.author.to_numpy())
+    codes, _ = pd.factorize(pd.concat([source, target]))
+    events["source"], events["target"] = codes[: len(events)], codes[len(events) :]
+    return events.sort_values("time", kind="stable")
+
+
 def entropy_by_window(window: float = 14 * 86400, alpha: float = 0.6) -> list[float]:
     import networkx as nx
 
