@@ -9,8 +9,10 @@ from typing import Any
 
 from spreadcast.core.errors import InputError
 from spreadcast.core.parallel import on_a_worker
+from spreadcast.core.settings import Settings
+from spreadcast.features.settings import FeatureSettings
 from spreadcast.graphs.settings import WindowSettings
-from spreadcast.models.links.settings import LinkSettings
+from spreadcast.models.links.settings import LinkSettings, TrainSettings
 from spreadcast.pipeline.event_log import EventLog
 from spreadcast.pipeline.store.directory import REPORT, RunDirectory
 from spreadcast.reports.result import Result
@@ -139,6 +141,7 @@ class Run:
         """
         from spreadcast.pipeline import links, results
 
+        _refuse_others(changes, FeatureSettings)
         with RunDirectory.edit(self.path) as store:
             settings = replace(store.settings, **changes)
             return results.features_result(links.LinkPipeline(store), settings)
@@ -158,6 +161,7 @@ class Run:
         """
         from spreadcast.pipeline import links, results
 
+        _refuse_others(changes, FeatureSettings, TrainSettings)
         with RunDirectory.edit(self.path) as store:
             settings = replace(store.settings, **changes)
             return results.training_result(links.LinkPipeline(store), settings)
@@ -257,3 +261,11 @@ class Run:
 
     def _describe(self, log: EventLog) -> Result:
         return on_a_worker(ingest_result)(log.ingested, log.schedule, self.path)
+
+
+def _refuse_others(changes: dict[str, Any], *kinds: type[Settings]) -> None:
+    others = dict(changes)
+    for kind in kinds:
+        kind.given(others)
+    if others:
+        raise InputError(f"{min(others)} is no setting of this stage. Run.run takes them all.")

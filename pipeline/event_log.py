@@ -54,7 +54,7 @@ class EventLog:
     @property
     def cascades(self) -> Cascades | None:
         record = self.store.record("cascades")
-        if record is None or not self.store.exists(record):
+        if record is None:
             return None
         cascades = self.remember("cascades", record["folder"], self.store.get(CASCADES, record))
         if self.events.posts is not None:  # which are stored once, with the events
@@ -124,7 +124,7 @@ class EventLog:
         found = graph.reading["update"]
         settles_strays = self.events is not self._stored(self.events_record)
         if found["added"] or found["cascade_rows_added"] or found["posts_added"] or settles_strays:
-            replaced = {"update": self.store.record("update")}
+            replaced = {stage: self.store.record(stage) for stage in ("update", "evaluate")}
             with self.store.transaction():
                 self.store.put(UPDATE, replace(graph, cascades=None), inputs=len(graph))
                 if graph.cascades and (found["cascade_rows_added"] or settles_strays):
@@ -137,9 +137,15 @@ class EventLog:
         """Take back the last update that added anything."""
         replaced = self.store.manifest.before_update
         latest = self.store.record("update")
-        if latest and not replaced and not self.store.is_intact(latest):
-            replaced = {"update": None}
-            notices.warning("Every update since the last split is lost. Send them again.")
+        if not self.store.can_undo():
+            if latest and not self.store.is_intact(latest):
+                replaced = {"update": None, "evaluate": None}
+                notices.warning("Every update since the last split is lost. Send them again.")
+            elif replaced:
+                raise InputError(
+                    "The last update cannot be undone: the folder with the events from before it "
+                    "is damaged or missing. Nothing was changed."
+                )
         if not replaced:
             raise InputError(
                 "There is no update to undo. Only the last one can be undone, and only until the "
@@ -187,6 +193,8 @@ class EventLog:
                 kept = replace(graph, cascades=None)
                 store.put(INGEST, kept, inputs, sha256=sha256, schedule=schedule)
                 store.set_records({"update": None})
+                if model := store.record("train"):  # the same events, read again
+                    store.set_records({"train": model | {"trained_on": store.require("ingest")}})
                 store.change(before_update={})
             if graph.cascades:
                 self._keep_cascades(graph.cascades)

@@ -16,6 +16,7 @@ from spreadcast.pipeline.store.links import FEATURES
 from spreadcast.reports.links import describe_window, predictions_page, step_table, verdict
 from spreadcast.reports.page import Page
 from spreadcast.reports.result import Result, show_table
+from spreadcast.tables.settings import ReadSettings
 
 _HEADLINE = ("auc", "ap", "precision", "recall", "f1", "accuracy", "mrr", "hits_at_10")
 _DEFAULT_LINKS = 10
@@ -81,6 +82,7 @@ def forecast_result(
     """The chances of the given `pairs`, or else the likeliest links."""
     if pairs is not None and (top or node is not None or per_node or new_only):
         raise InputError("--pairs does not go with --top, --node, --per-node or --new-only.")
+    ReadSettings(**reading)  # names an argument that is unknown
     if pairs is None and reading:
         raise InputError(
             "Options such as --source say how to read --pairs. For the links of one id, give "

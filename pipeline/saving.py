@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from spreadcast.core.errors import InputError
 from spreadcast.pipeline.links import LinkPipeline
 from spreadcast.pipeline.store.directory import RunDirectory
 from spreadcast.pipeline.store.events import CASCADES, INGEST, UPDATE, content_hash
@@ -20,23 +21,37 @@ def load_pipeline(path: Path) -> LinkPipeline:
         LinkPipeline(run).trained  # noqa: B018 - names the stage to run, or the damage
         store = Store()
         store.copy_from(run, _COPIED)
+        store.copied_with.add(path.resolve())
         return LinkPipeline(store)
 
     return RunDirectory.read(path, copy)
 
 
 def save_pipeline(pipeline: LinkPipeline, path: Path, force: bool) -> None:
-    """Write a run. Without `force`, no event that the directory already holds is lost."""
+    """Write a run. Without `force`, nothing is lost that the directory has gained meanwhile."""
+    ours = pipeline.store
     with RunDirectory.create(path, force) as run, run.transaction():
         saved = LinkPipeline(run)
         arrived_meanwhile = None
         if run.record("ingest") and not force:
-            held = saved.events_record["sha256"]
-            ours = pipeline.store.require("ingest")["sha256"]
-            if held not in (ours, content_hash(pipeline.events)):
-                if run.require("ingest")["sha256"] != ours:
+            _refuse_to_replace_a_later_model(run, ours)
+            held = saved.events_record
+            ingested = ours.require("ingest")["sha256"]
+            is_news = held["folder"] not in ours.ever_held
+            if is_news and held["sha256"] not in (ingested, content_hash(pipeline.events)):
+                if run.require("ingest")["sha256"] != ingested:
                     raise saved.other_events_error()
                 arrived_meanwhile = replace(saved.events, cascades=saved.cascades)
         run.copy_from(pipeline.store, _COPIED)
         if arrived_meanwhile is not None:
             saved.update(arrived_meanwhile, {"stray_dates": "keep"})
+    ours.copied_with.add(path.resolve())
+
+
+def _refuse_to_replace_a_later_model(run: RunDirectory, ours: Store) -> None:
+    model = run.manifest.stages.get("train")
+    if model and run.path.resolve() in ours.copied_with and model["folder"] not in ours.ever_held:
+        raise InputError(
+            f"{run.path} has been trained again since this model was loaded or saved. Load it "
+            "anew, or replace it with --force."
+        )

@@ -279,7 +279,7 @@ class LinkPredictor(Shown, Estimator[LinkPipeline], LinkSettings):
         path
             The directory. Updates that it has had meanwhile are kept.
         force
-            Replace a run on other events.
+            Replace a run on other events, or one that has been trained again meanwhile.
         """
         with self._alone() as pipeline:
             save_pipeline(pipeline, Path(path), force)

@@ -50,5 +50,5 @@ class FeatureBlock:
         raise NotImplementedError
 
     def of_pairs(self, query: PairQuery) -> np.ndarray:
-        """The values of `pair_columns`, with a row for each pair."""
+        """The values of `pair_columns`, with a row for each pair. There may be no pair."""
         raise NotImplementedError

@@ -1,5 +1,6 @@
 """Everything that a link model reads about (source, target, as-of time), gathered into arrays."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spreadcast.core.errors import InputError
-from spreadcast.features.links.block import NodeQuery, PairQuery
+from spreadcast.features.links.block import FeatureBlock, NodeQuery, PairQuery
 from spreadcast.features.links.blocks import BLOCKS
 from spreadcast.features.links.contacts import recent_neighbours
 from spreadcast.features.links.indexes import Indexes
@@ -65,7 +66,10 @@ def encode(
         block for block in blocks if _any_wanted(block.node_columns, recipe.node_columns)
     ]
     node_query = NodeQuery(nodes, as_of, as_of if snapshot_end is None else snapshot_end)
-    node_values = {block.name: block.of_nodes(node_query) for block in node_blocks}
+    node_values = {
+        block.name: _checked(block.of_nodes(node_query), block, len(nodes), block.node_columns)
+        for block in node_blocks
+    }
     parts = [(block.node_columns, node_values[block.name]) for block in node_blocks]
     states = _by_name(parts, recipe.node_columns, len(nodes))
 
@@ -74,7 +78,13 @@ def encode(
     ]
     times = np.full(len(keys), as_of) if event_times is None else event_times
     pair_query = PairQuery(source, target, times, as_of, node_values, ends - 1)
-    parts = [(block.pair_columns, block.of_pairs(pair_query)) for block in pair_blocks]
+    parts = [
+        (
+            block.pair_columns,
+            _checked(block.of_pairs(pair_query), block, len(keys), block.pair_columns),
+        )
+        for block in pair_blocks
+    ]
     pairs = _by_name(parts, recipe.pair_columns, len(keys))
     return Encoded(pairs, ends, np.pad(states, ((1, 0), (0, 0))), neighbours)
 
@@ -119,12 +129,27 @@ def _any_wanted(columns: Sequence[str], wanted: list[str]) -> bool:
     return bool(columns) and not set(columns).isdisjoint(wanted)
 
 
+def _checked(
+    values: np.ndarray, block: FeatureBlock, rows: int, columns: Sequence[str]
+) -> np.ndarray:
+    if values.shape != (rows, len(columns)):
+        raise ValueError(
+            f"The block {block.name!r} gave the shape {values.shape}, not {(rows, len(columns))}."
+        )
+    return values
+
+
 def _by_name(
     parts: list[tuple[Sequence[str], np.ndarray]], wanted: list[str], rows: int
 ) -> np.ndarray:
     """The wanted columns in their order, out of blocks of named columns."""
     names = [name for columns, _ in parts for name in columns]
     values = np.hstack([np.zeros((rows, 0)), *(part for _, part in parts)], dtype=np.float32)
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(f"Two feature blocks name the column {twice[0]!r}.")
+    if not np.isfinite(values.sum()):
+        column = names[np.isfinite(values).all(axis=0).argmin()]
+        raise ValueError(f"The column {column!r} has a value that is not finite.")
     if names == wanted:
         return values
     if missing := set(wanted) - set(names):

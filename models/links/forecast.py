@@ -129,14 +129,17 @@ class LinkForecast:
         return table
 
     def _asked_ids(self, node: Any) -> pa.Array:
-        """One id, or several in a collection or with commas between. Each counts once."""
+        """One id, or several in a collection or with commas between, read as the log's were."""
         given = node if pd.api.types.is_list_like(node) else [node]
         ids = []
         for text in (cell_text(one).strip() for one in given):
             parts = [part.strip() for part in text.split(",")]
             is_list = len(parts) > 1 and not self._are_known([text]).any()
             ids += parts if is_list and self._are_known(parts).any() else [text]
-        return pa.array(list(dict.fromkeys(ids)), pa.string())
+        if not any(ids):
+            return pa.array(ids[:1], pa.string())
+        spelled, _ = read_pairs([(name, name) for name in ids], self.indexes.graph, {})
+        return spelled.unique()
 
     def _are_known(self, ids: list[str]) -> np.ndarray:
         return self._nodes(pa.array(ids, pa.string()), "source") >= 0

@@ -22,6 +22,7 @@ _ENTROPY = "entropy.parquet"
 _VECTORS = "node2vec.safetensors"
 _CURVE = "curve.parquet"
 _RUN_AGAIN = "make it again with: spreadcast run {run}"
+_EVALUATE_AGAIN = "make it again with: spreadcast evaluate {run}"
 
 
 @dataclass(frozen=True)
@@ -87,4 +88,4 @@ EMBEDDINGS: Stage[None] = Stage(
 )
 FEATURES = Stage("features", _write_entropy, _read_entropy, _RUN_AGAIN)
 TRAIN = Stage("train", _write_trained, _read_trained, _RUN_AGAIN)
-EVALUATE = Stage("evaluate", _write_evaluation, _read_evaluation, _RUN_AGAIN)
+EVALUATE = Stage("evaluate", _write_evaluation, _read_evaluation, _EVALUATE_AGAIN)

@@ -26,6 +26,7 @@ BUILT_ON = {
     "evaluate": "train",
 }
 _USERS_DATA = ("ingest", "update", "cascades")  # the other stages are computed from these
+_DISPOSABLE = ("features", "evaluate")  # a model answers without these
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class Store:
         self._values: dict[str, Any] = {}
         self._caches: dict[str, ArrayCache] = {}
         self._open_transactions = 0
+        self.ever_held: set[str] = set()  # folders, whose names last from one store to another
+        self.copied_with: set[Path] = set()  # the run directories that it came from, or went to
 
     @property
     def settings(self) -> LinkSettings:
@@ -74,6 +77,11 @@ class Store:
         if record := self.record(stage):
             return record
         state = "is out of date" if stage in self.manifest.stages else "has not been run"
+        if self.path is None:
+            raise InputError(
+                f"In the run that this model was loaded from, {stage} {state}. Train that run "
+                "again, and load it anew."
+            )
         run = self.quoted_path
         arguments = f"EVENTS --out {run}" if stage == "ingest" else run
         raise InputError(f"{self.path}: {stage} {state}. Run: spreadcast {stage} {arguments}")
@@ -84,6 +92,12 @@ class Store:
         if record is None or record["fingerprint"] != self._fingerprint(stage, inputs):
             return False
         return self.is_intact(record)
+
+    def can_undo(self) -> bool:
+        """Whether there is a last update, and the user's data from before it is whole."""
+        replaced = self.manifest.before_update
+        needed = filter(None, map(replaced.get, _USERS_DATA))
+        return bool(replaced) and all(map(self.is_intact, needed))
 
     def stale_stages(self) -> list[str]:
         made = [name for name in ("features", "train", "evaluate") if name in self.manifest.stages]
@@ -130,10 +144,12 @@ class Store:
         def copy(record: Record) -> Record:
             folder = record["folder"]
             if folder not in copies:
+                stage = schemas[folder.partition("-")[0]]
                 if folder in held and self.is_intact(held[folder]):
                     copies[folder] = held[folder]
+                elif stage.name in _DISPOSABLE and not other.is_intact(record):
+                    copies[folder] = record  # later stages stay built on it
                 else:
-                    stage = schemas[folder.partition("-")[0]]
                     self._caches[folder] = other.array_cache(record)
                     copies[folder] = self._write(stage, record, other.get(stage, record))
             if "trained_on" in record:
@@ -142,16 +158,14 @@ class Store:
 
         with self.transaction():
             source = other.manifest
+            before_update = source.before_update if other.can_undo() else {}
             self.change(
                 settings=source.settings,
                 stages={
-                    name: copy(record)
-                    for name, record in source.stages.items()
-                    if name in schemas and other.exists(record)
+                    name: copy(record) for name, record in source.stages.items() if name in schemas
                 },
                 before_update={
-                    name: copy(record) if record else None
-                    for name, record in source.before_update.items()
+                    name: copy(record) if record else None for name, record in before_update.items()
                 },
             )
 
@@ -191,6 +205,7 @@ class Store:
 
     def _write(self, stage: Stage[Value], record: Record, value: Value) -> Record:
         self._values[record["folder"]] = value
+        self.ever_held.add(record["folder"])
         return record
 
     def _read(self, stage: Stage[Value], record: Record) -> Value:

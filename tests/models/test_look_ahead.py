@@ -49,6 +49,10 @@ def test_no_earlier_feature_changes(make_log, quick, reading):
     first, second = (encode(indexes, keys, time, recipe) for indexes in both)
     for one, other in zip(first, second, strict=True):
         np.testing.assert_array_equal(one, other)
+    # A pair's own time counts, however late the others' are.
+    times = np.where(np.arange(500) < 250, time, time + 90_000)
+    first, second = (encode(f, keys, time, recipe, event_times=times).pairs for f in both)
+    np.testing.assert_array_equal(first[:250], second[:250])
     later = (encode(indexes, keys, time + 9000, recipe) for indexes in both)
     assert not np.array_equal(*(encoded.pairs for encoded in later))
 

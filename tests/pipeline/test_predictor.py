@@ -69,3 +69,8 @@ def test_saving_keeps_events_that_the_run_got_meanwhile(cli, run_folder, make_lo
     cli("update", run_folder, "-", input=make_log(seed=2, events=50).to_csv(index=False))
     model.save(run_folder)
     assert len(LinkPredictor.load(run_folder).graph_) == 3150
+
+
+def test_an_asked_node_is_read_as_the_logs_ids_were(make_log, quick):
+    model = LinkPredictor(**quick).fit(make_log(), id_case="ignore")
+    assert model.top_links(node="U1").equals(model.top_links(node="u1"))

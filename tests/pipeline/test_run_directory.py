@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from spreadcast import LinkPredictor
+from spreadcast import InputError, LinkPredictor, Run
 from spreadcast.pipeline.store import memory
 from spreadcast.pipeline.store.directory import RunDirectory
 
@@ -152,3 +152,76 @@ def test_other_code_computes_every_stage_again(cli, run_folder, monkeypatch):
     monkeypatch.setattr(memory, "source_digest", lambda: "edited")
     kept = {name for name, folder in folders().items() if folder == before[name]}
     assert kept == {"ingest"}
+
+
+@pytest.fixture
+def later(make_log):
+    """Two files of as many events, which follow the run's."""
+    logs = (make_log(seed=seed, events=300, days=6) for seed in (1, 2))
+    return [log.assign(time=log.time + 60 * 86400) for log in logs]
+
+
+def test_undo_never_gives_up_whole_events_for_damaged_ones(run_folder, later):
+    run = Run(run_folder)
+    run.update(later[0])
+    (first,) = run_folder.glob("update-*")
+    run.update(later[1])
+    shutil.rmtree(first)
+    with pytest.raises(InputError, match="cannot be undone"):
+        run.undo_update()
+    assert len(LinkPredictor.load(run_folder).graph_) == 3600
+
+    shutil.rmtree(next(run_folder.glob("update-*")))
+    with pytest.raises(InputError, match="--undo"):
+        LinkPredictor.load(run_folder)
+    assert run.undo_update().events == 3000
+
+
+def test_lost_events_are_read_again_for_the_same_model(cli, run_folder, log_file):
+    before = cli("predict", run_folder, "--json").json
+    shutil.rmtree(next(run_folder.glob("ingest-*")))
+    cli("ingest", log_file, "--out", run_folder, "--force", "--window", "2d")
+    assert cli("predict", run_folder, "--json").json == before
+
+
+def test_undo_takes_back_the_scores_on_the_update(run_folder, later):
+    before = LinkPredictor.load(run_folder).evaluation_.overall
+    run = Run(run_folder)
+    run.update(later[0])
+    run.evaluate()
+    run.undo_update()
+    run.update(later[1])
+    model = LinkPredictor.load(run_folder)
+    assert model.evaluation_.overall.equals(before)
+    assert "before the last 300 events" in model.report().trust
+
+
+def test_an_undo_in_python_is_saved(run_folder, later):
+    Run(run_folder).update(later[0])
+    model = LinkPredictor.load(run_folder).undo_update()
+    model.save(run_folder)
+    assert len(LinkPredictor.load(run_folder).graph_) == 3000
+
+
+def test_saving_never_replaces_a_later_model_unasked(run_folder):
+    earlier = LinkPredictor.load(run_folder)
+    Run(run_folder).train(epochs=1)
+    with pytest.raises(InputError, match="trained again"):
+        earlier.save(run_folder)
+    assert LinkPredictor.load(run_folder).epochs == 1
+    earlier.save(run_folder, force=True)
+    assert LinkPredictor.load(run_folder).epochs == earlier.epochs != 1
+
+
+def test_a_damaged_cache_changes_nothing(run_folder, fitted, caplog):
+    next(run_folder.glob("features-*/entropy.parquet")).write_text("")
+    model = LinkPredictor.load(run_folder)
+    assert model.entropy_.equals(fitted.entropy_) and model.top_links().equals(fitted.top_links())
+    assert not caplog.text
+
+
+def test_a_stage_refuses_the_settings_of_another(run_folder):
+    with pytest.raises(InputError, match="window"):
+        Run(run_folder).train(window="7d")
+    with pytest.raises(InputError, match="epochs"):
+        Run(run_folder).features(epochs=7)
