@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+MANIFEST = "run.json"  # marks a folder as a run
 UNFINISHED = ".unfinished-"
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spreadcast.core.durations import DAY, MINUTE
 from spreadcast.core.errors import InputError, NoRows, notices
 from spreadcast.graphs.cascades import Cascades, merged, merged_posts
 from spreadcast.graphs.intake import as_earlier, read_graph
@@ -15,6 +16,8 @@ from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.tables.plan import ReadingPlan
 from spreadcast.tables.table import encode
 from spreadcast.tables.values.ids import without_point
+
+_FEWEST_COPIES = 5  # fewer rows may resemble known ones by chance
 
 
 def read_update(graph: TemporalGraph, events: Any, options: dict[str, Any]) -> TemporalGraph:
@@ -107,10 +110,30 @@ def _merged_events(old: TemporalGraph, new: TemporalGraph) -> TemporalGraph:
     for comparable in (~rest.new | (rest.id < 0), rest.new | (rest.id < 0)):
         pool = rest[comparable].drop(matched, errors="ignore")
         matched = matched.union(_matched(pool, ["u", "v", "time"]))
+    if old.calendar:
+        _refuse_rounded_copies(rows.drop(matched), old, new)
     keep = np.ones(len(time), bool)
     keep[matched[matched >= len(old)]] = False
     kept = (c.filter(keep) if c.null_count < len(c) else None for c in (event_ids, types))
     return TemporalGraph.build(ends[:, keep], ids, time[keep], *kept, **old.traits)
+
+
+def _refuse_rounded_copies(unmatched: pd.DataFrame, old: TemporalGraph, new: TemporalGraph) -> None:
+    """Known events that come again with their times cut short would pass for late ones."""
+    late = unmatched.new & (unmatched.time <= old.time[-1])
+    if late.sum() < _FEWEST_COPIES or (new.time % MINUTE).any():
+        return
+    since = unmatched.time - new.time[0]
+    for name, step in (("minute", MINUTE), ("day", DAY)):
+        if old.resolution >= step or (since[unmatched.new] % step).any():
+            continue
+        copies = len(_matched(unmatched.assign(time=since // step), ["u", "v", "time"])) // 2
+        if copies > late.sum() / 2:
+            raise InputError(
+                f"{new.reading['input']}: {copies:,} rows look like known events with their times "
+                f"cut to the {name}, and would count twice. Export it with full times, or leave "
+                "out the rows that the log already has."
+            )
 
 
 def _bare_ids(event_ids: pa.ChunkedArray, time: np.ndarray) -> pa.ChunkedArray:

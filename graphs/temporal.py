@@ -214,9 +214,9 @@ class TemporalGraph:
     def span(self) -> tuple[float, float]:
         """The first and last time, leaving out a few events that lie far before all others."""
         few = min(max(3, int(_STRAY_SHARE * len(self))), (len(self) - 1) // 10)
-        low, high = few, len(self) - 1 - few
-        far = _STRAY_GAP * (self.time[high] - self.time[low]) or np.inf
-        early = np.flatnonzero(np.diff(self.time[: low + 1]) > far)
+        first_tenth = self.time[: (len(self) - 1) // 10 + 1]
+        rest = self.time[-1 - few] - np.maximum(first_tenth[1:], self.time[few])
+        early = np.flatnonzero((np.diff(first_tenth) > _STRAY_GAP * rest) & (rest > 0))
         first = early[-1] + 1 if len(early) else 0
         return float(self.time[first]), float(self.time[-1])
 

@@ -42,6 +42,8 @@ from spreadcast.tables.values.people import NOBODY, People, read_people, without
 from spreadcast.tables.values.strays import settle_strays
 from spreadcast.tables.values.times import Times
 
+_FEW_INCOMPLETE_ROWS = 5
+
 
 @dataclass(frozen=True)
 class EventRows:
@@ -104,12 +106,15 @@ def read_event_rows(
         cascades = None
         del roles["cascade"]
     in_use = keep | cascades.usable if cascades else keep
+    if earlier and not in_use.any():
+        _refuse_an_empty_column(table, dropped)
     is_stray = settle_strays(
         seconds if in_use.all() else np.where(in_use, seconds, np.nan),
         times.calendar,
         how,
         table.place,
         accepted=earlier.time if earlier else None,
+        early=bool(earlier and (seconds < earlier.time[:1]).any()),
     )
     dropped = table.dropped | dropped | {"stray date": int(np.count_nonzero(is_stray & keep))}
     dropped = {reason: count for reason, count in dropped.items() if count}
@@ -216,6 +221,13 @@ def _usable_rows(
         "self-loop": is_loop,
     }
     return keep & ~is_loop, {why: int(np.count_nonzero(rows)) for why, rows in reasons.items()}
+
+
+def _refuse_an_empty_column(table: Table, dropped: dict[str, int]) -> None:
+    """A quiet day may have a few rows that are no event. Many mean that the export went wrong."""
+    for reason in ("no time", "no source or target"):
+        if dropped.get(reason, 0) > _FEW_INCOMPLETE_ROWS:
+            raise table.error(f"{dropped[reason]:,} rows have {reason}, and none is an event.")
 
 
 def _with_kind(

@@ -6,12 +6,11 @@ import pandas as pd
 import pyarrow as pa
 
 from spreadcast.core.errors import InputError
-from spreadcast.core.files import replacing
+from spreadcast.core.files import MANIFEST, replacing
 from spreadcast.core.json_text import plain, to_json
 from spreadcast.tables.values.formulas import escape_formulas
 
 TABLE_ENDINGS = (".csv", ".tsv", ".parquet", ".json", ".jsonl")
-MANIFEST = "run.json"
 
 
 def check_destination(path: Path, endings: tuple[str, ...], inputs: list[Path]) -> None:

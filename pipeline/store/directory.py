@@ -18,12 +18,11 @@ from filelock import FileLock, Timeout
 
 from spreadcast.core.array_cache import INDEX_PREFIX, ArrayCache, index_name
 from spreadcast.core.errors import InputError, notices
-from spreadcast.core.files import UNFINISHED, flush_to_disk, replacing
+from spreadcast.core.files import MANIFEST, UNFINISHED, flush_to_disk, replacing
 from spreadcast.pipeline.store.events import index_cache
 from spreadcast.pipeline.store.manifest import LaterFormat, Manifest, Record, parse_manifest
 from spreadcast.pipeline.store.memory import BUILT_ON, Stage, Store, Value
 from spreadcast.pipeline.store.migration import from_format_1
-from spreadcast.tables.writer import MANIFEST
 
 REPORT = "report.html"
 _LOCK = ".lock"

@@ -23,6 +23,7 @@ import pyarrow as pa
 
 from spreadcast.core import limits
 from spreadcast.core.errors import InputError
+from spreadcast.core.files import MANIFEST
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -170,6 +171,8 @@ def _matching(pattern: Path) -> list[Path]:
 def _in_folder(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
+    if (path / MANIFEST).exists():
+        raise InputError(f"{path} is a run, not a table. Give the file of its events.")
     files = (file for file in path.rglob("*") if file.is_file())
     return sorted(file for file in files if _may_be_table(file.relative_to(path).as_posix()))
 

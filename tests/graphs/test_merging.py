@@ -58,3 +58,30 @@ def test_steps_and_dates_do_not_mix():
 def test_an_id_that_starts_again_does_not_hide_later_events(name):
     old = log(("a", "b", 1, 5), ("a", "b", 2, 7), columns=("source", "target", "time", name))
     assert len(merged(old, pd.concat([old, old.assign(time=[8, 9])]))) == 4
+
+
+@pytest.mark.parametrize(("step", "name"), [(60, "minute"), (86400, "day")])
+def test_known_events_with_rounded_times_are_not_doubled(make_log, step, name):
+    rows = make_log()
+    graph = read_events(rows[:2900])
+    rounded = rows.assign(time=rows.time // step * step)
+    with pytest.raises(InputError, match=f"cut to the {name}"):
+        read_update(graph, rounded[2800:], {})
+    assert len(read_update(graph, rounded[2900:], {})) == 3000
+
+
+def test_an_update_with_early_slips_waits_for_a_decision(make_log):
+    rows = make_log()
+    graph, new = read_events(rows[:2900]), rows[2900:].copy()
+    new.loc[:2919, "time"] -= 365 * 86400
+    with pytest.raises(InputError, match="before the rest"):
+        read_update(graph, new, {})
+    assert len(read_update(graph, new, {"stray_dates": "drop"})) == 2980
+    assert len(read_update(read_events(rows[1000:]), rows[:1000], {})) == 3000
+
+
+@pytest.mark.parametrize("column", ["time", "target"])
+def test_an_update_with_an_empty_column_is_refused(make_log, column):
+    rows = make_log()
+    with pytest.raises(InputError):
+        read_update(read_events(rows[:2900]), rows[2900:].assign(**{column: None}), {})

@@ -67,3 +67,10 @@ def test_the_order_of_tied_rows_makes_no_difference(make_log):
     log = make_log().assign(time=lambda frame: frame.time // DAY * DAY)
     shuffled = log.sample(frac=1, random_state=0)
     assert read_events(log).to_frame().equals(read_events(shuffled).to_frame())
+
+
+def test_many_rows_dated_1970_set_no_window(make_log):
+    log = make_log()
+    slips = log[:100].assign(time=0)
+    clean, mixed = (read_events(rows) for rows in (log, pd.concat([slips, log])))
+    assert make_schedule(mixed, WindowSettings()) == make_schedule(clean, WindowSettings())
