@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from spreadcast.core.errors import NoRows
 from spreadcast.tables.cascades import CascadeRows, cascade_column, cascade_rows
 from spreadcast.tables.cells import is_row_number
-from spreadcast.tables.columns import columns_named, plain_name
+from spreadcast.tables.columns import columns_named, listing, plain_name
 from spreadcast.tables.event_columns import (
     ENDS,
     EVENT_ID_NAMES,
@@ -163,6 +163,12 @@ def _first_roles(table: Table, how: ReadSettings) -> dict[str, int]:
 
 def _later_roles(table: Table, how: ReadSettings, plan: ReadingPlan) -> dict[str, int]:
     roles = matched_roles(table, plan, how, usual_ends)
+    if plan.post_columns is not None and not roles.keys() >= set(ENDS):
+        raise table.error(
+            f"the first file was a {plan.options['format']} export, but this one has "
+            f"{listing(table)}. Name its tool with --format, or its columns with --source and "
+            "--target."
+        )
     needs_cascade = "cascade" in plan.columns and plan.post_columns is None
     require_roles(table, plan, roles, [*ENDS, "cascade"] if needs_cascade else ENDS)
     roles = with_matched_time(table, plan, how, roles)
@@ -236,8 +242,9 @@ def _with_kind(
     """Unless options say so, the file's layout says whether it is directed and bipartite."""
     kind, directed, bipartite = konect_kind(table), how.directed, how.bipartite
     if directed is None:
-        is_mutual = kind == "sym" or is_sociopatterns(table, roles, times)
-        directed = table.directed is not False and not is_mutual
+        if is_sociopatterns(table, roles, times):
+            return replace(how, format="sociopatterns", directed=False, bipartite=bool(bipartite))
+        directed = table.directed is not False and kind != "sym"
     if bipartite is None:
         bipartite = kind == "bip" or plain_name(table.names[roles["target"]]) in ("item", "itemid")
         if directed and not kind and not table.has_header and table.format != FRAME:

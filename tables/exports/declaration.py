@@ -34,12 +34,15 @@ class Link:
         The other person, or several.
     embedded
         The path of a copy of the earlier post, which has the same fields as this one.
+    name
+        The other person's handle, by which mentions may name them.
     """
 
     type: str | None
     post: Field = ""
     user: Field = ""
     embedded: str = ""
+    name: Field = ""
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,7 @@ class Posts:
 
     @property
     def fields(self) -> Field:
-        links = tuple((link.post, link.user) for link in self.links)
+        links = tuple((link.post, link.user, link.name) for link in self.links)
         copies = tuple(self.embedded(link).fields for link in self.links if link.embedded)
         own = self.author, self.time, self.id, self.text, self.root, self.name
         return *own, *self.account.values(), links, copies

@@ -27,12 +27,12 @@ def posts_in(table: Table, fields: Posts) -> pa.Table:
 
 
 def links_in(table: Table, fields: Posts) -> pa.Table:
-    """Each link's `row`, its `kind` as a position in `fields.links`, its `parent` and `other`."""
+    """Each link's `row`, `kind` (its place in `fields.links`), `parent`, `other` and `name`."""
     parts = []
     for kind, link in enumerate(fields.links):
         if link.type in ADDRESSING:
             rows, other = all_values(table, link.user)
-            parent = pa.nulls(len(rows), pa.string())
+            parent = name = pa.nulls(len(rows), pa.string())
         else:
             copy = fields.embedded(link) if link.embedded else Posts(author="")
             other = one_value(table, (link.user, copy.author))
@@ -40,9 +40,10 @@ def links_in(table: Table, fields: Posts) -> pa.Table:
             is_linked = pc.or_(parent.is_valid(), other.is_valid())
             rows = np.flatnonzero(is_linked.to_numpy())
             parent, other = parent.filter(is_linked), other.filter(is_linked)
+            name = one_value(table, link.name).filter(is_linked)
         kinds = np.full(len(rows), kind, np.int32)
         columns = {"row": rows, "kind": kinds, "parent": parent, "other": without_point(other)}
-        parts.append(pa.table(columns))
+        parts.append(pa.table(columns | {"name": name}))
     return pa.concat_tables(parts)
 
 

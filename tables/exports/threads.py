@@ -41,8 +41,10 @@ class Threads:
         (known_user, user, other), users = _encode_together(
             known["user"], posts["user"], links["other"]
         )
-        names = pa.chunked_array(known["name"].chunks + posts["name"].chunks, pa.string())
-        other = _by_handle(users, np.append(known_user, user), names)[other]
+        names = [chunk for part in (known, posts, links) for chunk in part["name"].chunks]
+        named = np.where(links["name"].is_valid().to_numpy(), other, NONE)
+        owners = np.concatenate([known_user, user, named])
+        other = _by_handle(users, owners, pa.chunked_array(names, pa.string()))[other]
         marks = pc.index_in(_ROOT_MARKS, post_ids).drop_null().to_numpy()
         marks = marks[~np.isin(marks, np.append(known_post, post))]
         row, kind = links["row"].to_numpy(), links["kind"].to_numpy()

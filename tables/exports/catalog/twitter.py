@@ -29,7 +29,11 @@ _TWITTER_V1 = Posts(
             "retweet_or_quote_user_id",
             "quoted_status",
         ),
-        Link("mention", user="extended_tweet.entities.user_mentions.id|entities.user_mentions.id"),
+        Link(
+            "mention",
+            user="extended_tweet.entities.user_mentions.id_str|entities.user_mentions.id_str|"
+            "entities.user_mentions.id",
+        ),
     ),
     account={
         "followers": "user.followers_count",
@@ -52,20 +56,30 @@ _TWITTER_V2 = Posts(
             "referenced_tweets.retweeted.id",
             "retweeted_user_id",
             "referenced_tweets.type=retweeted",
+            name="retweeted_username",
         ),
         Link(
             "reply",
             "referenced_tweets.replied_to.id",
             "in_reply_to_user_id",
             "referenced_tweets.type=replied_to",
+            name="in_reply_to_username",
         ),
         Link(
             "quote",
             "referenced_tweets.quoted.id",
             "quoted_user_id",
             "referenced_tweets.type=quoted",
+            name="quoted_username",
         ),
-        Link("mention", user="entities.mentions.id|entities.mentions.username"),
+        # twarc-csv lists only handles, in a column that no path into JSON matches.
+        Link(
+            "mention",
+            user=(
+                "entities.mentions.id|entities.mentions.username",
+                found("entities mentions", r"[\"']@(\w+)[\"']"),
+            ),
+        ),
     ),
     account={
         "followers": "author.public_metrics.followers_count",

@@ -14,6 +14,7 @@ import pandas as pd
 import pytest
 
 from spreadcast import InputError, read_cascades, read_events
+from spreadcast.graphs.merging import read_update
 from spreadcast.tables.exports.catalog import edge_lists, platforms, twitter
 
 T0, T1, T2 = 1_709_251_200, 1_709_251_260, 1_709_251_320
@@ -140,8 +141,11 @@ SKY_REPLY = {"createdAt": at(T2), "reply": dict.fromkeys(("parent", "root"), {"u
 SKY_VIEW = {"uri": uri(ANN), "author": {"did": ANN}, "record": SKY_POST}
 REDDIT = [("ann", "bob", T1, "reply"), ("bob", "cy", T2, "reply")]
 GEXF = f"""<?xml version="1.0"?><gexf xmlns="http://gexf.net/1.3">
-<graph timeformat="dateTime"><edges>
-<edge source="a" target="b" type="directed" start="{at(T0)}"/>
+<graph timeformat="dateTime">
+<attributes class="edge" mode="dynamic"><attribute id="w" title="weight" type="float"/></attributes>
+<edges>
+<edge source="a" target="b" type="directed" start="{at(T0)}">
+<attvalues><attvalue for="w" value="1.5" start="{at(T0)}"/></attvalues></edge>
 <edge source="b" target="c"><spells><spell timestamp="{at(T1)}"/><spell start="{at(T2)}"/></spells>
 </edge></edges></graph></gexf>"""
 EDGES = [("a", "b", T0), ("b", "c", T1), ("b", "c", T2)]
@@ -170,6 +174,16 @@ FILES = {  # the file's name and content, its format, and its events
         ),
         "twitter",
         STORY,
+    ),
+    "twarc_handles.csv": (
+        csv(
+            v2(2, BOB, T1) | {"author.username": "bob", "entities.mentions": "[]"},
+            v2(3, CY, T2)
+            | {"in_reply_to_user_id": ANN, "in_reply_to_username": "ann"}
+            | {"entities.mentions": '["@Ann", "@bob", "@dee"]'},
+        ),
+        "twitter",
+        [STORY[2], (CY, BOB, T2, "mention"), (CY, "dee", T2, "mention")],
     ),
     "snscrape.jsonl": (lines(*SCRAPED), "snscrape", STORY),
     "snscrape.csv": (
@@ -451,6 +465,11 @@ def test_directions_that_a_file_or_its_name_states(file):
     undirected = io.BytesIO()
     nx.write_gexf(nx.Graph([("a", "b", {"time": 1})]), undirected)
     assert not read_events(file("e.gexf", undirected.getvalue().decode())).directed
+
+
+def test_an_update_of_another_format_is_refused(file):
+    with pytest.raises(InputError, match="the first file was a twitter export.*format"):
+        read_update(read_events(file("v1.jsonl")), file("pushshift.jsonl"), {})
 
 
 @pytest.mark.parametrize(
