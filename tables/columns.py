@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection
+from functools import lru_cache
 from itertools import product
 
 from spreadcast.tables.table import Table
@@ -10,6 +11,7 @@ from spreadcast.tables.table import Table
 _SUFFIXES = ("", "id", "node", "nodeid", "user", "userid", "name", "account", "address", "email")
 
 
+@lru_cache(maxsize=4096)  # each export asks for each column's
 def plain_name(name: str) -> str:
     """A header without case, spacing, punctuation or a unit in brackets.
 
