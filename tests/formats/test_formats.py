@@ -12,6 +12,7 @@ import pytest
 
 import spreadcast
 
+HERE = Path(__file__).parent
 LIVE = pd.DataFrame(
     {
         "cascade": "live",
@@ -30,24 +31,33 @@ QUESTIONS = {
 }
 
 
+def format_and_estimator(answers):
+    return f"{answers.parent.name}-{answers.stem}"
+
+
 def saved(folder, name):
     return folder / ("run" if name == "LinkPredictor" else f"{name}.spreadcast")
 
 
-@pytest.fixture(params=sorted(Path(__file__).parent.glob("v*")), ids=lambda path: path.name)
-def release(request, tmp_path):
-    return shutil.copytree(request.param, tmp_path / "release")
-
-
-@pytest.mark.parametrize("name", QUESTIONS)
-def test_the_same_answers(release, name):
+@pytest.mark.parametrize("answers", sorted(HERE.glob("v*/*.csv")), ids=format_and_estimator)
+def test_the_same_answers(answers, tmp_path):
+    release, name = shutil.copytree(answers.parent, tmp_path / "release"), answers.stem
     answer = QUESTIONS[name](getattr(spreadcast, name).load(saved(release, name)))
-    expected = pd.read_csv(release / f"{name}.csv")
-    pd.testing.assert_frame_equal(answer, expected, check_dtype=False, rtol=1e-4)
+    pd.testing.assert_frame_equal(answer, pd.read_csv(answers), check_dtype=False, rtol=1e-4)
 
 
-def test_an_old_run_can_be_reported_updated_and_retrained(release, cli, make_log):
-    run, later = release / "run", make_log(nodes=30, events=900, days=40)[-200:]
+def test_format_2_keeps_posts_cascades_and_the_undo(tmp_path):
+    run = shutil.copytree(HERE / "v2" / "run", tmp_path / "run")
+    graph = spreadcast.LinkPredictor.load(run).graph_
+    assert (len(graph.posts), len(graph.cascades.time)) == (700, 700)
+    spreadcast.Run(run).undo_update()
+    graph = spreadcast.LinkPredictor.load(run).graph_
+    assert (len(graph.posts), len(graph.cascades.time)) == (600, 600)
+
+
+def test_an_old_run_can_be_reported_updated_and_retrained(tmp_path, cli, make_log):
+    run = shutil.copytree(HERE / "v1" / "run", tmp_path / "run")
+    later = make_log(nodes=30, events=900, days=40)[-200:]
     scores = cli("evaluate", run, "--json").json["auc"]
     shutil.rmtree(next(run.glob("evaluate-*")))
     assert cli("evaluate", run, "--json").json["auc"] == pytest.approx(scores, abs=0.005)
@@ -58,7 +68,7 @@ def test_an_old_run_can_be_reported_updated_and_retrained(release, cli, make_log
 
 @pytest.mark.parametrize(("choice", "kept"), [("drop", 0), ("keep", 1)])
 def test_a_late_event_that_format_1_passed_over_waits_for_a_decision(cli, tmp_path, choice, kept):
-    run = shutil.copytree(Path(__file__).parent / "v1" / "run", tmp_path / "run")
+    run = shutil.copytree(HERE / "v1" / "run", tmp_path / "run")
     before = cli("predict", run, "--json").json
     file = next(run.glob("update-*/events.parquet"))
     events = pd.read_parquet(file)
