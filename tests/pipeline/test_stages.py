@@ -179,6 +179,6 @@ def test_python_gives_what_the_commands_print(cli, make_cascades, tmp_path, quic
     for result in (run.predict(top=3), model.result(top=3)):
         assert result.to_dict() == cli("predict", run.path, "--top", 3, "--json").json
         assert result.summary() == cli("predict", run.path, "--top", 3).out.rstrip("\n")
-    assert "Cascade c59" in model.report().answer
+    assert f"Cascade {posts.cascade[posts.time.idxmax()]}" in model.report().answer
     assert model.report().html() == (run.path / "report.html").read_text("utf-8")
     assert model.backtest().equals(model.evaluation_.top_links)
