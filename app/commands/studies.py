@@ -7,7 +7,7 @@ import typer
 
 import spreadcast
 from spreadcast.commands.frame import Changes, command
-from spreadcast.commands.stages import Events
+from spreadcast.commands.stages import Events, one_or_many
 from spreadcast.core.errors import InputError
 from spreadcast.core.settings import option_name
 from spreadcast.models.links.settings import LinkSettings, ProtocolSettings
@@ -70,7 +70,7 @@ def benchmark(
     """
     from spreadcast.reports.studies import benchmark_result
 
-    scores = spreadcast.benchmark(str(events), **rules, **reading, **changes)
+    scores = spreadcast.benchmark(one_or_many(events), **rules, **reading, **changes)
     return benchmark_result(scores, ProtocolSettings(**rules))
 
 
