@@ -15,6 +15,7 @@ from spreadcast.tables.table import Table, matches
 Record = dict[str, Any]
 
 _ADDRESS = re.compile(r"""[^\s<>,;:"(){}\[\]']+(?:'[^\s<>,;:"(){}\[\]']+)*@[\w.-]*\w""")
+_DISPLAY_NAME = re.compile(r'"[^"]*"\s*(?=<)|[^\s,;<]+\s*(?=<)|(@[\w.-]+>?)\s+\([^()]*\)')
 _BRACKETS = re.compile(r"[\[(]([^\[\]()]*)[\])]")
 
 
@@ -104,9 +105,9 @@ def addresses(cell: str) -> list[str]:
     """
     people = []
     # A display name may hold anything, even another address.
-    for part in re.sub(r'"[^"]*"\s*(?=<)|[^\s,;<]+\s*(?=<)', "", cell).split(";"):
+    for part in _DISPLAY_NAME.sub(r"\1", cell).split(";"):
         found = [address.lower() for address in _ADDRESS.findall(part)]
-        name = part.strip(" \r\n\t<>")
+        name = re.sub(r"^'(.*)'$|^\[\]$", r"\1", part.strip(" \r\n\t<>"))
         people += found or ([name] if name and not name.endswith(":") else [])  # a group
     return people
 

@@ -28,8 +28,7 @@ def read_mbox(origin: str, lines: Iterable[bytes]) -> Table:
             cells = {name: ", ".join(message.get_all(name, [])) for name in _HEADERS}
             with suppress(HeaderParseError, LookupError, ValueError):
                 cells["Subject"] = str(make_header(decode_header(cells["Subject"])))
-            # Pipermail hides addresses in this way.
-            cells["From"] = re.sub(r"^(\S+) at (\S+\.\S+)", r"\1@\2", cells["From"])
+            cells["From"] = _unhidden(cells["From"])
             yield *cells.values(), _seconds(message["Date"]) or _seconds(received)
 
     return replace(table_of_rows(origin, _COLUMNS, rows(), {}, "mbox"), row_word="message")
@@ -42,6 +41,13 @@ def _messages(lines: Iterable[bytes]) -> Iterator[tuple[str, str]]:
         if start := MBOX_START.match(line):
             headers = b"".join(iter(lambda: next(lines, b"").lstrip(b"\r\n"), b""))
             yield start[1].decode(errors="replace"), headers.decode(errors="replace")
+
+
+def _unhidden(sender: str) -> str:
+    """Pipermail spells out the `@`. The R lists also blot out letters, which are lost."""
+    if blotted := re.match(r"(\S+) @end\|ng \|rom (\S+)", sender):
+        return "@".join(re.sub(r"[@|]", "_", part) for part in blotted.groups())
+    return re.sub(r"^(\S+) at (\S+\.\S+)", r"\1@\2", sender)
 
 
 def _seconds(date: str | None) -> int | None:

@@ -334,6 +334,25 @@ FILES = {  # the file's name and content, its format, and its events
         "mail",
         [("ann@x.org", to, T0, "message") for to in ("Roe, Dee", "bob@x.org", "cy@x.org")],
     ),
+    "mail_cells.csv": (
+        csv(
+            {"From": "a@x.org (A; z@x.org)", "To": "['b@x.org']", "Cc": "[]", "Date": T0},
+            {"From": "Cy Poe", "To": "b@x.org", "Cc": "", "Date": T1},
+            {"From": "b@x.org", "To": "'Cy Poe'", "Cc": "", "Date": T2},
+        ),
+        "mail",
+        [
+            ("a@x.org", "b@x.org", T0, "message"),
+            ("Cy Poe", "b@x.org", T1, "message"),
+            ("b@x.org", "Cy Poe", T2, "message"),
+        ],
+    ),
+    "blotted.mbox": (
+        letter(T0, "From: @nn @end|ng |rom x@org (Ann)", "Message-ID: <1@x>")
+        + letter(T1, "From: bob @end|ng |rom x@org (Bob)", "In-Reply-To: <1@x>"),
+        "mail",
+        [("_nn@x_org", "bob@x_org", T1, "reply")],
+    ),
     "inbox.mbox": (
         letter(
             0,
