@@ -101,7 +101,7 @@ def _distinct_links(threads: Threads, kinds: tuple[Link, ...]) -> pd.DataFrame:
         other=np.where(links.other == NONE, threads.author_of[links.parent], links.other),
         is_inward=is_inward,
     )
-    links = links[is_repost | ~np.isin(links.row, links.row[is_repost])]
+    links = links[is_repost | ~np.isin(links.post, links.post[is_repost])]
     links = links.sort_values("is_inward", ascending=False, kind="stable")
     is_linked_already = links.duplicated(["post", "other"]) & ~links.is_inward
     return links[~(is_linked_already | links.duplicated(["post", "other", "kind"]))]

@@ -1,5 +1,7 @@
 """Twitter/X, as its APIs, scrapers and research tools give it."""
 
+from dataclasses import replace
+
 from spreadcast.tables.exports import shapes
 from spreadcast.tables.exports.declaration import SERVED, Export, Link, Posts
 from spreadcast.tables.exports.fields import Cells, found, where
@@ -211,12 +213,15 @@ EXPORTS = [
     ),
     Export("snscrape", ("mentionedUsers", "retweetCount"), _SNSCRAPE_PRINTED, options=_HANDLES),
     Export("hoaxy", ("is_mention", "tweet_type", "to_user_id"), _HOAXY, options=SERVED),
-    Export(
-        "nodexl",
-        (where("Vertex 2", Relationship="mentions.*|replies to|retweet"),),
-        _NODEXL,
-        header="Vertex 1|Vertex 2",
-        options=_HANDLES,
+    *(
+        Export(
+            "nodexl",
+            (where("Vertex 2", Relationship="mentions.*|replies to|retweet|quote"),),
+            posts,
+            header="Vertex 1|Vertex 2",
+            options=_HANDLES,
+        )
+        for posts in (_NODEXL, replace(_NODEXL, time=""))
     ),
     Export(
         "nodexl",

@@ -213,6 +213,16 @@ FILES = {  # the file's name and content, its format, and its events
         BY_NAME,
     ),
     "nodexl_plain.csv": (f"Vertex 1,Vertex 2,Date\na,b,{T0}\n", "nodexl", EDGES[:1]),
+    "nodexl_retweet.csv": (
+        csv(nodexl(2, "bob", "dee", T1, "Mentions"), nodexl(2, "bob", "ann", T1, "Retweet")),
+        "nodexl",
+        BY_NAME[1:2],
+    ),
+    "nodexl_trimmed.csv": (
+        f"Vertex 1,Vertex 2,Relationship,Date\nbob,ann,Quote,{T1}\n",
+        "nodexl",
+        [("ann", "bob", T1, "quote")],
+    ),
     "weibo_search.csv": (
         csv(
             weibo(1, "安", T0, named="迪"),
