@@ -75,10 +75,12 @@ def _paths(origin: str, lines: Iterable[str]) -> Iterator[tuple[Any, ...]]:
 
 
 def _tree(origin: str, lines: Iterable[str], name: str) -> Iterator[tuple[Any, ...]]:
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
+    seen = {""}  # a branch may be listed twice
+    for number, line in enumerate(map(str.strip, lines), 1):
+        if line in seen:
             continue
-        if not (found := _BRANCH.fullmatch(line.strip())):
+        seen.add(line)
+        if not (found := _BRANCH.fullmatch(line)):
             raise InputError(f"{origin}, line {number}: expected [user, tweet, minutes]->[...].")
         parent, parent_tweet, _, user, tweet, minutes = found.groups()
         seconds = None if minutes == "None" else round(float(minutes) * MINUTE, 6)

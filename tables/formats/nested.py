@@ -1,7 +1,8 @@
 """Reaching into nested values by paths such as `entities.mentions.id`.
 
 A path that passes through a list gives a list. The step `type=quoted` keeps the items of a list
-whose `type` is `quoted`, and the step `*` takes every value of an object.
+whose `type` is `quoted`, and `type=` those that have none. The step `*` takes every value of an
+object.
 """
 
 import ast
@@ -102,7 +103,7 @@ def _step(value: Any, step: str) -> Any:
     if step == "*":
         return list(value.values())
     key, equals, wanted = step.partition("=")
-    return value if equals and value.get(key) == wanted else None
+    return value if equals and (value.get(key) or "") == wanted else None
 
 
 def _items(value: Any) -> Iterator[Any]:

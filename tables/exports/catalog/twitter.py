@@ -45,6 +45,14 @@ _TWITTER_V1 = Posts(
         "joined": "user.created_at",
     },
 )
+_HYDRATOR = replace(
+    _TWITTER_V1,
+    author="user.screen_name",
+    links=(
+        Link("repost", "retweet_id|reweet_id", "retweet_screen_name"),  # as early versions spell it
+        Link("reply", "in_reply_to_status_id", "in_reply_to_screen_name"),
+    ),
+)
 _TWITTER_V2 = Posts(
     id="id",
     author="author_id|author.id",
@@ -82,6 +90,7 @@ _TWITTER_V2 = Posts(
                 found("entities mentions", r"[\"']@(\w+)[\"']"),
             ),
         ),
+        Link("mention", user="entities.mentions.id=.username"),  # beside others that have ids
     ),
     account={
         "followers": "author.public_metrics.followers_count",
@@ -190,9 +199,16 @@ _TWITTER15 = Posts(
 EXPORTS = [
     Export(
         "twitter twarc x",
+        ("retweet_screen_name", "in_reply_to_screen_name"),
+        _HYDRATOR,
+        options=_HANDLES,
+    ),
+    Export(
+        "twitter twarc x",
         ("id_str|idstr|retweet_or_quote_id|in_reply_to_status_id", "user.screen_name"),
         _TWITTER_V1,
         options=SERVED,
+        records="statuses|results",
     ),
     Export(
         "twitter twarc twarc2 twarc-csv x",

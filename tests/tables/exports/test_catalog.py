@@ -158,6 +158,14 @@ FILES = {  # the file's name and content, its format, and its events
     "v1.jsonl": (lines(*V1), "twitter", STORY),
     "v1_indented.json": (json.dumps(V1, indent=1), "twitter", STORY),
     "v1_flattened.csv": (pd.json_normalize([V1[0], *V1[2:]]).to_csv(), "twitter", STORY),
+    "search.json": (json.dumps({"statuses": V1, "search_metadata": {}}), "twitter", STORY),
+    "hydrator.csv": (
+        "created_at,id,in_reply_to_screen_name,in_reply_to_status_id,in_reply_to_user_id,"
+        "reweet_id,retweet_screen_name,source,user_screen_name\n"
+        f"{at(T1)},2,,,,1,ann,web,bob\n{at(T2)},3,ann,1,11,,,web,cy\n",
+        "twitter",
+        BY_NAME[1:],
+    ),
     "json2csv.csv": (
         "id,created_at,user_id,user_screen_name,tweet_type,retweet_or_quote_id,"
         f"retweet_or_quote_user_id\n2,{at(T1)},12,bob,retweet,1,11\n3,{at(T2)},13,cy,quote,1,11\n",
@@ -166,6 +174,14 @@ FILES = {  # the file's name and content, its format, and its events
     ),
     "v2.jsonl": (lines(*V2), "twitter", STORY),
     "pages.jsonl": (lines(*PAGES), "twitter", STORY),
+    "some_ids.jsonl": (
+        lines(
+            V2[1],
+            V2[0] | {"entities": {"mentions": [{"username": "dee", "id": DEE}, {"username": "e"}]}},
+        ),
+        "twitter",
+        [STORY[0], (ANN, "e", T0, "mention"), STORY[1]],
+    ),
     "twarc.csv": (
         csv(
             v2(1, ANN, T0) | {"entities.mentions": json.dumps([{"id": DEE}])},
@@ -382,7 +398,7 @@ FILES = {  # the file's name and content, its format, and its events
     ),
     "80.txt": (
         "['ROOT', 'ROOT', '0.0']->['11', '80', '0.0']\n['11', '80', '0.0']->['12', '80', '1.5']\n"
-        "['12', '80', '1.5']->['13', '81', '2.0']\n",
+        + 2 * "['12', '80', '1.5']->['13', '81', '2.0']\n",
         "twitter15",
         [(ANN, BOB, 90, "repost"), (BOB, CY, 120, "reply")],
     ),
