@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from spreadcast.tables.exports.fields import one_value, position_of
@@ -52,6 +53,13 @@ def reddit_listing(thing: Record) -> Iterator[Record]:
             yield from reddit_listing(inner)
 
 
+def reddit_parent(cell: str) -> list[str]:
+    """Some of Pushshift's dumps give a number, which is longer than any id in base 36."""
+    if number := re.fullmatch(r"(\d{9,15})(?:\.0)?", cell):
+        return [np.base_repr(int(number[1]), 36).lower()]
+    return [cell.removeprefix("t1_").removeprefix("t3_")]
+
+
 def bluesky_views(view: Record) -> Iterator[Record]:
     """The posts in a search, a feed or a thread. A repost becomes a record of its own."""
     inner = [
@@ -65,7 +73,8 @@ def bluesky_views(view: Record) -> Iterator[Record]:
         yield from bluesky_views(part)
     if by := values_at(view, "reason.by"):
         uri = view["post"]["uri"]
-        record = {"createdAt": view["reason"]["indexedAt"], "subject": {"uri": uri}}
+        time = view["reason"].get("indexedAt") or view["reason"]["indexed_at"]  # as in Python's SDK
+        record = {"createdAt": time, "subject": {"uri": uri}}
         yield {"uri": f"{uri}#{by[0]['did']}", "author": by[0], "record": record}
 
 
@@ -84,16 +93,19 @@ def bluesky_commit(message: Record) -> Iterator[Record]:
 
 def telegram_messages(export: Record) -> Iterator[Record]:
     """The messages of one chat or of all. Their numbers start again in each chat."""
-    for chat in values_at(export, "chats.list") + values_at(export, "left_chats.list") or [export]:
+    chats = values_at(export, "chats.list") + values_at(export, "left_chats.list") or [export]
+    for place, chat in enumerate(chats):
+        chat_id = chat.get("id", place)
         for message in values_at(chat, "messages"):
             parts = values_at(message, "text")
+            kind = "" if str(message.get("from_id")).isdecimal() else "user"  # none in old exports
             own = {
-                "id": f"{chat.get('id')}/{message['id']}",
+                "id": f"{chat_id}/{message['id']}",
                 "text": "".join(part if isinstance(part, str) else part["text"] for part in parts),
-                "mentions": [f"user{user}" for user in values_at(message, "text.user_id")],
+                "mentions": [f"{kind}{user}" for user in values_at(message, "text.user_id")],
             }
             if "reply_to_message_id" in message and "reply_to_peer_id" not in message:
-                own["reply_to"] = f"{chat.get('id')}/{message['reply_to_message_id']}"
+                own["reply_to"] = f"{chat_id}/{message['reply_to_message_id']}"
             yield message | own
 
 

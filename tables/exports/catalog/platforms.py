@@ -12,7 +12,7 @@ _WEIBO_SEARCH = Posts(
     time="发布时间",
     text="微博正文",
     links=(
-        Link("repost", "retweet_id", found("微博正文", r"//@([\w-]+)[:：]", retweet_id=".+")),
+        Link("repost", "retweet_id", found("微博正文", r"//@([^\s@:：]+) ?[:：]", retweet_id=".+")),
         Link("mention", user=found("艾特用户", "[^,，]+")),
     ),
 )
@@ -22,7 +22,10 @@ _WEIBO_CRAWLER = Posts(
     name="用户昵称",
     time="完整日期|日期",
     text="正文",
-    links=(Link("repost", "源微博id", "源用户id"), Link("mention", user=found("@用户", "[^,，]+"))),
+    links=(
+        Link("repost", "源微博id", "源用户id", name="源用户昵称"),
+        Link("mention", user=found("@用户", "[^,，]+")),
+    ),
 )
 _THING = r"^(?:t[13]_)?(.+)"  # Reddit puts a post's kind before its id, but not everywhere
 _REDDIT = Posts(
@@ -33,7 +36,7 @@ _REDDIT = Posts(
     root=found("link_id|post_id|submission_id", _THING),
     links=(
         Link("repost", found("crosspost_parent", _THING), "crosspost_parent_list.author"),
-        Link("reply", found("parent_id", _THING)),
+        Link("reply", Cells("parent_id", shapes.reddit_parent)),
     ),
 )
 _MASTODON = Posts(

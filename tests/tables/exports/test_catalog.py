@@ -248,6 +248,17 @@ FILES = {  # the file's name and content, its format, and its events
         "weibo",
         [("安", "迪", T0, "mention"), ("安", "波", T1, "repost"), ("波", "茜", T2, "repost")],
     ),
+    "weibo_dotted.csv": (
+        csv(weibo(3, "茜", T2, "好//@小·波:转发//@安:看", earlier=1)),
+        "weibo",
+        [("小·波", "茜", T2, "repost")],
+    ),
+    "13.csv": (
+        "id,bid,正文,日期,@用户,源用户id,源用户昵称,源微博id\n"
+        f"2,Q,好,{T1},,11,安,1\n3,R,好,{T2},安,,,\n",
+        "weibo",
+        [(ANN, CY, T1, "repost"), (CY, ANN, T2, "mention")],
+    ),
     "12.csv": (
         "id,bid,正文,日期,@用户,源用户id,源微博id\n"
         f"2\t,Q,好,{at(T1 + 8 * 3600, '%F %T')},,11,1\t\n",
@@ -263,6 +274,11 @@ FILES = {  # the file's name and content, its format, and its events
         ),
         "reddit",
         REDDIT,
+    ),
+    "numbered.jsonl": (
+        lines(comment("ixk2a1b", "bob", T1), comment("c", "cy", T2, int("ixk2a1b", 36))),
+        "reddit",
+        REDDIT[1:],
     ),
     "thread.json": (
         json.dumps(
@@ -310,6 +326,11 @@ FILES = {  # the file's name and content, its format, and its events
         "bluesky",
         STORY,
     ),
+    "sdk_feed.json": (
+        json.dumps({"post": SKY_VIEW, "reason": {"by": {"did": BOB}, "indexed_at": at(T1)}}),
+        "bluesky",
+        STORY[:2],
+    ),
     "minet.csv": (
         "uri,timestamp_utc,user_did,to_user_did,repost_by_user_did,repost_timestamp_utc,"
         f"mentioned_user_dids\np,{T0},11,,,,14\np,{T0},11,,12,{T1},14\nq,{T2},13,11,,,\n",
@@ -336,6 +357,23 @@ FILES = {  # the file's name and content, its format, and its events
         ),
         "telegram",
         [(f"user{u}", f"user{v}", time, kind) for u, v, time, kind in STORY],
+    ),
+    "old_chats.json": (
+        json.dumps(
+            {
+                "chats": {
+                    "list": [
+                        {"messages": [telegram(1, u, t, from_id=int(u), text=[named])]}
+                        for u, t, named in (
+                            (ANN, T0, {"text": "Bob", "user_id": 12}),
+                            (BOB, T1, {"text": "Ann", "user_id": 11}),
+                        )
+                    ]
+                }
+            }
+        ),
+        "telegram",
+        [(ANN, BOB, T0, "mention"), (BOB, ANN, T1, "mention")],
     ),
     "general.json": (
         json.dumps(
