@@ -137,7 +137,8 @@ def usual_ends(table: Table, chosen: dict[str, int]) -> dict[str, int]:
             found[role] = sole_column(table, role, named, f"--{role}")
     if not found.keys() & set(ENDS):
         found |= _paired_ends(table)
-    if "source" not in chosen and found.keys() >= set(ENDS):
+    is_graph = table.format in ("gexf", "graphml")  # whose ends are beyond doubt
+    if "source" not in chosen and found.keys() >= set(ENDS) and not is_graph:
         require_people(table, found["source"], found["target"])
     return found
 

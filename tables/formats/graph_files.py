@@ -4,9 +4,11 @@ import io
 import re
 from collections import defaultdict
 from dataclasses import replace
+from datetime import datetime
 from typing import IO, Any
 from xml.etree import ElementTree
 from xml.parsers import expat
+from zoneinfo import ZoneInfo
 
 import pandas as pd
 
@@ -61,9 +63,10 @@ def _read_gexf(content: bytes) -> Any:
             spells = [*edge.findall("{*}spells/*"), *edge.findall("{*}slices/*")] or [edge]
             times = (s.get("start") or s.get("startopen") or s.get("timestamp") for s in spells)
             listed = re.findall(r"[^<>\[\],\s]+", edge.get("timestamps", ""))
+            listed += re.findall(r"[\[(]\s*(?!-Infinity)([^,\s]+)", edge.get("intervals", ""))
             if found := listed or list(filter(None, times)):
                 data = {key: value for key, value in data.items() if key not in ("start", "end")}
-                data["time"] = found
+                data["time"] = [_in_zone(time, zone) for time in found] if zone else found
             return data
 
         add_slices = add_spells
@@ -74,10 +77,21 @@ def _read_gexf(content: bytes) -> Any:
     reader.python_type = defaultdict(lambda: lambda text: text)
     if (graph := root.find("{*}graph")) is None:
         raise ValueError("it has no graph")
+    zone = graph.get("timezone")
     # Gephi states no default where each edge states its own direction.
     if root.find(".//{*}edge[@type='directed']") is not None:
         graph.set("defaultedgetype", "directed")
     return reader.make_graph(graph)
+
+
+def _in_zone(time: str, zone: str) -> str:
+    """A date with the offset of its graph's zone, unless it has its own."""
+    if not re.fullmatch(r"\d{4}-\d\d-\d\d(T[\d:.]+)?", time):
+        return time
+    moment = datetime.fromisoformat(time)
+    if offset := re.fullmatch(r"(?:GMT|UTC)?([+-]\d\d:?\d\d)|Z", zone):
+        return moment.isoformat() + (offset[1] or "Z")
+    return moment.replace(tzinfo=ZoneInfo(zone)).isoformat()
 
 
 def _checked_root(origin: str, content: bytes) -> str:

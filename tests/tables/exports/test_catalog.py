@@ -470,6 +470,14 @@ FILES = {  # the file's name and content, its format, and its events
         EDGES,
     ),
     "graph.gexf": (GEXF, "plain", EDGES),
+    "zoned.gexf": (
+        f"""<gexf xmlns="http://gexf.net/1.3"><graph defaultedgetype="directed"
+        timezone="Asia/Tokyo"><edges><edge source="a" target="b" timestamp="{at(T0)}"/>
+        <edge source="b" target="c" intervals="&lt;[2024-03-01T09:01:00, 2024-03-01T09:01:30];
+        [2024-03-01T09:02:00, Infinity]&gt;"/></edges></graph></gexf>""",
+        "plain",
+        EDGES,
+    ),
     "graph.graphml": (GRAPHML, "plain", EDGES),
 }
 
@@ -548,6 +556,12 @@ def test_directions_that_a_file_or_its_name_states(file):
     undirected = io.BytesIO()
     nx.write_gexf(nx.Graph([("a", "b", {"time": 1})]), undirected)
     assert not read_events(file("e.gexf", undirected.getvalue().decode())).directed
+
+
+def test_the_ids_of_edges_are_no_rivals_of_a_graph_s_sources(file):
+    content = f"""<gexf xmlns="http://gexf.net/1.3"><graph defaultedgetype="directed"><edges>
+    <edge id="0" source="1" target="0" start="{T0}"/></edges></graph></gexf>"""
+    assert events(read_events(file("e.gexf", content))) == [("1", "0", T0)]
 
 
 def test_an_update_of_another_format_is_refused(file):
