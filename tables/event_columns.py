@@ -203,7 +203,9 @@ def _paired_ends(table: Table) -> dict[str, int]:
 
 def _require(table: Table, found: dict[str, int], roles: tuple[str, ...]) -> None:
     if missing := [role for role in roles if role not in found]:
+        parents = columns_named(table, {"parentid"}) if "source" in missing else []
+        posts = f" If its rows are posts, give --parent-id {listing(table, parents)}."
         raise table.error(
             f"no {' or '.join(missing)} column among {listing(table)}. "
-            f"Name it with {' and '.join('--' + role for role in missing)}."
+            f"Name it with {' and '.join('--' + role for role in missing)}." + posts * bool(parents)
         )

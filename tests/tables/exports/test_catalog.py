@@ -572,6 +572,7 @@ def test_an_update_of_another_format_is_refused(file):
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
+        ("id,parent_id,author,time\n2,1,b,1\n", {}, "are posts, give parent_id"),
         ("from,to,time\na,b,1\n", {"format": "myspace"}, "unknown.*bluesky"),
         ("from,to,time\na,b,1\n", {"format": "reddit"}, "has 'author' and 'created_utc'"),
         ('Source,Target,timeset\na,b,"<[1, 2]>"\n', {}, "one interval or two timestamps"),
