@@ -198,10 +198,7 @@ _TWITTER15 = Posts(
 
 EXPORTS = [
     Export(
-        "twitter twarc x",
-        ("retweet_screen_name", "in_reply_to_screen_name"),
-        _HYDRATOR,
-        options=_HANDLES,
+        "hydrator", ("retweet_screen_name", "in_reply_to_screen_name"), _HYDRATOR, options=_HANDLES
     ),
     Export(
         "twitter twarc x",
@@ -232,12 +229,12 @@ EXPORTS = [
     *(
         Export(
             "nodexl",
-            (where("Vertex 2", Relationship="mentions.*|replies to|retweet|quote"),),
+            (where("Vertex 2", Relationship="mentions.*|replies to|retweet|quote"), *dated),
             posts,
             header="Vertex 1|Vertex 2",
             options=_HANDLES,
         )
-        for posts in (_NODEXL, replace(_NODEXL, time=""))
+        for posts, dated in ((_NODEXL, [_NODEXL.time]), (replace(_NODEXL, time=""), []))
     ),
     Export(
         "nodexl",

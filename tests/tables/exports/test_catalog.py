@@ -163,7 +163,7 @@ FILES = {  # the file's name and content, its format, and its events
         "created_at,id,in_reply_to_screen_name,in_reply_to_status_id,in_reply_to_user_id,"
         "reweet_id,retweet_screen_name,source,user_screen_name\n"
         f"{at(T1)},2,,,,1,ann,web,bob\n{at(T2)},3,ann,1,11,,,web,cy\n",
-        "twitter",
+        "hydrator",
         BY_NAME[1:],
     ),
     "json2csv.csv": (
