@@ -161,6 +161,8 @@ _HOAXY = Posts(
         ),
     ),
 )
+_VERTICES = "Vertex 1|Vertex 2"
+_OF_TWEETS = where("Vertex 2", Relationship="mentions.*|replies to|retweet|quote")
 _NODEXL = Posts(
     id="Imported ID",
     author="Vertex 1",
@@ -226,21 +228,13 @@ EXPORTS = [
     ),
     Export("snscrape", ("mentionedUsers", "retweetCount"), _SNSCRAPE_PRINTED, options=_HANDLES),
     Export("hoaxy", ("is_mention", "tweet_type", "to_user_id"), _HOAXY, options=SERVED),
-    *(
-        Export(
-            "nodexl",
-            (where("Vertex 2", Relationship="mentions.*|replies to|retweet|quote"), *dated),
-            posts,
-            header="Vertex 1|Vertex 2",
-            options=_HANDLES,
-        )
-        for posts, dated in ((_NODEXL, [_NODEXL.time]), (replace(_NODEXL, time=""), []))
-    ),
+    Export("nodexl", (_OF_TWEETS, _NODEXL.time), _NODEXL, header=_VERTICES, options=_HANDLES),
+    Export("nodexl", (_OF_TWEETS,), replace(_NODEXL, time=""), header=_VERTICES, options=_HANDLES),
     Export(
         "nodexl",
         ("Vertex 1",),
         columns={"source": "Vertex 1", "target": "Vertex 2"},
-        header="Vertex 1|Vertex 2",
+        header=_VERTICES,
     ),
     Export(
         "twitter15 twitter16",
