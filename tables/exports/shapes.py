@@ -1,14 +1,16 @@
 """What some exports need beyond their declarations: their nesting undone, or their cells cut."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from email.utils import parsedate_to_datetime
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from spreadcast.tables.exports.fields import one_value, position_of
+from spreadcast.tables.exports.fields import Cells, one_value, position_of
 from spreadcast.tables.formats.nested import TEXTS, values_at
 from spreadcast.tables.rows import one_value_a_row
 from spreadcast.tables.table import Table, matches
@@ -80,7 +82,7 @@ def bluesky_views(view: Record) -> Iterator[Record]:
 
 def bluesky_commit(message: Record) -> Iterator[Record]:
     """A new post or repost in Jetstream, in the shape of the API's. Likes and follows are not."""
-    commit = message.get("commit", {})
+    commit = message.get("commit") or {}
     is_post = commit.get("collection") in ("app.bsky.feed.post", "app.bsky.feed.repost")
     if is_post and commit.get("operation") == "create":
         yield {
@@ -128,6 +130,24 @@ def message_ids(cell: str) -> list[str]:
     return re.findall(r"<([^<>]+)>", cell) or cell.split()
 
 
+def header(path: str, names: str, split: Callable[[str], list[str]]) -> Cells:
+    """Some headers, with `|` between their names, of a cell that holds a whole message."""
+    pattern = re.compile(rf"(?im)^(?:{names}):(.*(?:\n[ \t].*)*)")
+
+    def values(message: str) -> list[str]:
+        head = message.replace("\r", "").lstrip().partition("\n\n")[0]
+        return [value for text in pattern.findall(head) for value in split(" ".join(text.split()))]
+
+    return Cells(path, values)
+
+
+def mail_date(text: str) -> list[str]:
+    with suppress(ValueError, OverflowError):
+        moment = parsedate_to_datetime(text)
+        return [moment.isoformat() + ("" if moment.tzinfo else "Z")]
+    return [text]  # which is refused by its line
+
+
 def retweeted_handle(text: str) -> list[str]:
     return [handle.lower() for handle in re.findall(r"^RT @(\w+):", text)]
 
@@ -140,8 +160,15 @@ def snscrape_handles(cell: str) -> list[str]:
 
 def gephi_edges(table: Table) -> Table:
     """Take the direction from `Type`, and give an edge a row for each of its times."""
-    if matches(one_value(table, "Type"), "(?i)^undirected$").all():
+    is_undirected = matches(one_value(table, "Type"), "(?i)^undirected$")
+    if is_undirected.all():
         table = replace(table, directed=False)
+    elif is_undirected.any():
+        raise table.error(
+            "this edge is undirected, and others are not. Give --format plain to read them all as "
+            "directed, and also --undirected to read none so.",
+            int(is_undirected.argmax()),
+        )
     for name in ("Timestamp", "Interval", "Time Interval", "timeset"):
         position = position_of(table, name)
         if position is not None and matches(one_value(table, name), r"^<?[\[(]").any():

@@ -79,7 +79,8 @@ def _read_gexf(content: bytes) -> Any:
         raise ValueError("it has no graph")
     zone = graph.get("timezone")
     # Gephi states no default where each edge states its own direction.
-    if root.find(".//{*}edge[@type='directed']") is not None:
+    kinds = {edge.get("type", graph.get("defaultedgetype")) for edge in root.iterfind(".//{*}edge")}
+    if kinds - {None} == {"directed"}:
         graph.set("defaultedgetype", "directed")
     return reader.make_graph(graph)
 

@@ -14,11 +14,15 @@ EXPORTS = [
         options=_ITEMS,
         files=r"(^|/)ratings\.csv$",
     ),
-    Export(
-        "movielens",
-        columns={"source": "1", "target": "2", "time": "4"},
-        options=_ITEMS,
-        files=r"(^|/)(u\.data|ratings\.dat)$",
+    *(
+        Export(
+            "movielens",
+            columns={"source": "1", "target": "2", "time": "4"},
+            options=_ITEMS,
+            files=rf"(^|/)({names})$",
+        )
+        # In a whole data set, the first ones are its events, and the others are passed over.
+        for names in (r"u\.data|ratings\.dat", r"u[1-5ab]\.(base|test)|tags\.dat")
     ),
     Export(
         "recbole",

@@ -116,16 +116,24 @@ _SLACK = Posts(
         Link("mention", user=found("text", r"<@(\w+)")),
     ),
 )
+_TO = "To|recipients"
 _MAIL = Posts(
     id=Cells("Message-ID", shapes.message_ids),
-    author=Cells("From", shapes.addresses),
+    author=Cells("From|sender", shapes.addresses),
     text="Subject",
     root=("cascade|thread|thread_id", Cells("References|In-Reply-To", shapes.message_ids)),
     links=(
         # The archive of a mailing list names no recipients, and only its threads link people.
-        Link("reply", Cells("In-Reply-To", shapes.message_ids, when={"To": ""})),
-        *(Link("message", user=Cells(header, shapes.addresses)) for header in ("To", "Cc", "Bcc")),
+        Link("reply", Cells("In-Reply-To", shapes.message_ids, when={_TO: ""})),
+        *(Link("message", user=Cells(header, shapes.addresses)) for header in (_TO, "Cc", "Bcc")),
     ),
+)
+_WHOLE_MESSAGES = Posts(
+    id=shapes.header("message", "Message-ID", shapes.message_ids),
+    author=shapes.header("message", "From", shapes.addresses),
+    time=shapes.header("message", "Date", shapes.mail_date),
+    text=shapes.header("message", "Subject", str.splitlines),
+    links=(Link("message", user=shapes.header("message", "To|Cc|Bcc", shapes.addresses)),),
 )
 
 EXPORTS = [
@@ -182,5 +190,6 @@ EXPORTS = [
         records="messages",
         files=r"/\d{4}-\d\d-\d\d\.json$",
     ),
-    Export("mail mbox", ("To", "Subject|Cc|Bcc"), _MAIL),
+    Export("mail mbox", (_TO, "Subject|Cc|Bcc"), _MAIL),
+    Export("mail", (_WHOLE_MESSAGES.id,), _WHOLE_MESSAGES, header="file|message"),
 ]

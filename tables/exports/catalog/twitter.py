@@ -199,9 +199,7 @@ _TWITTER15 = Posts(
 )
 
 EXPORTS = [
-    Export(
-        "hydrator", ("retweet_screen_name", "in_reply_to_screen_name"), _HYDRATOR, options=_HANDLES
-    ),
+    Export("hydrator", ("retweet_screen_name",), _HYDRATOR, options=_HANDLES),
     Export(
         "twitter twarc x",
         ("id_str|idstr|retweet_or_quote_id|in_reply_to_status_id", "user.screen_name"),

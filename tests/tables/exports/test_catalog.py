@@ -585,3 +585,34 @@ def test_an_update_of_another_format_is_refused(file):
 def test_refusals(file, content, options, message):
     with pytest.raises(InputError, match=message):
         read_events(file("export", content), **options)
+
+
+def test_mail_as_whole_messages_or_with_recipients(file):
+    date = "Thu, 29 Feb 2024 17:00:00 -0700 (MST)"
+    message = f"Message-ID: <1@x>\nDate: {date}\nFrom: Ann@x.org\nTo: bob@x.org, \n\tcy@x.org\n"
+    whole = {"file": "sent/1.", "message": f"{message}X-To: Dee\n\nTo: quoted@x.org\n"}
+    cut = {"sender": "ann@x.org", "recipients": "bob@x.org, cy@x.org", "subject": "Hi", "date": T0}
+    truth = [("ann@x.org", f"{name}@x.org", T0, "message") for name in ("bob", "cy")]
+    for row in (whole, cut):
+        assert events(read_events(file("mail.csv", csv(row)))) == truth
+
+
+def test_edges_of_both_kinds_are_refused(file):
+    table = f"Source,Target,Type,time\na,b,Directed,{T0}\nb,c,Undirected,{T1}\n"
+    with pytest.raises(InputError, match="line 3: this edge is undirected"):
+        read_events(file("e.csv", table))
+    assert len(read_events(file("e.csv", table), format="plain")) == 2
+    graph = f"""<gexf xmlns="http://gexf.net/1.3"><graph defaultedgetype="undirected"><edges>
+    <edge source="a" target="b" type="directed" start="{T0}"/>
+    <edge source="b" target="c" start="{T1}"/></edges></graph></gexf>"""
+    with pytest.raises(InputError, match="Directed edge found in undirected"):
+        read_events(file("e.gexf", graph))
+
+
+def test_a_split_of_movielens_keeps_users_and_films_apart(file):
+    assert read_events(file("u1.base", f"1\t2\t5\t{T0}\n2\t1\t3\t{T1}\n")).bipartite
+
+
+def test_hydrator_without_its_replies(file):
+    row = {"id": 2, "user_screen_name": "bob", "retweet_screen_name": "ann", "created_at": at(T1)}
+    assert events(read_events(file("tweets.csv", csv(row)))) == BY_NAME[1:2]
