@@ -38,7 +38,7 @@ lint: install
 	.venv/bin/mypy -p spreadcast
 
 test-quick: install
-	.venv/bin/pytest --quiet $(QUICK_TESTS)
+	.venv/bin/pytest --quiet --numprocesses 2 $(QUICK_TESTS)
 
 # One small fit first, or every test process and Dask worker would compile the same kernels.
 test-unit: export OPENBLAS_NUM_THREADS = 1
