@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import replace
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from spreadcast.tables.exports.fields import Cells, one_value, position_of
+from spreadcast.tables.formats.mbox import mail_time
 from spreadcast.tables.formats.nested import TEXTS, values_at
 from spreadcast.tables.rows import one_value_a_row
 from spreadcast.tables.table import Table, matches
@@ -142,10 +141,9 @@ def header(path: str, names: str, split: Callable[[str], list[str]]) -> Cells:
 
 
 def mail_date(text: str) -> list[str]:
-    with suppress(ValueError, OverflowError):
-        moment = parsedate_to_datetime(text)
-        return [moment.isoformat() + ("" if moment.tzinfo else "Z")]
-    return [text]  # which is refused by its line
+    """An unreadable date stays as it is, to be refused by its line."""
+    moment = mail_time(text)
+    return [moment.isoformat() if moment else text]
 
 
 def retweeted_handle(text: str) -> list[str]:

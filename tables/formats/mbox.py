@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC
+from datetime import UTC, datetime
 from email.errors import HeaderParseError
 from email.header import decode_header, make_header
 from email.parser import HeaderParser
@@ -50,9 +50,15 @@ def _unhidden(sender: str) -> str:
     return re.sub(r"^(\S+) at (\S+\.\S+)", r"\1@\2", sender)
 
 
-def _seconds(date: str | None) -> int | None:
+def mail_time(date: str | None) -> datetime | None:
+    """The moment in a `Date` header, if it is readable. Without a zone, it is in UTC."""
     try:
         moment = parsedate_to_datetime(date or "")
-        return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
     except (ValueError, OverflowError):
         return None
+    return moment.replace(tzinfo=moment.tzinfo or UTC)
+
+
+def _seconds(date: str | None) -> int | None:
+    moment = mail_time(date)
+    return int(moment.timestamp()) if moment else None
