@@ -210,7 +210,7 @@ class Run:
         return replace(drawn, text=f"Report: {self.path / REPORT}")
 
     def predict(self, **question: Any) -> Result:
-        """Forecast links with the last model that was trained. It never waits for a writer.
+        """Forecast links or activity, by the last model trained. It never waits for a writer.
 
         Parameters
         ----------
@@ -220,7 +220,7 @@ class Run:
         Returns
         -------
         Result
-            The `links`, and the `start` and `end` of their window.
+            As that gives.
         """
         from spreadcast.pipeline import links, results
 

@@ -15,6 +15,7 @@ NODES = 500_000_000
 WINDOWS = 1_000_000
 OVERLAP = 100  # sliding windows that share one event
 LINKS = 50_000_000  # rows of one forecast
+RANKED_PAIRS = 1_000_000_000  # test events × targets, under TGB's protocol
 NEXT_USERS = 1000  # for one cascade
 HORIZON = 100_000  # steps of a forecast
 RUNS = 100_000_000  # of a simulation

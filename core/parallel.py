@@ -1,7 +1,8 @@
 """Parallel work. Callers cut it into fixed shards, so results never depend on the worker count."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache, partial, wraps
 from multiprocessing.pool import ThreadPool
@@ -9,6 +10,7 @@ from numbers import Integral
 from typing import ParamSpec, Protocol, TypeVar
 
 from joblib import Parallel, cpu_count, delayed
+from threadpoolctl import ThreadpoolController
 
 from spreadcast.core.errors import InputError
 
@@ -28,6 +30,8 @@ class Workers(Protocol):
 # Workers and threads start without one, so the work inside a shard stays where it is.
 cluster_in_use: ContextVar[Workers | None] = ContextVar("cluster", default=None)
 _jobs: ContextVar[int | None] = ContextVar("jobs", default=None)
+_blas_lock = threading.Lock()
+_blas_limits: list[ExitStack] = []  # one for each open block; the first holds the limit
 
 
 @contextmanager
@@ -85,6 +89,25 @@ def _in_threads(work: Callable[[Item], Result], items: list[Item], count: int) -
 @cache
 def _cores() -> int:
     return int(cpu_count())
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """NumPy's own threads would compete with our shards. The limit ends with the last block."""
+    with _blas_lock:
+        _blas_limits.append(ExitStack())
+        if len(_blas_limits) == 1:
+            _blas_limits[0].enter_context(_thread_pools().limit(limits=1, user_api="blas"))
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_limits.pop().close()
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def distribute(

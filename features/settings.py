@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from spreadcast.core.settings import Seeded, Settings, setting
 
 USUAL_WALKS = 10
+LINK_WALKS = 4  # more do not improve the link model's lists
 USUAL_LENGTH = 80
 
 
@@ -22,7 +23,7 @@ class Node2VecSettings(Seeded):
     dimensions: int = setting(64, "Size of a Node2Vec vector.", least=1, most=4096)
     walks: int | None = setting(
         None,
-        f"Random walks from each node: {USUAL_WALKS}, or fewer for the link model of a large log.",
+        f"Random walks from each node: {USUAL_WALKS}, or up to {LINK_WALKS} for the link model.",
         least=1,
         most=10_000,
     )

@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from spreadcast.core.array_cache import read_only
-from spreadcast.core.kernels import kernel
+from spreadcast.core.kernels import kernel, kernel_step
 
 TIMING = ("count", "last", "previous", "first", "season")
 _COUNT, _LAST, _PREVIOUS, _FIRST, _SEASON = range(len(TIMING))
 _CLOSENESS_GAIN = 100
 _LEAST_AGE = 1e-4  # in windows
 _LONGEST_DECAY = 20  # in time scales; anything older counts as 0
-_SUM_GAIN = 10.0  # keeps small sums apart after log1p
+SUM_GAIN = 10.0  # keeps small sums apart after log1p
 # Sums are most of the index. In a log this long they take 16 bits, in logs, good to 0.04%.
 COMPACT_EVENTS = 5_000_000
 _LEVELS_AN_OCTAVE = 1024
@@ -93,7 +93,7 @@ def _decay(exponent: float) -> float:
     return np.exp(-exponent) if exponent < _LONGEST_DECAY else 0.0
 
 
-@kernel
+@kernel_step
 def first_not_before(time: np.ndarray, low: int, high: int, as_of: float) -> int:
     if low < high and time[high - 1] < as_of:
         return high
@@ -140,7 +140,7 @@ def read_streams(
         age = as_of - time[end - 1]
         for c in range(channels):
             total = _of_level(sums[end - 1, c]) if sums.itemsize == 2 else sums[end - 1, c]
-            values[i, c] = _SUM_GAIN * total * _decay(age * rates[c])
+            values[i, c] = SUM_GAIN * total * _decay(age * rates[c])
         values[i, channels + _COUNT] = end - low
         values[i, channels + _LAST] = _closeness(age, window)
         earlier = first_not_before(time, low, end, time[end - 1])

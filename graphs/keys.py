@@ -7,12 +7,22 @@ def pair_keys(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     return source.astype(np.int64) << 32 | target
 
 
+def every_pair(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    return pair_keys(sources[:, None], targets).ravel()
+
+
 def split_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return (keys >> 32).astype(np.int32), keys.astype(np.int32)
 
 
 def reverse_keys(keys: np.ndarray) -> np.ndarray:
     return pair_keys(*split_keys(keys)[::-1])
+
+
+def places_by_source(keys: np.ndarray) -> np.ndarray:
+    """Each pair's place among those of its source, from 0. The sources must be in order."""
+    source = split_keys(keys)[0]
+    return np.arange(len(source)) - np.searchsorted(source, source)
 
 
 def distinct(keys: np.ndarray) -> np.ndarray:

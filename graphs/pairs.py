@@ -39,7 +39,7 @@ class PairIndex:
         keys = pair_keys(self.graph.source[events], self.graph.target[events])
         return distinct(self.canonical(keys))
 
-    def seen_before(self, keys: np.ndarray, as_of: float) -> np.ndarray:
+    def seen_before(self, keys: np.ndarray, as_of: float | np.ndarray) -> np.ndarray:
         found = positions(self.keys, keys)
         return (found >= 0) & (self.first_time[found] < as_of)
 
@@ -59,15 +59,17 @@ class PairIndex:
         sources, targets = (np.flatnonzero(first < as_of) for first in self._first_in_role)
         return sources.astype(np.int32), targets.astype(np.int32)
 
+    def can_be(self, side: str, nodes: np.ndarray, as_of: float) -> np.ndarray:
+        """Which nodes are in the pool of the "source" or of the "target". A node of -1 is not."""
+        if self.is_bipartite(as_of):
+            return (nodes >= 0) & (self._first_in_role[side == "target"][nodes] < as_of)
+        return (nodes >= 0) & (nodes < self.graph.nodes_before(as_of))
+
     def possible(self, keys: np.ndarray, as_of: float) -> np.ndarray:
         """Which pairs join two different nodes of the pools."""
         source, target = split_keys(keys)
-        if not self.is_bipartite(as_of):
-            return (source != target) & (
-                np.maximum(source, target) < self.graph.nodes_before(as_of)
-            )
-        first_sent, first_received = self._first_in_role
-        return (first_sent[source] < as_of) & (first_received[target] < as_of)
+        are_known = self.can_be("source", source, as_of) & self.can_be("target", target, as_of)
+        return are_known & (source != target)
 
 
 def _both_ways(graph: TemporalGraph) -> list[np.ndarray]:

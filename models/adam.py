@@ -20,7 +20,9 @@ class Adam:
         self.steps = [torch.zeros((), device=weight.device) for weight in self.weights]
 
     def descend(self, loss: Tensor) -> None:
-        gradients = torch.autograd.grad(loss, self.weights, materialize_grads=True)
+        self.step(torch.autograd.grad(loss, self.weights, materialize_grads=True))
+
+    def step(self, gradients: Iterable[Tensor]) -> None:
         with torch.no_grad():
             adamw(
                 self.weights,

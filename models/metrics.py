@@ -1,11 +1,12 @@
 """Scores of a ranking and of a decision. Tests hold them against scikit-learn's.
 
-They are written here because a bootstrap calls them thousands of times on one sorted order.
+They are written here because importing scikit-learn would take longer than an evaluation.
 """
 
 import numpy as np
+from scipy.special import expit, logit
 
-_RESAMPLES = 200
+from spreadcast.models.intervals import NORMAL_QUANTILE
 
 
 def _tallies(label: np.ndarray, score: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -29,20 +30,28 @@ def ranking_scores(label: np.ndarray, score: np.ndarray) -> tuple[float, float]:
     return _auc(positives, negatives), float((precision * positives).sum() / positives.sum())
 
 
-def auc_interval(
-    label: np.ndarray, score: np.ndarray, rng: np.random.Generator
-) -> tuple[float, float]:
-    """A 90% bootstrap interval, resampling positives and negatives apart."""
-    _, *tallies = _tallies(label, score)
-    if not all(tally.any() for tally in tallies):
+def auc_interval(label: np.ndarray, score: np.ndarray, unit: np.ndarray) -> tuple[float, float]:
+    """A 90% interval from leaving out each unit's rows in turn, to first order (a jackknife).
+
+    The rows of one unit, such as the links of one source, rise and fall together.
+    """
+    _, level = np.unique(-score, return_inverse=True)
+    _, positives, negatives = _tallies(label, score)
+    units, unit = np.unique(unit, return_inverse=True)
+    if not (positives.any() and negatives.any()) or len(units) < 2:
         return np.nan, np.nan
-    # Neighbouring scores that hold one class only can be merged without changing any AUC.
-    kind = np.sign(tallies[0]) - np.sign(tallies[1])
-    runs = np.flatnonzero(np.append(True, (kind[1:] != kind[:-1]) | (kind[1:] == 0)))
-    merged = (np.add.reduceat(tally, runs) for tally in tallies)
-    resampled = (rng.multinomial(int(t.sum()), t / t.sum(), _RESAMPLES) for t in merged)
-    lower, upper = np.quantile(list(map(_auc, *resampled)), [0.05, 0.95])
-    return float(lower), float(upper)
+    auc = _auc(positives, negatives)
+    beaten = 1 - (negatives.cumsum() - negatives / 2) / negatives.sum()
+    beating = (positives.cumsum() - positives / 2) / positives.sum()
+    influence = np.where(
+        label, (beaten[level] - auc) / positives.sum(), (beating[level] - auc) / negatives.sum()
+    )
+    error = np.sqrt(np.sum(np.bincount(unit, influence) ** 2) * len(units) / (len(units) - 1))
+    if not 0 < auc < 1:
+        return auc, auc
+    # In log odds, the interval stays between 0 and 1.
+    margin = NORMAL_QUANTILE * error / (auc * (1 - auc))
+    return float(expit(logit(auc) - margin)), float(expit(logit(auc) + margin))
 
 
 def best_threshold(label: np.ndarray, score: np.ndarray) -> float:

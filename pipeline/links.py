@@ -7,7 +7,9 @@ A stage is passed over where its output would come out the same.
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
-from typing import Any, Self
+from functools import partial
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -16,19 +18,27 @@ from spreadcast.core.errors import InputError, notices
 from spreadcast.features.entropy import EntropyHistory
 from spreadcast.features.links.indexes import Indexer, Indexes
 from spreadcast.features.node2vec.checkpoints import Checkpoints
-from spreadcast.features.settings import FeatureSettings, Node2VecSettings
+from spreadcast.features.settings import LINK_WALKS, FeatureSettings, Node2VecSettings
 from spreadcast.graphs.origins import on_tick
 from spreadcast.graphs.schedule import Schedule
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.models.links.evaluation import Evaluation, evaluate
 from spreadcast.models.links.fitting import FittedLinks, fit_links
 from spreadcast.models.links.forecast import LinkForecast
+from spreadcast.models.links.level import at_level
 from spreadcast.models.links.settings import LinkSettings, TrainSettings
 from spreadcast.pipeline.event_log import EventLog
 from spreadcast.pipeline.store.links import EMBEDDINGS, EVALUATE, FEATURES, TRAIN, Trained
 from spreadcast.pipeline.store.manifest import Record
 from spreadcast.pipeline.store.memory import Store
+from spreadcast.pipeline.store.migration import walks_of
 from spreadcast.tables.values.times import format_time
+
+if TYPE_CHECKING:
+    from spreadcast.models.activity.forecast import ActivityForecast
+
+# It is found by name when it is needed, so that a forecast of links does not wait for torch.
+_ACTIVITY_FORECAST = "spreadcast.models.activity.forecast:ActivityForecast"
 
 
 class LinkPipeline(EventLog):
@@ -63,10 +73,10 @@ class LinkPipeline(EventLog):
         self.split_again({})
         settings = FeatureSettings.of(settings)
         walking = Node2VecSettings.of(settings).to_json()
-        reused = self.store.is_current("embeddings", walking)
+        reused = self.store.is_current("embeddings", (walking, LINK_WALKS))
         if not reused:
             notices.info("Fitting Node2Vec")
-            self.store.put(EMBEDDINGS, None, walking, settings=walking)
+            self._begin_embeddings(walking, LINK_WALKS)
         self._checkpoints(settings)
         if not self.store.is_current("features", settings.to_json()):
             series = EntropyHistory(self.ingested, self.schedule, settings).series()
@@ -94,8 +104,9 @@ class LinkPipeline(EventLog):
     def _train(self, settings: LinkSettings) -> None:
         notices.info("Training")
         training = TrainSettings.of(settings)
-        indexes = self._indexes(self.store.require("ingest"), self.schedule, settings)
-        trained = Trained(fit_links(indexes, settings), indexes.checkpoints.vectors[-1])
+        checkpoints = self._checkpoints(settings)
+        indexes = self._indexes(self.store.require("ingest"), self.schedule, settings, checkpoints)
+        trained = Trained(fit_links(indexes, settings), checkpoints.vectors[-1])
         with self.store.transaction():
             self.store.put(
                 TRAIN,
@@ -103,6 +114,7 @@ class LinkPipeline(EventLog):
                 training.to_json(),
                 settings=LinkSettings.of(settings).to_json(),
                 trained_on=self.store.require("ingest"),
+                most_walks=LINK_WALKS,
             )
             self.store.keep_settings(training)
 
@@ -115,7 +127,10 @@ class LinkPipeline(EventLog):
             notices.info("Evaluating")
             settings = self.model_settings
             schedule = replace(self.schedule, end=max(self.schedule.end, self.events.present))
-            indexes = self._indexes(record, schedule, settings)
+            checkpoints = self._checkpoints(settings, walks_of(self.model_record))
+            if (graph := self.events_of(record)) is not self.ingested:
+                checkpoints = checkpoints.renumbered(graph, self.ingested)
+            indexes = self._indexes(record, schedule, settings, checkpoints)
             scores = evaluate(self.trained.fits.evaluated, indexes, settings, rolling)
             self.store.put(
                 EVALUATE, scores, inputs, rolling=rolling, scored_events=len(self.events)
@@ -186,13 +201,33 @@ class LinkPipeline(EventLog):
             )
         return self._forecast_at(start)
 
+    def activity(self, as_of: Any = None) -> "ActivityForecast":
+        """What each node will do in the window after `as_of`. It needs no link model's weights."""
+        start, _ = self.forecast_window(as_of)
+        indexes = self._live_indexes()
+        start = float(on_tick(indexes.graph, np.array([start]))[0])
+        question = indexes.history, self.model_schedule, start, self.model_settings.seed
+        forecast = resolve_name(_ACTIVITY_FORECAST)
+        return self.remember("activity", (self._live_key, start), lambda: forecast(*question))
+
     def _forecast_at(self, as_of: float) -> LinkForecast:
-        key = self.events_record["folder"], self.model_record["folder"]
-        indexes = self.remember("live indexes", key, self._live_indexes)
+        indexes = self._live_indexes()
         as_of = float(on_tick(indexes.graph, np.array([as_of]))[0])
-        return LinkForecast(self.trained.fits.final, indexes, as_of)
+        scorer = self.remember(
+            "level",
+            (self._live_key, as_of),
+            lambda: at_level(self.trained.fits.final, indexes, as_of),
+        )
+        return LinkForecast(scorer, indexes, as_of)
+
+    @property
+    def _live_key(self) -> tuple[str, str]:
+        return self.events_record["folder"], self.model_record["folder"]
 
     def _live_indexes(self) -> Indexes:
+        return self.remember("live indexes", self._live_key, self._index_for_the_model)
+
+    def _index_for_the_model(self) -> Indexes:
         record = self.events_record
         vectors = self.trained.vectors
         if record["folder"] != self.model_record["trained_on"]["folder"]:
@@ -220,32 +255,34 @@ class LinkPipeline(EventLog):
         events: Record,
         schedule: Schedule,
         settings: FeatureSettings,
-        checkpoints: Checkpoints | None = None,
+        checkpoints: Checkpoints,
     ) -> Indexes:
-        graph = self.events_of(events)
         indexer = self.remember(
-            "indexer", events["folder"], lambda: Indexer(graph, self.store.array_cache(events))
+            "indexer",
+            events["folder"],
+            lambda: Indexer(self.events_of(events), self.store.array_cache(events)),
         )
-        if checkpoints is None:
-            checkpoints = self._checkpoints(settings)
-            if graph is not self.ingested:
-                checkpoints = checkpoints.renumbered(graph, self.ingested)
         return indexer.indexes(schedule, settings, checkpoints)
 
-    def _checkpoints(self, settings: Node2VecSettings) -> Checkpoints:
+    def _checkpoints(self, settings: Node2VecSettings, most_walks: int = LINK_WALKS) -> Checkpoints:
         """Node2Vec over the ingested events. Whatever the store lacks of it is fitted."""
         walking = Node2VecSettings.of(settings).to_json()
         record = self.store.record("embeddings")
-        if not (
-            record and self.store.exists(record) and walking.items() <= record["settings"].items()
-        ):
-            self.store.put(EMBEDDINGS, None, walking, settings=walking)
-        record = self.store.require("embeddings")
-        array_cache = self.store.array_cache(record)
-        return self.remember(
-            "checkpoints",
-            record["folder"],
-            lambda: Checkpoints.fit(
-                self.ingested, self.schedule, settings, array_cache=array_cache
-            ),
+        is_usable = (
+            record
+            and self.store.exists(record)
+            and walking.items() <= record["settings"].items()
+            and walks_of(record) == most_walks
         )
+        if not is_usable:
+            self._begin_embeddings(walking, most_walks)
+        record = self.store.require("embeddings")
+        fit = partial(
+            Checkpoints.fit, self.ingested, self.schedule, settings, most_walks=most_walks
+        )
+        array_cache = self.store.array_cache(record)
+        return self.remember("checkpoints", record["folder"], lambda: fit(array_cache=array_cache))
+
+    def _begin_embeddings(self, walking: dict[str, Any], most_walks: int) -> None:
+        inputs = walking, most_walks
+        self.store.put(EMBEDDINGS, None, inputs, settings=walking, most_walks=most_walks)

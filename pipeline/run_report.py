@@ -9,15 +9,18 @@ import pandas as pd
 from spreadcast.core.errors import InputError
 from spreadcast.graphs.cascades import Cascades
 from spreadcast.pipeline.links import LinkPipeline
-from spreadcast.reports.links import links_page
+from spreadcast.reports.activity import activity_page
+from spreadcast.reports.links import describe_window, links_page
 from spreadcast.reports.page import Page, joined
 
 _TOP_LINKS = 10
+_TOP_NODES = 10
 
 
 class RunReport(NamedTuple):
     page: Page
     top: pd.DataFrame
+    busiest: pd.DataFrame | None  # nodes, where their activity leads the report
 
 
 def run_report(pipeline: LinkPipeline, cascades: Cascades | None = None) -> RunReport:
@@ -30,12 +33,20 @@ def run_report(pipeline: LinkPipeline, cascades: Cascades | None = None) -> RunR
         run = pipeline.store.quoted_path
         raise InputError(f"This run has no scores yet. Run: spreadcast evaluate {run}")
     top = pipeline.forecast().top(_TOP_LINKS, explain="history" in settings.groups)
+    if scores.lacks_skill:
+        top = top[:0]
     curve = pipeline.trained.fits.curve
     page = links_page(graph, schedule, settings, curve, scores, pipeline.entropy, top)
     page = replace(page, trust=page.trust + unscored_note(pipeline))
+    busiest = None
+    if scores.is_mostly_newcomers:
+        coming = pipeline.activity()
+        busiest = coming.nodes()[:_TOP_NODES]
+        when = describe_window(graph, graph.present, schedule.window)
+        page = joined(page.title, [activity_page(coming, busiest, when), page])
     cascades = cascades or pipeline.cascades
     if cascades is None:
-        return RunReport(page, top)
+        return RunReport(page, top, busiest)
 
     # LightGBM takes a second to load, and a run without cascades does not need it.
     from spreadcast.models.cascades.key_nodes import rank_nodes
@@ -45,7 +56,7 @@ def run_report(pipeline: LinkPipeline, cascades: Cascades | None = None) -> RunR
     rank = partial(rank_nodes, graph, schedule, settings, array_cache, graph.present)
     zone = graph.reading["options"]["timezone"]
     pages = [*cascade_pages(cascades, rank, settings.seed, zone), page]
-    return RunReport(joined(f"Spread forecast: {graph.reading['input']}", pages), top)
+    return RunReport(joined(f"Spread forecast: {graph.reading['input']}", pages), top, busiest)
 
 
 def unscored_note(pipeline: LinkPipeline) -> str:

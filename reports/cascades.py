@@ -182,8 +182,10 @@ def rank_result(ranking: "Ranking", top: int | None) -> Result:
 
 def rank_page(nodes: pd.DataFrame, backtest: Backtest) -> Page:
     method = (
-        "Reach counts the nodes at the end of time-respecting paths within one window; boosted "
-        "trees predict it from history and entropy. Entropy is a node's own time-weighted LNE."
+        "Reach counts the nodes at the end of time-respecting paths within one window. It is "
+        "the chance that a node sends anything, times the share of the window's receivers that "
+        "boosted trees expect it to reach, times their expected number. Entropy is a node's own "
+        "time-weighted LNE."
     )
     figure = ranked_bars(nodes.node[:_DRAWN], nodes.score[:_DRAWN], backtest.comparison.model)
     sections = [Section("Key nodes", "", figure, nodes[:50]), *_backtest(backtest, "ranking")]

@@ -11,14 +11,21 @@ from spreadcast.reports.page import Page, Section
 from spreadcast.reports.result import Result, show_table
 
 _SHOWN_SETTINGS = 60
+_SHOWN_SCORES = (
+    *("test_links", "test_new_links", "test_partners", "test_new_partners"),
+    *("validation_auc", "test_auc", "test_ap", "test_f1"),
+)
+_UNPRINTED = ["validation_auc", "test_ap", "test_f1"]  # a terminal has no room for them
 _METHOD = (
     "Each setting is fitted with the same seeds and, for one window length, scored on the same "
-    "links and as many random pairs. The choice uses validation only. Intervals are Student's, "
-    "paired by seed: they cover the luck of training, not that of the period."
+    "windows: by its whole lists, and against random pairs. The choice uses validation only. "
+    "Intervals are Student's, paired by seed: they cover the luck of training, not that of the "
+    "period."
 )
 _LEGEND = (
-    "Means ± standard deviations over seeds. The difference is in validation AUC, from the "
-    "reference setting, with a 90% interval paired by seed."
+    "Means ± standard deviations over seeds. The difference is in the validation list score, "
+    "the geometric mean of the four lists' scores, from the reference setting, with a 90% interval "
+    "paired by seed."
 )
 
 
@@ -45,9 +52,8 @@ def study_result(
     table: pd.DataFrame, trials: pd.DataFrame, best: dict[str, Any], verdict: str
 ) -> Study:
     """`best` has the value of each setting that was varied."""
-    text = (
-        f"{show_table(_summary_table(table, list(best)), _SHOWN_SETTINGS)}\n{_LEGEND}\n\n{verdict}"
-    )
+    printed = _summary_table(table, list(best)).drop(columns=_UNPRINTED)
+    text = f"{show_table(printed, _SHOWN_SETTINGS)}\n{_LEGEND}\n\n{verdict}"
     parts = {"table": table, "trials": trials, "best": best, "verdict": verdict}
     return Study(text, parts, table, partial(_study_page, table, trials, list(best), verdict))
 
@@ -76,14 +82,14 @@ def _summary_table(table: pd.DataFrame, varied: list[str]) -> pd.DataFrame:
     if len(same := table.index[table.difference == 0]) == 1:
         differences[same[0]] = "reference"
     return table[varied].assign(
-        validation_auc=with_spread("validation_auc"),
+        validation_lists=with_spread("validation_lists"),
         difference=differences,
-        **{name: with_spread(name) for name in ("test_auc", "test_ap", "test_f1")},
+        **{name: with_spread(name) for name in _SHOWN_SCORES},
     )
 
 
 def _study_page(table: pd.DataFrame, trials: pd.DataFrame, varied: list[str], verdict: str) -> Page:
-    best = table.loc[table.validation_auc.idxmax()]
+    best = table.loc[table.validation_lists.idxmax()]
     sections = []
     for name in varied:
         others = [other for other in varied if other != name]
@@ -91,16 +97,16 @@ def _study_page(table: pd.DataFrame, trials: pd.DataFrame, varied: list[str], ve
         traces = [
             _differences(rows, name, prefix, style) for style, prefix in enumerate(("", "test_"))
         ]
-        figure = chart(traces, name, "difference in AUC", category=True)
+        figure = chart(traces, name, "difference in list score", category=True)
         figure["layout"]["yaxis"]["zeroline"] = True
         text = "Difference from the reference setting, with 90% intervals."
         if others:
             text += " Other settings are at their best."
-        sections.append(Section(f"AUC by {name}", text, figure))
+        sections.append(Section(f"List score by {name}", text, figure))
     sections.append(Section("Scores", _LEGEND, table=_summary_table(table, varied)))
     trust = (
-        f"{trials.seed.nunique()} seeds for each setting. The best has a test AUC of "
-        f"{best.test_auc:.4f}."
+        f"{trials.seed.nunique()} seeds for each setting. The best has a test list score of "
+        f"{best.test_lists:.4f}, and a test AUC of {best.test_auc:.4f}."
     )
     return Page("Comparison of settings", verdict, trust, sections, _METHOD)
 

@@ -21,7 +21,10 @@ def read_pair_rows(data: Any, how: ReadSettings, log: Earlier) -> tuple[pa.Array
     """The source and target ids of a list of pairs, in its order and in the log's spelling."""
     words = known_names(how) | log.plan.header_words
     table, _ = Reader(words, how).read(data)
-    table = without_notes(table.checked())
+    return pair_rows(without_notes(table.checked()), how, log)
+
+
+def pair_rows(table: Table, how: ReadSettings, log: Earlier) -> tuple[pa.Array, pa.Array]:
     roles = _pair_roles(table, how, log.plan)
     table = one_value_a_row(table, [roles[end] for end in ENDS], how.id_separator)
     ends, ids, _ = read_people(table, [roles[end] for end in ENDS], how, log.ids)
@@ -30,7 +33,7 @@ def read_pair_rows(data: Any, how: ReadSettings, log: Earlier) -> tuple[pa.Array
         raise table.error("a pair needs both a source and a target.", int(half.argmax()))
     source, target = (ids.take(end) for end in ends[:, ~missing[0]])
     may_have_header = not table.has_header and table.format != FRAME
-    if may_have_header and how.source is None and _starts_with_words(source, target, log.ids):
+    if may_have_header and how.source is None and starts_with_words([source, target], log.ids):
         raise table.error(
             f"{source[0].as_py()!r} and {target[0].as_py()!r} could be column names, or users who "
             "are not in the log. Name the columns with --source and --target: by these names, or "
@@ -56,14 +59,13 @@ def _pair_roles(table: Table, how: ReadSettings, plan: ReadingPlan) -> dict[str,
     return roles
 
 
-def _starts_with_words(source: pa.Array, target: pa.Array, known: pa.Array) -> bool:
-    """Whether the first pair is unlike the log's ids, and names nobody who comes again."""
-    if not len(source):
+def starts_with_words(columns: list[pa.Array], known: pa.Array) -> bool:
+    """Whether the first row is unlike the log's ids, and names nobody who comes again."""
+    if not len(columns[0]):
         return False
-    first = [source[0].as_py(), target[0].as_py()]
-    if any(
-        pc.any(pc.is_in(ids, pa.array(first))).as_py() for ids in (known, source[1:], target[1:])
-    ):
+    first = [column[0].as_py() for column in columns]
+    elsewhere = [known, *(column[1:] for column in columns)]
+    if any(pc.any(pc.is_in(ids, pa.array(first))).as_py() for ids in elsewhere):
         return False
     # `u998` is a newcomer where there is a `u7`, and so is an address where there are addresses.
     shapes = set(map(_shape, known[:10_000].to_pylist()))

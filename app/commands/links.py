@@ -22,6 +22,10 @@ from spreadcast.tables.settings import ReadSettings
 
 _RUN_HELP = f"{EVENTS_HELP} A run directory is retrained on its events. Default: CollegeMsg."
 _NODE_HELP = "K links from this id. Give it again for more ids."
+_SOURCES_HELP = "K links from each id in this file."
+_TARGETS_HELP = "List only the targets in this file."
+_EXCLUDE_HELP = "Leave out the pairs, or the accounts, in this file."
+_ACTIVITY_HELP = "Each node's expected events, and the number of newcomers, in place of links."
 _TOP_HELP = "The K likeliest links. [default: 10]"
 _UPDATE_READING = (
     "format source target time cascade post_id parent_id records time_format timezone encoding "
@@ -71,9 +75,13 @@ def predict(
     pairs: Annotated[Path | None, typer.Option(help="Sources and targets to score.")] = None,
     top: Annotated[int | None, typer.Option(min=1, help=_TOP_HELP)] = None,
     node: Annotated[list[str] | None, typer.Option(help=_NODE_HELP)] = None,
+    sources: Annotated[Path | None, typer.Option(metavar="FILE", help=_SOURCES_HELP)] = None,
+    targets: Annotated[Path | None, typer.Option(metavar="FILE", help=_TARGETS_HELP)] = None,
+    exclude: Annotated[Path | None, typer.Option(metavar="FILE", help=_EXCLUDE_HELP)] = None,
     per_node: Annotated[bool, typer.Option("--per-node", help="K links from every node.")] = False,
     new_only: Annotated[bool, typer.Option("--new-only", help="Leave out known links.")] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Give the main reasons.")] = False,
+    activity: Annotated[bool, typer.Option("--activity", help=_ACTIVITY_HELP)] = False,
     as_of: AsOf = None,
     reading: Changes,
 ) -> "spreadcast.Result":
@@ -85,6 +93,10 @@ def predict(
         pairs=pairs and str(pairs),
         top=top,
         node=node or None,
+        sources=sources,
+        targets=targets,
+        exclude=exclude,
+        activity=activity,
         per_node=per_node,
         new_only=new_only,
         explain=explain,

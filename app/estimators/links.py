@@ -43,7 +43,7 @@ class LinkPredictor(Shown, Estimator[LinkPipeline], LinkSettings):
     ----------
     evaluation_ : Evaluation or None
         The scores of a model that saw only the training part, as of `fit` or the last `evaluate`.
-        Predictions come from a refit on all events.
+        Predictions come from further training on all events.
     graph_ : TemporalGraph
         The log, with its updates.
     schedule_ : Schedule
@@ -97,6 +97,8 @@ class LinkPredictor(Shown, Estimator[LinkPipeline], LinkSettings):
         node: Any = None,
         per_node: bool = False,
         new_only: bool = False,
+        targets: Any = None,
+        exclude: Any = None,
         as_of: Any = None,
         explain: bool = False,
         jobs: int | None = None,
@@ -108,11 +110,15 @@ class LinkPredictor(Shown, Estimator[LinkPipeline], LinkSettings):
         k
             How many: of the whole graph, or from each source that is asked for.
         node
-            A source's id, or a list of them.
+            A source's id, a list of them, or a table or `pathlib.Path` with a column of them.
         per_node
             Ask for every source.
         new_only
             Leave out pairs that have been linked before.
+        targets
+            List only these targets: a list of ids, or a table or a path with a column of them.
+        exclude
+            Leave out these pairs, or these accounts: a list, a table or a path.
         as_of
             The window's start; just after the last event by default. For a time that the model
             has seen, it is fitted again on earlier events alone.
@@ -127,7 +133,37 @@ class LinkPredictor(Shown, Estimator[LinkPipeline], LinkSettings):
             `source`, `target`, `probability`, `new` and `cold_start`, the likeliest first.
         """
         with parallel_config(jobs):
-            return self._forecast(as_of).top(k, node, per_node, new_only, explain)
+            return self._forecast(as_of).top(
+                k,
+                node=node,
+                per_node=per_node,
+                new_only=new_only,
+                targets=targets,
+                exclude=exclude,
+                explain=explain,
+            )
+
+    def activity(
+        self, *, node: Any = None, as_of: Any = None, jobs: int | None = None
+    ) -> pd.DataFrame:
+        """Forecast the events that each node will send and receive in the next window.
+
+        Events with a newcomer at the other end count. `result(activity=True)` adds the number of
+        `newcomers`, and a `backtest`.
+
+        Parameters
+        ----------
+        node, as_of, jobs
+            As for `top_links`. By default, every known node is listed, the busiest first.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `node`, and the expected counts `sent` and `received`. Each has a `_lower` and an
+            `_upper` column, which bound a 90% interval.
+        """
+        with self._alone(jobs) as pipeline:
+            return pipeline.activity(as_of).nodes(node)
 
     def predict(
         self,
@@ -152,7 +188,7 @@ class LinkPredictor(Shown, Estimator[LinkPipeline], LinkSettings):
         Returns
         -------
         pandas.DataFrame
-            `source`, `target`, `probability`, `lift` and `cold_start`, in the order given.
+            `source`, `target`, `probability` and `cold_start`, in the order given.
         """
         with parallel_config(jobs):
             return self._forecast(as_of).of_pairs(pairs, reading, explain)
@@ -165,12 +201,14 @@ class LinkPredictor(Shown, Estimator[LinkPipeline], LinkSettings):
         jobs
             Cores to use; all by default.
         **question
-            `pairs` and the other arguments of `predict`; or those of `top_links`, with `top` for k.
+            `pairs` and the other arguments of `predict`; or those of `top_links`, with `top` for k;
+            or `activity=True`.
 
         Returns
         -------
         Result
-            The `links`, and the `start` and `end` of their window.
+            The `links`, and the `start` and `end` of their window. With `activity`, that table
+            takes the place of `links`, beside `newcomers` and a `backtest`.
         """
         with self._alone(jobs) as pipeline:
             return forecast_result(pipeline, **question)

@@ -1,5 +1,7 @@
 """The link model's feature blocks."""
 
+from functools import partial
+
 import numpy as np
 
 from spreadcast.features.entropy import centralities
@@ -8,6 +10,8 @@ from spreadcast.features.links.contacts import recent_neighbours
 from spreadcast.features.links.history import LOG_FEATURES, NODE_FEATURES, PAIR_FEATURES
 from spreadcast.features.links.indexes import Indexes
 from spreadcast.features.links.rhythm import Rhythm
+from spreadcast.features.links.taste import Company, Taste, row_products, unit
+from spreadcast.features.links.transitions import Transitions
 
 _NEIGHBOURS_FOR_NEW_NODE = 10
 
@@ -71,14 +75,7 @@ class NodeVectors(FeatureBlock):
         self.node_columns = [f"node2vec_{n}" for n in range(indexes.checkpoints.dimensions)]
 
     def of_nodes(self, query: NodeQuery) -> np.ndarray:
-        fitted = self.indexes.checkpoints.latest(query.as_of)
-
-        def look_up(nodes: np.ndarray) -> np.ndarray:
-            vectors = np.zeros((*nodes.shape, fitted.shape[1]), np.float32)
-            known = (nodes >= 0) & (nodes < len(fitted))
-            vectors[known] = fitted[nodes[known]]
-            return vectors
-
+        look_up = partial(self.indexes.checkpoints.vectors_of, as_of=query.as_of)
         vectors = look_up(query.nodes)
         new = np.flatnonzero(~vectors.any(axis=1))
         neighbours = recent_neighbours(
@@ -126,10 +123,8 @@ class VectorSimilarity(FeatureBlock):
     pair_columns = ("node2vec_cosine",)
 
     def of_pairs(self, query: PairQuery) -> np.ndarray:
-        vectors = query.node_values[NodeVectors.name]
-        unit = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)
-        source_rows, target_rows = query.end_rows.T
-        return np.einsum("ij,ij->i", unit[source_rows], unit[target_rows])[:, None]
+        vectors = unit(query.node_values[NodeVectors.name])
+        return row_products(vectors, query.end_rows[:, 0], vectors, query.end_rows[:, 1])[:, None]
 
 
 BLOCKS: list[type[FeatureBlock]] = [
@@ -141,4 +136,7 @@ BLOCKS: list[type[FeatureBlock]] = [
     PastActivity,
     VectorSimilarity,
     Rhythm,
+    Transitions,
+    Company,
+    Taste,
 ]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spreadcast.core.kernels import kernel
+from spreadcast.core.kernels import kernel, kernel_step
 from spreadcast.features.streams import first_not_before, group
 
 PATHS = (
@@ -34,7 +34,7 @@ _RECENT = 64  # contacts of each end
 _PARTNERS = 256  # first contacts of each end
 _FAN = 24  # contacts that a two-step walk follows at each step
 _CONTACTS_PER_NEIGHBOUR = 8  # that are searched for distinct partners
-_ALL = 1 << 40
+ALL = 1 << 40
 _SCRATCH_ROWS = _RECENT + _PARTNERS + _FAN * _FAN
 
 # Columns of `marks`, which holds what is known of each node near the source.
@@ -58,8 +58,8 @@ def build_contacts(
     return Contacts(start, time[rows // 2], partner, (rows % 2).astype(np.uint8))
 
 
-@kernel
-def _latest(contacts: Contacts, node: int, as_of: float, most: int) -> tuple[int, int]:
+@kernel_step
+def latest_rows(contacts: Contacts, node: int, as_of: float, most: int) -> tuple[int, int]:
     low = contacts.start[node]
     end = first_not_before(contacts.time, low, contacts.start[node + 1], as_of)
     return max(low, end - most), end
@@ -72,7 +72,7 @@ def recent_neighbours(
     """Each node's latest `count` distinct partners, padded with -1."""
     found = np.full((len(nodes), count), -1, np.int32)
     for i, node in enumerate(nodes):
-        low, end = _latest(contacts, node, as_of, _CONTACTS_PER_NEIGHBOUR * count)
+        low, end = latest_rows(contacts, node, as_of, _CONTACTS_PER_NEIGHBOUR * count)
         filled = 0
         for row in range(end - 1, low - 1, -1):
             is_new = filled < count
@@ -84,13 +84,13 @@ def recent_neighbours(
     return found
 
 
-@kernel(fastmath=True)
+@kernel_step
 def _spread(
     recent: Contacts, node: int, as_of: float, window: float, marks: np.ndarray, used: np.ndarray
 ) -> tuple[int, float]:
     """Mark what lies one and two steps from a node. Gives the rows used and its total weight."""
     _, time, partner, received = recent
-    low, end = _latest(recent, node, as_of, _RECENT)
+    low, end = latest_rows(recent, node, as_of, _RECENT)
     count, total = 0, 1e-9
     for row in range(low, end):
         near = partner[row]
@@ -101,7 +101,7 @@ def _spread(
         used[count] = near
         count += 1
         if row >= end - _FAN:
-            far_low, far_end = _latest(recent, partner[row], as_of, _FAN)
+            far_low, far_end = latest_rows(recent, partner[row], as_of, _FAN)
             far_total = 1e-9
             for far in range(far_low, far_end):
                 far_total += window / (window + as_of - time[far])
@@ -114,8 +114,8 @@ def _spread(
     return count, total
 
 
-@kernel(inline="always")
-def _clear(marks: np.ndarray, used: np.ndarray, count: int) -> None:
+@kernel_step
+def clear_marks(marks: np.ndarray, used: np.ndarray, count: int) -> None:
     for i in range(count):
         for column in range(marks.shape[1]):
             marks[used[i], column] = 0
@@ -148,16 +148,16 @@ def path_features(
     for i in range(len(source)):
         as_of = times[i]
         if i == 0 or source[i] != source[i - 1] or as_of != times[i - 1]:
-            _clear(marks, used, count)
+            clear_marks(marks, used, count)
             count, total = _spread(recent, source[i], as_of, window, marks, used)
-            low, end = _latest(partners, source[i], as_of, _PARTNERS)
+            low, end = latest_rows(partners, source[i], as_of, _PARTNERS)
             degree = end - low
             for row in range(low, end):
                 marks[partner_of[row], _IS_PARTNER] = _DEGREE_UNKNOWN
                 used[count] = partner_of[row]
                 count += 1
 
-        low, end = _latest(recent, target[i], as_of, _RECENT)
+        low, end = latest_rows(recent, target[i], as_of, _RECENT)
         target_total, walk, paths = 1e-9, 0.0, 0.0
         for row in range(low, end):
             near = partner[row]
@@ -181,12 +181,12 @@ def path_features(
         values[i, _THREE_STEP_WALK] = _WALK_GAIN * walk / total / target_total
         values[i, _THREE_STEP_PATHS] = paths
 
-        low, end = _latest(partners, target[i], as_of, _PARTNERS)
+        low, end = latest_rows(partners, target[i], as_of, _PARTNERS)
         for row in range(low, end):
             near = partner_of[row]
             if marks[near, _IS_PARTNER]:
                 if marks[near, _IS_PARTNER] < 0:
-                    first, last = _latest(partners, partner_of[row], as_of, _ALL)
+                    first, last = latest_rows(partners, partner_of[row], as_of, ALL)
                     marks[near, _IS_PARTNER] = 1 / (last - first)
                 values[i, _COMMON] += 1
                 values[i, _RESOURCE] += _SHARE_GAIN * marks[near, _IS_PARTNER]
@@ -202,19 +202,27 @@ def two_step_neighbours(
     """Where a two-step walk from each node most likely ends, padded with -1."""
     found = np.full((len(nodes), most), -1, np.int32)
     used = np.empty(_SCRATCH_ROWS, np.int32)
-    best = np.zeros(most, np.float32)
     for i, node in enumerate(nodes):
         count, _ = _spread(recent, node, as_of, window, marks, used)
-        best[:] = 0
-        for far in used[:count]:
-            weight = marks[far, _TWO_STEP]
-            marks[far, _TWO_STEP] = 0  # a node that is listed twice counts once
-            if far == node or weight <= best[-1]:
-                continue
-            place = most - 1
-            while place and best[place - 1] < weight:
-                best[place], found[i, place] = best[place - 1], found[i, place - 1]
-                place -= 1
-            best[place], found[i, place] = weight, far
-        _clear(marks, used, count)
+        marks[node, _TWO_STEP] = 0
+        take_heaviest(marks, used, count, _TWO_STEP, found[i])
+        clear_marks(marks, used, count)
     return found
+
+
+@kernel
+def take_heaviest(
+    marks: np.ndarray, used: np.ndarray, count: int, column: int, found: np.ndarray
+) -> None:
+    """Fill `found` with the used nodes whose marks in one column are highest, and clear those."""
+    best = np.zeros(len(found), np.float32)
+    for node in used[:count]:
+        weight = marks[node, column]
+        marks[node, column] = 0  # a node that is listed twice counts once
+        if weight <= best[-1]:
+            continue
+        place = len(found) - 1
+        while place and best[place - 1] < weight:
+            best[place], found[place] = best[place - 1], found[place - 1]
+            place -= 1
+        best[place], found[place] = weight, node

@@ -34,8 +34,8 @@ _EVENTS = [("events", scale) for scale in (1 / 512, 1 / 64, 1 / 8, 1, 4, 32)]
 _SPELLS = [("spells", scale) for scale in (1, 4, 16)]
 _PAIR_CHANNELS = [*_EVENTS, *_SPELLS]
 _NODE_CHANNELS = [*_PAIR_CHANNELS, *(("partners", s) for s in (1, 8, np.inf)), ("replies", 16)]
-_LOG_CHANNELS = [("events", 1 / 8), ("events", 4), ("spells", 1)]
-_LOG_NOW, _LOG_USUAL, _LOG_SPELLS = range(len(_LOG_CHANNELS))
+_LOG_CHANNELS = [("events", 1 / 8), ("events", 4)]
+_LOG_NOW, _LOG_USUAL = range(len(_LOG_CHANNELS))
 _LOG_SEASON = len(_LOG_CHANNELS) + TIMING.index("season")
 _SPELL_WINDOWS = 0.5  # a pair that has been quiet for this long begins a new spell
 # These keep the usual values apart from 0 after log(1 + x).
@@ -120,14 +120,6 @@ class History:
         values, _ = self._read(self.everything, np.zeros(len(as_of), np.int64), as_of)
         now_and_then = values[:, [_LOG_NOW, _LOG_SEASON]]
         return _log1p(_RATIO_GAIN * now_and_then / (1 + values[:, [_LOG_USUAL]]))
-
-    def source_share(self, nodes: np.ndarray, as_of: float) -> np.ndarray:
-        """Each node's share of the spells that have lately been sent."""
-        own, _ = self._read(self.sent, nodes, np.full(len(nodes), as_of))
-        whole, _ = self._read(self.everything, np.zeros(1), np.array([as_of]))
-        return own[:, _NODE_CHANNELS.index(_LOG_CHANNELS[_LOG_SPELLS])] / max(
-            whole[0, _LOG_SPELLS], 1e-9
-        )
 
     def _read(
         self, streams: Streams, keys: np.ndarray, as_of: np.ndarray

@@ -10,6 +10,7 @@ import numpy as np
 
 from spreadcast.core.durations import DAY, MINUTE, WEEK
 from spreadcast.features.links.block import FeatureBlock, PairQuery
+from spreadcast.graphs.temporal import TemporalGraph
 
 _CYCLES = 8  # earlier days, or weeks, that are looked at
 _CYCLES_OF_STEPS = (7, 168)  # a week of numbered days, and one of numbered hours
@@ -30,16 +31,19 @@ class Rhythm(FeatureBlock):
     )
 
     def of_pairs(self, query: PairQuery) -> np.ndarray:
-        graph = self.indexes.graph
-        window = self.indexes.schedule.window
         as_of, rows = np.unique(query.as_of, return_inverse=True)
-        in_seconds = graph.calendar or window >= MINUTE
-        columns = [
-            rhythm(graph.time, start, window, cycle)
-            for cycle in ((DAY, WEEK) if in_seconds else _CYCLES_OF_STEPS)
-            for start in (as_of, as_of - window)
-        ]
-        return np.column_stack(columns).astype(np.float32)[rows]
+        return rhythms(self.indexes.graph, as_of, self.indexes.schedule.window)[rows]
+
+
+def rhythms(graph: TemporalGraph, as_of: np.ndarray, window: float) -> np.ndarray:
+    """A row for each time, with the columns of `Rhythm`."""
+    in_seconds = graph.calendar or window >= MINUTE
+    columns = [
+        rhythm(graph.time, start, window, cycle)
+        for cycle in ((DAY, WEEK) if in_seconds else _CYCLES_OF_STEPS)
+        for start in (as_of, as_of - window)
+    ]
+    return np.column_stack(columns).astype(np.float32)
 
 
 def rhythm(time: np.ndarray, starts: np.ndarray, window: float, cycle: float) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from spreadcast.core.array_cache import NO_CACHE, ArrayCache
 from spreadcast.core.parallel import distribute, shards
 from spreadcast.features.node2vec.embedding import embed
-from spreadcast.features.settings import USUAL_LENGTH, USUAL_WALKS, Node2VecSettings
+from spreadcast.features.settings import LINK_WALKS, USUAL_LENGTH, Node2VecSettings
 from spreadcast.graphs.schedule import Schedule
 from spreadcast.graphs.snapshots import snapshot
 from spreadcast.graphs.temporal import TemporalGraph
@@ -34,8 +34,12 @@ class Checkpoints:
         settings: Node2VecSettings,
         until: float = np.inf,
         array_cache: ArrayCache = NO_CACHE,
+        most_walks: int = LINK_WALKS,
     ) -> "Checkpoints":
-        """A few through the training part, then one at each cut and at the end, before `until`."""
+        """A few through the training part, then one at each cut and at the end, before `until`.
+
+        Those that the cache holds are not fitted again.
+        """
         # The first ones crowd the start, where a log's nodes are most quickly out of date.
         shares = np.linspace(0, 1, _TRAINING_CHECKPOINTS + 1)[1:-1] ** 1.5
         start, end = schedule.part("train")
@@ -43,37 +47,26 @@ class Checkpoints:
         times = np.unique(
             [*(busy + shares * (end - busy)), end, schedule.validation_end, schedule.end]
         )
-        empty = cls(np.zeros(0), [])
-        return empty.extended(graph, list(times[times < until]), settings, array_cache)
-
-    def extended(
-        self,
-        graph: TemporalGraph,
-        times: list[float],
-        settings: Node2VecSettings,
-        array_cache: ArrayCache = NO_CACHE,
-    ) -> "Checkpoints":
-        """With more checkpoints. Those that the cache holds are not fitted again."""
+        times = times[times < until]
         settings = Node2VecSettings.of(settings)
-        every = np.append(self.times, times)
-        kept = {i: array_cache.find(f"vectors-{i}") for i in range(len(self.times), len(every))}
+        kept = {i: array_cache.find(f"vectors-{i}") for i in range(len(times))}
 
         def fit_one(i: int) -> list[np.ndarray]:
             return array_cache.get(
-                f"unaligned-{i}", lambda: [_fit(graph.before(every[i]), settings)]
+                f"unaligned-{i}", lambda: [_fit(graph.before(times[i]), settings, most_walks)]
             )
 
         # The node2vec package draws from global generators, which threads would share.
         share_out = map if settings.backend == "dgl" else distribute
         missing = [i for i, found in kept.items() if not found]
         fits = share_out(fit_one, missing)
-        vectors = list(self.vectors)
+        vectors: list[np.ndarray] = []
         for i, found in kept.items():
             vectors += found or array_cache.get(
                 f"vectors-{i}", partial(_aligned, vectors[-1:], *next(fits))
             )
             array_cache.discard(f"unaligned-{i}")
-        return Checkpoints(every, vectors)
+        return cls(times, vectors)
 
     def renumbered(self, graph: TemporalGraph, earlier: TemporalGraph) -> "Checkpoints":
         """For a later state of the log, in which late rows may have changed the nodes' numbers."""
@@ -87,18 +80,28 @@ class Checkpoints:
         index = int(np.searchsorted(self.times, as_of, "right")) - 1
         return self.vectors[index] if index >= 0 else self.vectors[0][:0]
 
+    def vectors_of(self, nodes: np.ndarray, as_of: float) -> np.ndarray:
+        """From the latest checkpoint. A node that is newer, or is -1, has zeros."""
+        fitted = self.latest(as_of)
+        vectors = np.zeros((*nodes.shape, fitted.shape[1]), np.float32)
+        known = (nodes >= 0) & (nodes < len(fitted))
+        vectors[known] = fitted[nodes[known]]
+        return vectors
 
-def _fit(past: TemporalGraph, settings: Node2VecSettings) -> np.ndarray:
+
+def _fit(past: TemporalGraph, settings: Node2VecSettings, most_walks: int) -> np.ndarray:
     nodes = len(past.ids)
-    vectors = embed(snapshot(past.source, past.target), nodes, _budgeted(settings, nodes))
+    vectors = embed(
+        snapshot(past.source, past.target), nodes, _budgeted(settings, nodes, most_walks)
+    )
     return vectors.astype(np.float16) if nodes > _HALF_PRECISION_NODES else vectors
 
 
-def _budgeted(settings: Node2VecSettings, nodes: int) -> Node2VecSettings:
+def _budgeted(settings: Node2VecSettings, nodes: int, most_walks: int) -> Node2VecSettings:
     """On a large graph, fewer and then shorter walks, unless the user has chosen them."""
     steps = STEP_BUDGET // max(nodes, 1)
     length = settings.length or int(np.clip(steps, _SHORTEST_WALK, USUAL_LENGTH))
-    walks = settings.walks or int(np.clip(steps // length, 1, USUAL_WALKS))
+    walks = settings.walks or int(np.clip(steps // length, 1, most_walks))
     return replace(settings, walks=walks, length=length)
 
 

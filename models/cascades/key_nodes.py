@@ -23,6 +23,7 @@ from spreadcast.graphs.pairs import PairIndex
 from spreadcast.graphs.schedule import Schedule
 from spreadcast.graphs.splits import first_held_out
 from spreadcast.graphs.temporal import TemporalGraph
+from spreadcast.models.activity.model import ActivityModel, forecast_newcomers
 from spreadcast.models.backtest import Backtest, Comparison
 from spreadcast.models.trees import Trees
 from spreadcast.tables.values.times import format_time
@@ -101,6 +102,14 @@ def _in_order(graph: TemporalGraph, scores: pd.DataFrame, method: str) -> pd.Dat
     return table.iloc[np.lexsort((-table.degree, -table.reach, rank))].reset_index(drop=True)
 
 
+class _ReachModel(NamedTuple):
+    """Reach is the chance of sending at all, times a share of the nodes expected to receive."""
+
+    activity: ActivityModel
+    trees: Trees  # of that share, in multiples of its mean
+    mean_share: float
+
+
 class _Ranker:
     """Learns and scores within `graph`, the part of the indexed log that may be known."""
 
@@ -110,46 +119,57 @@ class _Ranker:
         self.window = indexes.history.window
         self._reach_between = cache(partial(reach_between, indexes.pairs))
 
-    def fit(self, ends: list[float], seed: int) -> list[Trees | None]:
+    def fit(self, ends: list[float], seed: int) -> list[_ReachModel | None]:
         """A model of the windows before each end, or None where nobody reached anybody."""
         starts = [self._window_starts(-np.inf, end, _TRAINING_WINDOWS) for end in ends]
         every = np.unique(np.concatenate(starts))  # the models share many of their windows
         found = in_parallel(partial(self._examples, seed), every)
         examples = dict(zip(every, found, strict=True))
 
-        def fit_on(times: np.ndarray) -> Trees | None:
-            parts = [examples[as_of] for as_of in times]
-            if not any(reach.any() for _, reach in parts):
+        def fit_until(place: int) -> _ReachModel | None:
+            parts = [examples[as_of] for as_of in starts[place]]
+            if not any(len(shares) for _, shares in parts):
                 return None
-            features, reach = map(np.concatenate, zip(*parts, strict=True))
-            return Trees.fit(features, reach, _ROUNDS, seed, objective="tweedie")
+            end = min(ends[place], self.graph.present)
+            try:
+                activity = ActivityModel.fit(self.indexes.history, self.indexes.schedule, end, seed)
+            except InputError:
+                return None
+            features, shares = map(np.concatenate, zip(*parts, strict=True))
+            trees = Trees.fit(features, shares / shares.mean(), _ROUNDS, seed, objective="tweedie")
+            return _ReachModel(activity, trees, float(shares.mean()))
 
-        return list(in_parallel(fit_on, starts))
+        return list(in_parallel(fit_until, range(len(ends))))
 
-    def scores(self, trees: Trees, as_of: float) -> pd.DataFrame:
-        """Each known node's score by each of the METHODS."""
+    def scores(self, model: _ReachModel, as_of: float) -> pd.DataFrame:
+        """Each known node's score by each of the METHODS, and the events that it should send."""
         nodes = np.arange(self.graph.nodes_before(as_of), dtype=np.int32)
         features = self._features(nodes, as_of)
+        events = model.activity.expected(as_of)
+        sends, receives = model.activity.chance_of_any(events).T
+        audience = receives.sum() + forecast_newcomers(self.indexes.history, as_of).expected
+        share = np.minimum(model.mean_share * model.trees.predict(features), 1)
         columns = {
-            "reach": trees.predict(features),
+            "reach": sends * np.maximum(share * audience, 1),
             "entropy": features[:, 0].astype(float),
             "degree": centralities(self.graph, as_of, "degree")[nodes].astype(int),
             "pagerank": centralities(self.graph, as_of, "pagerank")[nodes],
+            "sent": events[:, 0],
         }
         return pd.DataFrame(columns)
 
-    def shares(self, trees: Trees | None, start: float, end: float) -> pd.DataFrame:
+    def shares(self, model: _ReachModel | None, start: float, end: float) -> pd.DataFrame:
         """Each method's share of the best possible reach in some windows between two times."""
         top = int(np.clip(self.graph.nodes_before(start) // 5, 1, _TOP))
 
         def captured(as_of: float) -> list[float]:
-            assert trees is not None
-            scores = self.scores(trees, as_of)
+            assert model is not None
+            scores = self.scores(model, as_of)
             reach = self._reach(np.arange(len(scores)), as_of)
             ranked = [_captured(scores[method].to_numpy(), reach, top) for method in METHODS]
             return [*ranked, top * reach.mean(), np.sort(reach)[-top:].sum()]
 
-        starts = self._window_starts(start, end, _BACKTEST_WINDOWS) if trees else np.zeros(0)
+        starts = self._window_starts(start, end, _BACKTEST_WINDOWS) if model else np.zeros(0)
         by_window = np.reshape(list(in_parallel(captured, starts)), (-1, len(METHODS) + 2))
         *totals, best = by_window.sum(axis=0)
         table = pd.DataFrame({"method": [*METHODS, "random"], "top": top, "windows": len(starts)})
@@ -167,7 +187,7 @@ class _Ranker:
         return np.unique(starts[(starts > time[0]) & (starts >= start)])
 
     def _examples(self, seed: int, as_of: float) -> tuple[np.ndarray, np.ndarray]:
-        """The features of some nodes, and the reach that they went on to have."""
+        """Of some nodes that went on to send: the features, and the share of receivers reached."""
         end = self.graph.events_before(as_of)
         recent = slice(max(0, end - _RECENT_EVENTS), end)
         active = np.stack([self.graph.source[recent], self.graph.target[recent]])
@@ -178,7 +198,11 @@ class _Ranker:
             active[:, -_LATEST_EVENTS:].ravel(),
         ]
         nodes = distinct(np.concatenate(drawn)).astype(np.int32)
-        return self._features(nodes, as_of), self._reach(nodes, as_of)
+        reach = self._reach(nodes, as_of)
+        pairs = self.indexes.pairs
+        coming = slice(*np.searchsorted(pairs.time, [as_of, as_of + self.window]))
+        shares = reach[reach > 0] / len(distinct(pairs.target[coming]))
+        return self._features(nodes[reach > 0], as_of), shares
 
     def _reach(self, nodes: np.ndarray, start: float) -> np.ndarray:
         members, reached = self._reach_between(start, start + self.window)
@@ -190,6 +214,8 @@ class _Ranker:
         """The first column is the node's time-weighted entropy."""
         entropy = self.indexes.entropy.as_of(nodes, as_of)
         past = np.log1p(self._reach(nodes, as_of - self.window))
+        active = len(self._reach_between(as_of - self.window, as_of)[0])
+        past = np.column_stack([past, past - np.log1p(active)])
         history = self.indexes.history.of_nodes(nodes, np.full(len(nodes), as_of))
         return np.column_stack([entropy.weighted, entropy.latest, past, history]).astype(np.float32)
 

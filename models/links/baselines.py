@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spreadcast.features.links.history import NODE_FEATURES, PAIR_FEATURES
+from spreadcast.features.links.history import NODE_FEATURES
 from spreadcast.features.links.indexes import Indexes
 from spreadcast.graphs.keys import split_keys
 
@@ -17,12 +17,6 @@ def popularity(indexes: Indexes, keys: np.ndarray, as_of: float) -> np.ndarray:
     source, target = split_keys(keys)
     sent = _node_feature(indexes, source, as_of, "sent_spells_4")
     return sent + _node_feature(indexes, target, as_of, "received_spells_4")
-
-
-def frequency(indexes: Indexes, keys: np.ndarray, as_of: float) -> np.ndarray:
-    """How often the pair has lately been linked."""
-    values = indexes.history.of_pairs(*split_keys(keys), np.full(len(keys), as_of))
-    return values[:, PAIR_FEATURES.index("forward_spells_4")]
 
 
 def _node_feature(indexes: Indexes, nodes: np.ndarray, as_of: float, name: str) -> np.ndarray:

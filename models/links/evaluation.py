@@ -1,7 +1,7 @@
 """Scores of a link model beside the baselines, overall and by time step."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -10,16 +10,16 @@ import pandas as pd
 
 from spreadcast.core.errors import InputError, notices
 from spreadcast.core.parallel import distribute, in_parallel
-from spreadcast.core.random_streams import random_stream
 from spreadcast.features.links.indexes import Indexes
+from spreadcast.graphs.keys import split_keys
 from spreadcast.models.backtest import Backtest, Comparison
 from spreadcast.models.links import baselines
 from spreadcast.models.links.fitting import fit_scorer
-from spreadcast.models.links.lift import lift
+from spreadcast.models.links.list_scores import LIKE_CHANCE, TOO_FEW
 from spreadcast.models.links.sampled_pairs import TestPairs, sample_test_pairs
 from spreadcast.models.links.scorer import LinkScorer
 from spreadcast.models.links.settings import LinkSettings
-from spreadcast.models.links.top_checks import check_top_links
+from spreadcast.models.links.top_checks import TOP_RULES, check_lists
 from spreadcast.models.metrics import (
     auc_interval,
     best_threshold,
@@ -28,8 +28,9 @@ from spreadcast.models.metrics import (
     ranking_scores,
 )
 
-MODELS = ("spreadcast", "lift", "edgebank", "popularity")
+MODELS = ("spreadcast", "edgebank", "popularity")
 _STEP_FACTS = ["start", "end", "partial", "links", "known_links"]  # of `TestPairs`
+_AUC_OF_SOME_SKILL = 0.6
 _ROLLING_FITS = 4
 _ROLLING_WARM_UP = 0.25  # of the windows, on which the first rolling fit trains
 
@@ -48,12 +49,28 @@ class Evaluation:
         How many of the k likeliest links happened, beside simple rules.
     reliability : pandas.DataFrame
         The share of candidates that happened, by the probability that they were given.
+    lists : pandas.DataFrame
+        The scores of four whole lists beside the best simple rule's, and a `verdict` on each. It
+        is empty in an evaluation that release 0.3 or an earlier one made.
     """
 
     overall: pd.DataFrame
     per_step: pd.DataFrame
     top_links: pd.DataFrame
     reliability: pd.DataFrame
+    lists: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    @property
+    def lacks_skill(self) -> bool:
+        """Whether the test part had enough links to show skill, and showed none."""
+        verdicts = set(self.lists.get("verdict", []))
+        is_a_coin = self.score("auc_upper") < _AUC_OF_SOME_SKILL
+        return verdicts <= {LIKE_CHANCE, TOO_FEW} and (LIKE_CHANCE in verdicts or is_a_coin)
+
+    @property
+    def is_mostly_newcomers(self) -> bool:
+        """Whether most of the test part's links involve a node that was not yet known."""
+        return not self.score("left_out") <= 0.5  # it is NaN where all of them do
 
     def backtest(self) -> Backtest:
         """Judge the top links against the simple rules.
@@ -63,8 +80,7 @@ class Evaluation:
         Backtest
             The table `top_links`.
         """
-        rules = ["frequency", "popularity"]
-        return Backtest(self.top_links, Comparison("spreadcast", rules, "precision", True))
+        return Backtest(self.top_links, Comparison("spreadcast", TOP_RULES, "precision", True))
 
     def score(self, name: str = "auc", **where: str) -> float:
         """Give one figure of `overall`.
@@ -84,6 +100,8 @@ class Evaluation:
         """
         wanted = {"model": MODELS[0], "split": "test", "negatives": "random", "links": "all"}
         rows = self.overall
+        if rows.empty:
+            return np.nan
         for column, value in (wanted | where).items():
             rows = rows[rows[column] == value]
         return float(rows[name].iloc[0]) if len(rows) else np.nan
@@ -106,9 +124,9 @@ def evaluate(
         parts["rolling"] = _walk_forward(indexes, settings, score_span)
     scored = pd.concat([part.assign(split=name) for name, part in parts.items()])
     return Evaluation(
-        _overall(scored, settings.seed),
-        _per_step(scored, indexes, settings.seed),
-        *check_top_links(scorer, indexes),
+        _overall(scored),
+        _per_step(scored, indexes),
+        *check_lists(scorer, indexes, settings.seed),
     )
 
 
@@ -131,11 +149,11 @@ def score_test_pairs(
         scores = np.full((len(MODELS), len(keys)), np.nan)
         scores[:, drawn] = [
             logits,
-            lift(indexes, keys[drawn], logits, step.start),
             baselines.edgebank(indexes, keys[drawn], step.start),
             baselines.popularity(indexes, keys[drawn], step.start),
         ]
         rows = {"kind": np.repeat(list(kinds), list(map(len, kinds.values())))}
+        rows["source"] = split_keys(keys[:classified])[0]
         for model, score in zip(MODELS, scores, strict=True):
             ranks = middle_ranks(
                 score[: len(step.ranking_negatives)],
@@ -147,7 +165,7 @@ def score_test_pairs(
         return pd.DataFrame(rows | facts)[drawn[:classified]]
 
     steps = sample_test_pairs(indexes.pairs, indexes.schedule, (start, end), seed, ranked)
-    columns = ["kind", *MODELS, *(f"{model}_rank" for model in MODELS), *_STEP_FACTS]
+    columns = ["kind", "source", *MODELS, *(f"{model}_rank" for model in MODELS), *_STEP_FACTS]
     frames = list(distribute(score_step, steps))
     return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=columns)
 
@@ -166,10 +184,10 @@ def with_decisions(scored: pd.DataFrame, validation: pd.DataFrame) -> pd.DataFra
     return pd.concat(parts)
 
 
-def measure_scores(rows: pd.DataFrame, model: str, seed: int) -> dict[str, Any]:
+def measure_scores(rows: pd.DataFrame, model: str) -> dict[str, Any]:
     label, score = rows.label.to_numpy(bool), rows[model].to_numpy(float)
     auc, ap = ranking_scores(label, score)
-    lower, upper = auc_interval(label, score, random_stream(seed, "bootstrap"))
+    lower, upper = auc_interval(label, score, rows.source.to_numpy(int))
     ranks = rows[f"{model}_rank"].dropna().astype(float)
     return {
         "positives": int(label.sum()),
@@ -183,7 +201,7 @@ def measure_scores(rows: pd.DataFrame, model: str, seed: int) -> dict[str, Any]:
     }
 
 
-def _overall(scored: pd.DataFrame, seed: int) -> pd.DataFrame:
+def _overall(scored: pd.DataFrame) -> pd.DataFrame:
     def score(group: tuple[tuple[str, str], pd.DataFrame]) -> list[dict[str, Any]]:
         (split, kind), rows = group
         steps = rows.drop_duplicates("start")
@@ -198,7 +216,7 @@ def _overall(scored: pd.DataFrame, seed: int) -> pd.DataFrame:
                     {
                         "model": model,
                         **where,
-                        **measure_scores(chosen, model, seed),
+                        **measure_scores(chosen, model),
                         "left_out": left_out,
                     }
                     for model in MODELS
@@ -209,7 +227,7 @@ def _overall(scored: pd.DataFrame, seed: int) -> pd.DataFrame:
     return pd.DataFrame([row for table in in_parallel(score, groups) for row in table])
 
 
-def _per_step(scored: pd.DataFrame, indexes: Indexes, seed: int) -> pd.DataFrame:
+def _per_step(scored: pd.DataFrame, indexes: Indexes) -> pd.DataFrame:
     schedule = indexes.schedule
     table = []
     for (split, kind, start), rows in scored.groupby(["split", "negatives", "start"], sort=False):
@@ -224,7 +242,7 @@ def _per_step(scored: pd.DataFrame, indexes: Indexes, seed: int) -> pd.DataFrame
                 "end": first.end,
                 "split": split,
                 "negatives": kind,
-                **measure_scores(rows, MODELS[0], seed),
+                **measure_scores(rows, MODELS[0]),
                 **others,
                 "left_out": 1 - first.known_links / first.links,
                 "partial": bool(first.partial),

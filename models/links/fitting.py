@@ -14,7 +14,7 @@ from spreadcast.features.links.indexes import Indexer, Indexes
 from spreadcast.graphs.augmentation import augmented
 from spreadcast.graphs.origins import forecast_origins
 from spreadcast.models.links.examples import Examples, Sampling, window_examples
-from spreadcast.models.links.scorer import LinkModel, LinkScorer
+from spreadcast.models.links.scorer import Continuable, LinkModel, LinkScorer
 from spreadcast.models.links.settings import LinkSettings
 
 _HELD_OUT_POSITIVES = 6000
@@ -27,7 +27,7 @@ class FittedLinks:
     """The two fits of one model, and the first one's training curve."""
 
     evaluated: LinkScorer  # fitted on the training part, and stopped on validation
-    final: LinkScorer  # fitted on every event, for as many epochs
+    final: LinkScorer  # trained further, on every event
     curve: pd.DataFrame
 
     @property
@@ -49,14 +49,15 @@ def fit_links(indexes: Indexes, settings: LinkSettings) -> FittedLinks:
     """Fit on the training part, then again on all events."""
     schedule = indexes.schedule
     evaluated, curve = fit_scorer(indexes, settings, *schedule.part("validation"))
-    model, _ = model_class(settings).fit(
-        _training_examples(indexes, settings, schedule.end),
-        None,
-        replace(settings, epochs=_kept_epoch(curve)),
-    )
+    examples = _training_examples(indexes, settings, schedule.end)
+    epochs = _kept_epoch(curve)
+    if isinstance(evaluated.model, Continuable):
+        model = evaluated.model.continued(examples, replace(settings, epochs=-(-epochs // 2)))
+    else:
+        model, _ = model_class(settings).fit(examples, None, replace(settings, epochs=epochs))
     origins = forecast_origins(indexes.graph, schedule, *schedule.part("test"))
     latest = _held_out_examples(indexes, settings, origins, schedule.end)
-    final = LinkScorer(model, evaluated.recipe, _calibrate_intercept(model, latest))
+    final = replace(evaluated, model=model, intercept=_calibrate_intercept(model, latest))
     return FittedLinks(evaluated, final, curve)
 
 
@@ -76,7 +77,7 @@ def fit_scorer(
         notices.warning("No validation link joins two known nodes, so training cannot stop early.")
     model, curve = model_class(settings).fit(examples, validation, settings)
     intercept = _calibrate_intercept(model, whole_windows)
-    return LinkScorer(model, recipe_of(indexes, settings), intercept), curve
+    return LinkScorer(model, recipe_of(indexes, settings), intercept, follows_level=True), curve
 
 
 def _kept_epoch(curve: pd.DataFrame) -> int:

@@ -14,13 +14,14 @@ from spreadcast.core import limits
 from spreadcast.core.errors import InputError, notices
 from spreadcast.features.links.indexes import Indexes
 from spreadcast.graphs.intake import read_pairs
-from spreadcast.graphs.keys import pair_keys, split_keys
+from spreadcast.graphs.keys import every_pair, pair_keys, places_by_source, split_keys
 from spreadcast.models.links.candidates import LinkSearch
 from spreadcast.models.links.cold_start import cold_start
 from spreadcast.models.links.explain import reasons_for
-from spreadcast.models.links.lift import lift
+from spreadcast.models.links.ranked import Ranked
+from spreadcast.models.links.requests import RequestReader
 from spreadcast.models.links.scorer import LinkScorer
-from spreadcast.tables.table import cell_text
+from spreadcast.tables.id_lists import Exclusions
 from spreadcast.tables.values.ids import as_given
 
 
@@ -42,9 +43,8 @@ class LinkForecast:
         same &= not graph.bipartite  # there, user 1 is not item 1
         warm = ~cold & ~same
         keys = pair_keys(source[warm], target[warm])
-        logits, lifts = np.full(len(source), -np.inf), np.full(len(source), np.nan)
+        logits = np.full(len(source), -np.inf)
         logits[warm] = self.scorer.logits(self.indexes, keys, self.as_of)
-        lifts[warm] = lift(self.indexes, keys, logits[warm], self.as_of)
         if (asked := cold & ~same).any():
             logits[asked] = logit(
                 cold_start(self.indexes, source[asked], target[asked], self.as_of)
@@ -54,7 +54,6 @@ class LinkForecast:
                 "source": as_given(source_ids, graph.integer_ids),
                 "target": as_given(target_ids, graph.integer_ids),
                 "probability": expit(logits),
-                "lift": lifts,
                 "cold_start": cold,
             }
         )
@@ -66,86 +65,82 @@ class LinkForecast:
     def top(
         self,
         k: int,
+        *,
         node: Any = None,
         per_node: bool = False,
         new_only: bool = False,
+        targets: Any = None,
+        exclude: Any = None,
         explain: bool = False,
+        reading: dict[str, Any] | None = None,
     ) -> pd.DataFrame:
         """The k likeliest links of the graph, of each `node` in its turn, or of every node."""
         if not isinstance(k, Integral) or k < 1:
             raise InputError(
                 f"The number of links must be a whole number of at least 1, not {k!r}."
             )
-        search = LinkSearch(self.scorer, self.indexes, self.as_of, new_only)
-        ids = None if node is None else self._asked_ids(node)
-        lists = len(ids) if ids is not None else len(search.sources) if per_node else 1
-        rows = min(k * lists, len(search.sources) * len(search.targets))
+        reader = RequestReader(self.indexes.pairs, self.as_of, reading or {})
+        excluded = reader.exclusions(exclude)
+        restrictions = reader.restrictions(new_only, targets, excluded)
+        search = LinkSearch(self.scorer, self.indexes, self.as_of, restrictions)
+        ids = None if node is None else reader.sources(node)
+        sources, among = map(len, search.pools)
+        lists = len(ids) if ids is not None else sources if per_node else 1
+        rows = min(k * lists, max(sources, lists) * among)
         limits.enforce(rows, limits.LINKS, "The number of links asked for", "Ask for fewer.")
         if ids is not None:
-            return self._top_of_ids(search, ids, k, explain)
+            return self._top_of_ids(search, ids, excluded, k, explain)
         if per_node:
-            return self._table(*search.per_source(search.sources, k), explain)
-        keys, logits = search.overall(k)
-        return self._table(keys[:k], logits[:k], explain)
+            return self._table(search.per_source(search.pools.sources, k), explain)
+        return self._table(search.overall(k).take(slice(k)), explain)
 
-    def _top_of_ids(self, search: LinkSearch, ids: pa.Array, k: int, explain: bool) -> pd.DataFrame:
+    def _top_of_ids(
+        self, search: LinkSearch, ids: pa.Array, excluded: Exclusions, k: int, explain: bool
+    ) -> pd.DataFrame:
+        if excluded.side != "target":
+            ids = ids.filter(pc.invert(pc.is_in(ids, excluded.accounts)))
         sources = self._nodes(ids, "source")
         known = sources >= 0
-        keys, logits = search.per_source(sources[known], k)
-        asked_at = np.flatnonzero(known)[pd.Index(sources[known]).get_indexer(split_keys(keys)[0])]
-        table = self._table(keys, logits, explain).set_axis(asked_at)
+        listed = search.per_source(sources[known], k)
+        owners = pd.Index(sources[known]).get_indexer(split_keys(listed.keys)[0])
+        table = self._table(listed, explain).set_axis(np.flatnonzero(known)[owners])
         if not known.all():
-            newcomers = self._top_of_newcomers(ids.filter(~known), search.targets, k, explain)
-            newcomers.index = np.repeat(np.flatnonzero(~known), min(k, len(search.targets)))
+            newcomers = self._top_of_newcomers(ids.filter(~known), search, excluded, k, explain)
+            newcomers.index = np.flatnonzero(~known)[newcomers.index]
             table = pd.concat([table, newcomers]) if len(table) else newcomers
         return table.sort_index(kind="stable", ignore_index=True)
 
     def _top_of_newcomers(
-        self, ids: pa.Array, targets: np.ndarray, k: int, explain: bool
+        self, ids: pa.Array, search: LinkSearch, excluded: Exclusions, k: int, explain: bool
     ) -> pd.DataFrame:
+        """The index gives each row's place in `ids`."""
         others = f", nor are {len(ids) - 1:,} more" if len(ids) > 1 else ""
         notices.warning(
             f"{ids[0].as_py()!r} is not a known source{others}. A newcomer's likeliest links are "
             "given instead."
         )
+        targets = search.pools.targets
         chance = cold_start(self.indexes, np.full(len(targets), -1), targets, self.as_of)
-        best = targets[np.argsort(-chance, kind="stable")[:k]]
-        table = self._of_ids(
-            ids.take(np.repeat(np.arange(len(ids)), len(best))),
-            self.indexes.graph.ids.take(np.tile(best, len(ids))),
-            explain,
-        )
-        table.insert(table.columns.get_loc("lift"), "new", True)
-        return table.drop(columns="lift")
+        owner = pc.index_in(excluded.pairs[0], ids).fill_null(-1).to_numpy()
+        barred = pair_keys(owner, self._nodes(excluded.pairs[1], "target"))[owner >= 0]
+        spare = np.bincount(owner[owner >= 0]).max(initial=0)
+        best = targets[np.argsort(-chance, kind="stable")[: k + spare]]
+        keys = every_pair(np.arange(len(ids)), best)
+        allowed = keys[~np.isin(keys, barred)]
+        places, best = split_keys(allowed[places_by_source(allowed) < k])
+        table = self._of_ids(ids.take(places), self.indexes.graph.ids.take(best), explain)
+        table.insert(table.columns.get_loc("cold_start"), "new", True)
+        return table.set_axis(places)
 
-    def _table(self, keys: np.ndarray, logits: np.ndarray, explain: bool) -> pd.DataFrame:
-        source, target = map(self.indexes.graph.names, split_keys(keys))
+    def _table(self, listed: Ranked, explain: bool) -> pd.DataFrame:
+        source, target = map(self.indexes.graph.names, split_keys(listed.keys))
         table = pd.DataFrame({"source": source, "target": target})
-        table["probability"] = expit(logits.astype(float))
-        table["new"] = ~self.indexes.pairs.seen_before(keys, self.as_of)
+        table["probability"] = expit(listed.scores.astype(float))
+        table["new"] = ~self.indexes.pairs.seen_before(listed.keys, self.as_of)
         table["cold_start"] = False
         if explain:
-            table["reasons"] = reasons_for(self.scorer, self.indexes, keys, self.as_of)
+            table["reasons"] = reasons_for(self.scorer, self.indexes, listed.keys, self.as_of)
         return table
 
-    def _asked_ids(self, node: Any) -> pa.Array:
-        """One id, or several in a collection or with commas between, read as the log's were."""
-        given = node if pd.api.types.is_list_like(node) else [node]
-        ids = []
-        for text in (cell_text(one).strip() for one in given):
-            parts = [part.strip() for part in text.split(",")]
-            is_list = len(parts) > 1 and not self._are_known([text]).any()
-            ids += parts if is_list and self._are_known(parts).any() else [text]
-        if not any(ids):
-            return pa.array(ids[:1], pa.string())
-        spelled, _ = read_pairs([(name, name) for name in ids], self.indexes.graph, {})
-        return spelled.unique()
-
-    def _are_known(self, ids: list[str]) -> np.ndarray:
-        return self._nodes(pa.array(ids, pa.string()), "source") >= 0
-
     def _nodes(self, ids: pa.Array, side: str) -> np.ndarray:
-        """Each id's node, or -1 where it was not known in that role at the as_of."""
-        nodes = self.indexes.graph.find(ids, side)
-        pool = self.indexes.pairs.pools(self.as_of)[side == "target"]
-        return np.where(np.isin(nodes, pool), nodes, -1).astype(np.int32)
+        return RequestReader(self.indexes.pairs, self.as_of, {}).nodes(ids, side)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Self
 
 import numpy as np
@@ -10,37 +11,39 @@ import safetensors.numpy
 
 from spreadcast.features.links.encoding import Encoded
 from spreadcast.models.links.examples import Examples
-from spreadcast.models.links.network import LinkNetwork
+from spreadcast.models.links.forward import Weights, mean_logits
 from spreadcast.models.links.settings import LinkSettings
-from spreadcast.models.links.training import train_networks
-from spreadcast.models.torch_setup import one_thread
+
+# It is found by name when it is needed, so that a saved model answers without importing torch.
+_TRAINER = "spreadcast.models.links.training:train_networks"
 
 
 @dataclass(frozen=True)
 class GraphSage:
     """A `LinkModel`: the mean logit of networks that differ in their random start and order."""
 
-    networks: list[LinkNetwork]
+    networks: list[Weights]
 
     @classmethod
     def fit(
         cls, examples: Examples, validation: Examples | None, settings: LinkSettings
     ) -> tuple[Self, pd.DataFrame]:
-        networks, curve = train_networks(examples, validation, settings)
+        networks, curve = resolve_name(_TRAINER)(examples, validation, settings)
         return cls(networks), curve
 
+    def continued(self, examples: Examples, settings: LinkSettings) -> Self:
+        networks, _ = resolve_name(_TRAINER)(examples, None, settings, self.networks)
+        return type(self)(networks)
+
     def logits(self, encoded: Encoded) -> np.ndarray:
-        with one_thread():
-            data = self.networks[0].prepare(encoded)
-            return np.mean([network.logits(data) for network in self.networks], axis=0)
+        return mean_logits(self.networks, encoded)
 
     def save(self, folder: Path, name: str) -> None:
-        for member, network in enumerate(self.networks):
-            weights = {key: tensor.numpy() for key, tensor in network.state_dict().items()}
+        for member, weights in enumerate(self.networks):
             # The library's own writer would make the file private, whatever the umask.
             (folder / f"{name}-{member}.safetensors").write_bytes(safetensors.numpy.save(weights))
 
     @classmethod
     def load(cls, folder: Path, name: str) -> Self:
         files = sorted({folder / f"{name}-0.safetensors", *folder.glob(f"{name}-*.safetensors")})
-        return cls([LinkNetwork.restore(safetensors.numpy.load_file(file)) for file in files])
+        return cls([safetensors.numpy.load_file(file) for file in files])

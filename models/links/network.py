@@ -10,11 +10,11 @@ import torch
 from torch import Tensor, nn
 
 from spreadcast.features.links.encoding import Encoded
+from spreadcast.models.links.forward import CLIP, Weights
 from spreadcast.models.links.sage import DglSageLayer, SageLayer
-from spreadcast.models.torch_setup import seeded
 
-WIDTH = 32, 128  # of an embedding, and of the MLP's first layer
-_CLIP = 6.0
+WIDTH = 24, 64  # of an embedding, and of the MLP's first layer
+_SAMPLED_ROWS = 10_000  # from which the inputs' scales are taken
 
 
 class Batchable(NamedTuple):
@@ -33,16 +33,16 @@ class Standardiser(nn.Module):
         self.register_buffer("gain", torch.ones(size))
 
     def fit(self, values: np.ndarray) -> None:
-        sample = values[:: max(1, len(values) // 20_000)]
+        sample = values[:: max(1, len(values) // _SAMPLED_ROWS)]
         spread = sample.std(axis=0, dtype=np.float64)
         self.mean.copy_(torch.from_numpy(sample.mean(axis=0, dtype=np.float64)))
         # A feature that never varied in training has untrained weights, and is switched off.
         self.gain.copy_(torch.from_numpy((spread > 1e-6) / np.maximum(spread, 0.05)))
 
-    def forward(self, values: np.ndarray, in_place: bool) -> Tensor:
+    def forward(self, values: np.ndarray) -> Tensor:
+        """The values are overwritten, since a copy would double the examples' memory."""
         tensor = torch.from_numpy(values).to(self.mean.device)
-        centred = tensor.sub_(self.mean) if in_place else tensor - self.mean
-        return centred.mul_(self.gain).clamp_(-_CLIP, _CLIP)
+        return tensor.sub_(self.mean).mul_(self.gain).clamp_(-CLIP, CLIP)
 
 
 class LinkNetwork(nn.Module):
@@ -52,11 +52,10 @@ class LinkNetwork(nn.Module):
         pair_size: int,
         layers: int,
         backend: str = "native",
-        width: tuple[int, int] = WIDTH,
     ) -> None:
         super().__init__()
         self.scale_states, self.scale_pairs = Standardiser(node_size), Standardiser(pair_size)
-        embedding, hidden = width
+        embedding, hidden = WIDTH
         layer = DglSageLayer if backend == "dgl" else SageLayer
         sizes = [node_size, *[embedding] * layers]
         self.sage = nn.ModuleList(layer(size, embedding) for size in sizes[:-1])
@@ -69,23 +68,12 @@ class LinkNetwork(nn.Module):
             nn.Linear(hidden // 2, 1),
         )
 
-    @classmethod
-    def restore(cls, weights: dict[str, np.ndarray]) -> "LinkNetwork":
-        """From saved weights of either back end, which give the sizes too."""
-        node_size, pair_size = (len(weights[f"scale_{part}.mean"]) for part in ("states", "pairs"))
-        layers = sum(name.endswith("fc_self.weight") for name in weights)
-        hidden, inputs = weights["head.0.weight"].shape
-        with seeded(0):
-            network = cls(node_size, pair_size, layers, width=((inputs - pair_size) // 3, hidden))
-        network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
-        return network
-
-    def prepare(self, encoded: Encoded, in_place: bool = False) -> Batchable:
-        states = self.scale_states(encoded.states, in_place)
+    def prepare(self, encoded: Encoded) -> Batchable:
+        states = self.scale_states(encoded.states)
         ends, neighbours = (
             torch.from_numpy(rows).to(states.device) for rows in (encoded.ends, encoded.neighbours)
         )
-        return Batchable(self.scale_pairs(encoded.pairs, in_place), ends.long(), states, neighbours)
+        return Batchable(self.scale_pairs(encoded.pairs), ends.long(), states, neighbours)
 
     def embed(self, data: Batchable, rows: Tensor, depth: int | None = None) -> Tensor:
         """The output of `depth` layers, by default all, for some states."""
@@ -100,20 +88,16 @@ class LinkNetwork(nn.Module):
         rows, neighbours = place[1 : len(rows) + 1], place[len(rows) + 1 :].view_as(neighbours)
         return self.sage[depth - 1](self.embed(data, needed, depth - 1), rows, neighbours).relu()
 
-    def join(self, ends: Tensor, pairs: Tensor) -> Tensor:
-        """Logits from (pairs, 2, size) embeddings and the pair features."""
-        source, target = ends.unbind(1)
-        return self.head(torch.cat([source, target, source * target, pairs], 1)).squeeze(1)
-
     def forward(self, data: Batchable, batch: Tensor, scale: Tensor) -> Tensor:
         """Logits of some pairs, with their two embeddings multiplied by `scale` for dropout."""
-        ends = self.embed(data, data.ends.index_select(0, batch).flatten()).view(len(batch), 2, -1)
-        return self.join(ends * scale, data.pairs.index_select(0, batch))
+        rows, scale = data.ends.index_select(0, batch).flatten(), scale.flatten()
+        kept = scale.nonzero().squeeze(1)  # the others need not be computed
+        embedded = self.embed(data, rows[kept]) * scale[kept, None]
+        ends = embedded.new_zeros(len(rows), embedded.shape[1]).index_copy(0, kept, embedded)
+        source, target = ends.view(len(batch), 2, -1).unbind(1)
+        pairs = data.pairs.index_select(0, batch)
+        return self.head(torch.cat([source, target, source * target, pairs], 1)).squeeze(1)
 
-    @torch.no_grad()
-    def logits(self, data: Batchable) -> np.ndarray:
-        """For all pairs, embedding each state once."""
-        rows, place = torch.unique(data.ends, return_inverse=True)
-        embedded = torch.cat([self.embed(data, part) for part in rows.split(16_384)])
-        parts = zip(place.split(2048), data.pairs.split(2048), strict=True)
-        return torch.cat([self.join(embedded[ends], pairs) for ends, pairs in parts]).cpu().numpy()
+    def weights(self) -> Weights:
+        """A copy of the weights, as they are saved and as `forward.py` reads them."""
+        return {name: tensor.cpu().numpy().copy() for name, tensor in self.state_dict().items()}

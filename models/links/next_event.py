@@ -10,13 +10,15 @@ from spreadcast.core.random_streams import random_stream
 from spreadcast.features.links.encoding import Recipe, concatenate, encode
 from spreadcast.features.links.indexes import Indexes
 from spreadcast.features.links.rhythm import Rhythm
-from spreadcast.graphs.keys import pair_keys
+from spreadcast.graphs.keys import pair_keys, reverse_keys
 from spreadcast.models.links.examples import Examples
 from spreadcast.models.links.fitting import model_class, recipe_of
 from spreadcast.models.links.scorer import LinkScorer
 from spreadcast.models.links.settings import LinkSettings
 
+_TRAINING_EVENTS = 120_000
 _VALIDATION_EVENTS = 10_000
+_DRAWS_PER_COPY = 30
 
 # Given some events and a generator: one negative pair for each.
 NegativeSampler = Callable[[np.ndarray, np.random.Generator], np.ndarray]
@@ -37,7 +39,7 @@ def fit_next_event(
     recipe = replace(recipe, pair_columns=columns)
     copies = max(1, round(settings.effective("negative_ratio")))
     rng = random_stream(settings.seed, "next event")
-    latest = events[-settings.example_budget(len(events)) :]
+    latest = events[-(settings.examples or _TRAINING_EVENTS) :]
     examples = _examples(training, latest, samplers[0], copies, recipe, rng)
     checked = validation_events[:: -(-len(validation_events) // _VALIDATION_EVENTS)]
     held_out = _examples(validation, checked, samplers[1], copies, recipe, rng)
@@ -73,14 +75,25 @@ def _examples(
     recipe: Recipe,
     rng: np.random.Generator,
 ) -> Examples:
-    graph = indexes.graph
+    """Many negatives are drawn, and thinned to `copies` of each kind: old pairs, and strangers.
+
+    Few draws hit an old pair, yet those are the rivals that a true event has to beat. The offset
+    undoes the thinning, so the model is the one that all the draws would have given.
+    """
+    graph, pairs = indexes.graph, indexes.pairs
+    draws = _DRAWS_PER_COPY * copies
     positives = pair_keys(graph.source[events], graph.target[events])
-    keys = np.column_stack([positives, *(sampler(events, rng) for _ in range(copies))])
-    label = np.tile(np.arange(copies + 1) == 0, len(events)).astype(np.float32)
-    keys, event_times = (
-        indexes.pairs.canonical(keys.ravel()),
-        np.repeat(graph.time[events], copies + 1),
+    keys = np.column_stack([positives, *(sampler(events, rng) for _ in range(draws))]).ravel()
+    label = np.tile(np.arange(draws + 1) == 0, len(events))
+    event_times = np.repeat(graph.time[events], draws + 1)
+    is_old = pairs.seen_before(keys, event_times) | pairs.seen_before(
+        reverse_keys(keys), event_times
     )
+    of_each_kind = np.bincount(is_old[~label], minlength=2)
+    chance = np.minimum(copies * len(events) / np.maximum(of_each_kind, 1), 1)[is_old.astype(int)]
+    kept = label | (rng.random(len(keys)) < chance)
+    keys, event_times, label = pairs.canonical(keys[kept]), event_times[kept], label[kept]
+    offset = -np.log(draws * chance[kept])
     groups = _by_snapshot(indexes, event_times)
     parts = in_parallel(
         lambda group: encode(
@@ -88,6 +101,6 @@ def _examples(
         ),
         groups,
     )
-    label = label[np.concatenate([rows for _, rows in groups])]
-    offset = np.full(len(label), -np.log(copies), np.float32)
+    order = np.concatenate([rows for _, rows in groups])
+    label, offset = (column[order].astype(np.float32) for column in (label, offset))
     return Examples(concatenate(parts), label, offset, weight=np.ones_like(offset))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, Self
+from typing import Protocol, Self, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -40,6 +40,14 @@ class LinkModel(Protocol):
         """Read what `save` wrote."""
 
 
+@runtime_checkable
+class Continuable(Protocol):
+    """A link model whose refit on all events need not start afresh."""
+
+    def continued(self, examples: Examples, settings: LinkSettings) -> LinkModel:
+        """A copy that has gone on to learn from these examples, for `settings.epochs`."""
+
+
 @dataclass(frozen=True)
 class LinkScorer:
     """A fitted model, the columns that it reads, and a shift that calibrates its log odds."""
@@ -47,6 +55,7 @@ class LinkScorer:
     model: LinkModel
     recipe: Recipe
     intercept: float = 0.0
+    follows_level: bool = False  # whether `at_level` shifts it further at each origin
 
     def logits(
         self,

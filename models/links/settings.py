@@ -9,8 +9,9 @@ from spreadcast.features.settings import FeatureSettings
 from spreadcast.graphs.settings import WindowSettings
 
 INPUTS = ("degree", "pagerank", "lne", "dtwre", "node2vec", "history")
-_EXAMPLES = 40_000
-_EXAMPLE_GROWTH = 0.25  # the power of the millions of events by which they grow
+_EXAMPLES_AN_EVENT = 0.7
+_FEWEST_EXAMPLES = 40_000
+_MOST_EXAMPLES = 120_000
 
 # Each `--model`: its `LinkModel` class, and the defaults that depend on it.
 MODELS: dict[str, dict[str, Any]] = {
@@ -28,7 +29,7 @@ MODELS: dict[str, dict[str, Any]] = {
         "layers": 1,
         "negative_ratio": 3,
         "hard_negatives": True,
-        "epochs": 3,
+        "epochs": 2,
     },
 }
 
@@ -57,12 +58,12 @@ class TrainSettings(Settings):
     )
     examples: int | None = setting(
         None,
-        "Limit on the links to train on: 40,000, and more past a million events.",
+        "Limit on the links to train on: 40,000 to 120,000, by the length of the log.",
         least=100,
         most=100_000_000,
     )
     epochs: int | None = setting(
-        None, "Limit on the passes: 3 for full, 100 for paper.", least=1, most=100_000
+        None, "Limit on the passes: 2 for full, 100 for paper.", least=1, most=100_000
     )
     augment: bool = setting(False, "Add 5% and drop 2% of nodes and edges in training windows.")
     device: str = setting("cpu", "Where torch trains: cpu, cuda, cuda:1, mps or auto.")
@@ -83,7 +84,8 @@ class TrainSettings(Settings):
         return self.preset[name] if value is None else value
 
     def example_budget(self, events: int) -> int:
-        return self.examples or int(_EXAMPLES * max(1, events / 1e6) ** _EXAMPLE_GROWTH)
+        usual = min(max(_EXAMPLES_AN_EVENT * events, _FEWEST_EXAMPLES), _MOST_EXAMPLES)
+        return self.examples or int(usual)
 
     @property
     def groups(self) -> tuple[str, ...]:
@@ -99,8 +101,9 @@ class LinkSettings(TrainSettings, FeatureSettings, WindowSettings):
 class ProtocolSettings(Settings):
     protocol: str = setting(
         "dyglib",
-        "dyglib gives AUC and AP for three kinds of negative; ranking gives MRR among 100.",
-        choices=("dyglib", "ranking"),
+        "dyglib gives AUC and AP for three kinds of negative; ranking gives MRR among 100 targets, "
+        "and tgb among all.",
+        choices=("dyglib", "ranking", "tgb"),
     )
     seeds: int = setting(1, "Fits to average. Papers use five.", least=1, most=1000)
     train_negatives: str = setting(

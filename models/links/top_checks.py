@@ -1,74 +1,92 @@
-"""Whether the top links of the test windows came true, and as often as their probabilities said."""
+"""Whether the lists of the test windows came true, and as often as their probabilities said."""
+
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
 from spreadcast.core.parallel import distribute
-from spreadcast.core.sampling import evenly_spaced
 from spreadcast.features.links.indexes import Indexes
-from spreadcast.graphs.keys import positions
-from spreadcast.graphs.origins import forecast_origins
-from spreadcast.models.links import baselines
 from spreadcast.models.links.candidates import LinkSearch
+from spreadcast.models.links.level import at_level
+from spreadcast.models.links.list_rules import ListRules
+from spreadcast.models.links.list_scores import best_rules, compare_lists, pooled_score
+from spreadcast.models.links.ranked import Ranked
 from spreadcast.models.links.scorer import LinkScorer
+from spreadcast.models.links.whole_lists import LISTS, ListWindow, Outcomes, list_windows
 
 DEPTHS = (10, 100, 1000)
-_FEWEST_WINDOWS = 4
-_MOST_WINDOWS = 100
-_PAIR_BUDGET = 160_000  # to score in all; a small graph can afford more windows
+TOP_RULES = ("frequency", "popularity")
 _BIN_EDGES = np.array([0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9])
 _TOP_COLUMNS = ["model", "k", "links", "happened", "expected", "windows"]
 
 
-def check_top_links(scorer: LinkScorer, indexes: Indexes) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Precision at k, and reliability, over test windows, whether or not they had any event.
+class TopChecks(NamedTuple):
+    top_links: pd.DataFrame
+    reliability: pd.DataFrame
+    lists: pd.DataFrame
 
-    The baselines rank the model's own candidates, which hold the recent pairs and the busiest
-    nodes.
-    """
 
-    def check(as_of: float) -> tuple[pd.DataFrame, pd.DataFrame]:
-        keys, logits = LinkSearch(scorer, indexes, as_of).overall(max(DEPTHS))
-        linked = indexes.pairs.linked_between(as_of, as_of + indexes.schedule.window)
-        happened = positions(linked, keys) >= 0
-        probability = expit(logits.astype(float))
-        rows = [
-            ("spreadcast", k, len(keys[:k]), happened[:k].sum(), probability[:k].sum(), 1)
-            for k in DEPTHS
-        ]
-        for baseline in (baselines.frequency, baselines.popularity):
-            # Ties are broken by the pair, so that the model's order cannot help a baseline.
-            order = np.lexsort((keys, -baseline(indexes, keys, as_of)))
-            rows += [
-                (baseline.__name__, k, len(keys[:k]), happened[order[:k]].sum(), np.nan, 1)
-                for k in DEPTHS
-            ]
-        candidates = pd.DataFrame({"predicted": probability, "observed": happened})
-        return pd.DataFrame(rows, columns=_TOP_COLUMNS), candidates
+class _Checked(NamedTuple):
+    """One window."""
 
-    checked = list(distribute(check, _test_origins(indexes)))
-    if not checked:
+    model: Outcomes
+    rival: Outcomes
+    top: pd.DataFrame
+    candidates: pd.DataFrame
+
+
+def check_lists(scorer: LinkScorer, indexes: Indexes, seed: int) -> TopChecks:
+    """The four lists, precision at k and reliability, over test windows, empty ones included."""
+    chosen = best_rules(list_windows(indexes, "validation"))
+
+    def check(window: ListWindow) -> _Checked:
+        overall, outcomes = _model_lists(scorer, indexes, window)
+        rules = ListRules(window.pairs, window.as_of, window.length)
+        of_rule = {rule: window.of_rule(rules, rule) for rule in set(chosen.values())}
+        probability = expit(overall.scores.astype(float))
+        rows = _precision_rows("spreadcast", window, overall, probability)
+        for rule in TOP_RULES:
+            rows += _precision_rows(rule, window, rules.overall(rule, max(DEPTHS)), None)
+        return _Checked(
+            outcomes,
+            {name: of_rule[rule][name] for name, rule in chosen.items()},
+            pd.DataFrame(rows, columns=_TOP_COLUMNS),
+            pd.DataFrame({"predicted": probability, "observed": window.happened(overall.keys)}),
+        )
+
+    windows = list_windows(indexes, "test")
+    model, rival, tops, candidates = map(list, zip(*distribute(check, windows), strict=True))
+    lists = compare_lists(model, rival, chosen, seed)
+    if windows[0].end < windows[0].as_of + windows[0].length:  # probabilities are of whole ones
         top = pd.DataFrame(columns=[*_TOP_COLUMNS, "precision"])
-        return top, pd.DataFrame(columns=["predicted", "observed", "pairs"])
-    top, candidates = map(pd.concat, zip(*checked, strict=True))
-    top = top.groupby(["model", "k"], sort=False).sum(min_count=1).reset_index()
-    bins = candidates.groupby(np.digitize(candidates.predicted, _BIN_EDGES))
+        return TopChecks(top, pd.DataFrame(columns=["predicted", "observed", "pairs"]), lists)
+    top = pd.concat(tops).groupby(["model", "k"], sort=False).sum(min_count=1).reset_index()
+    scored = pd.concat(candidates)
+    bins = scored.groupby(np.digitize(scored.predicted, _BIN_EDGES))
     reliability = bins.mean().assign(pairs=bins.size()).reset_index(drop=True)
-    return top.assign(precision=top.happened / top.links), reliability
+    return TopChecks(top.assign(precision=top.happened / top.links), reliability, lists)
 
 
-def _test_origins(indexes: Indexes) -> np.ndarray:
-    """Spread over the test part: half just after an event, and half on the clock."""
-    schedule = indexes.schedule
-    origins = forecast_origins(indexes.graph, schedule, *schedule.part("test"))
-    sources, targets = indexes.pairs.pools(schedule.validation_end)
-    affordable = _PAIR_BUDGET // (len(sources) * len(targets))
-    count = int(np.clip(affordable, _FEWEST_WINDOWS, _MOST_WINDOWS))
-    count = min(count, int((schedule.end - schedule.validation_end) / schedule.stride))
-    kinds = [kind.as_of.to_numpy() for _, kind in origins.groupby("follows_event")]
-    chosen = []
-    for place, kind in enumerate(kinds):
-        # The kinds take turns, so that their windows overlap as little as they can.
-        chosen += list(kind[evenly_spaced(len(kind), count)][place :: len(kinds)])
-    return np.sort(chosen)
+def score_lists(scorer: LinkScorer, indexes: Indexes, part: str) -> dict[str, float]:
+    """The model's own score at each of the LISTS, in one part of the log."""
+    windows = list_windows(indexes, part)
+    outcomes = list(distribute(lambda window: _model_lists(scorer, indexes, window)[1], windows))
+    return {name: pooled_score([each[name] for each in outcomes]) for name in LISTS}
+
+
+def _model_lists(
+    scorer: LinkScorer, indexes: Indexes, window: ListWindow
+) -> tuple[Ranked, Outcomes]:
+    search = LinkSearch(at_level(scorer, indexes, window.as_of), indexes, window.as_of)
+    overall = search.overall(max(window.k, *DEPTHS))
+    return overall, window.of_model(search, overall)
+
+
+def _precision_rows(
+    model: str, window: ListWindow, listed: Ranked, probability: np.ndarray | None
+) -> list[tuple[str, int, int, int, float, int]]:
+    happened = window.happened(listed.keys[: max(DEPTHS)])
+    expected = {k: np.nan if probability is None else probability[:k].sum() for k in DEPTHS}
+    return [(model, k, len(happened[:k]), happened[:k].sum(), expected[k], 1) for k in DEPTHS]

@@ -1,6 +1,7 @@
-"""Fitting link networks: Adam on binary cross-entropy, stopped early on validation."""
+"""Fitting link networks: Muon on binary cross-entropy, stopped early on validation."""
 
 import copy
+from collections.abc import Sequence
 from operator import methodcaller
 
 import numpy as np
@@ -9,17 +10,18 @@ import torch
 from torch import nn
 
 from spreadcast.core.parallel import in_parallel
-from spreadcast.models.adam import Adam
 from spreadcast.models.links.examples import Examples
+from spreadcast.models.links.forward import Weights, mean_logits
 from spreadcast.models.links.network import WIDTH, Batchable, LinkNetwork
 from spreadcast.models.links.settings import LinkSettings
 from spreadcast.models.metrics import best_threshold, decision_scores, ranking_scores
+from spreadcast.models.muon import Muon
 from spreadcast.models.torch_setup import choose_device, one_thread, seeded
 
 _MEMBERS = 2
 _BATCH = 1024
 _FEWEST_STEPS = 50  # in an epoch, so that a small log still gets enough of them
-_LEARNING_RATE = 0.005
+_LEARNING_RATE = 0.02
 _WEIGHT_DECAY = 0.1
 _PATIENCE_SHARE = 0.03  # of the most epochs
 _LEAST_GAIN = 0.005  # of the validation loss, for a long training to go on
@@ -39,7 +41,7 @@ class _Member:
         self.label = torch.from_numpy(examples.label).to(data.pairs.device)
         self.offset = torch.from_numpy(examples.offset).to(data.pairs.device)
         self.weight = torch.from_numpy(examples.weight).to(data.pairs.device)
-        self.optimiser = Adam(network.parameters(), _LEARNING_RATE, _WEIGHT_DECAY)
+        self.optimiser = Muon(network.parameters(), _LEARNING_RATE, _WEIGHT_DECAY)
         self.generator = torch.Generator().manual_seed(seed)
         self.steps_taken = 0
 
@@ -75,25 +77,27 @@ def train_networks(
     examples: Examples,
     validation: Examples | None,
     settings: LinkSettings,
-) -> tuple[list[LinkNetwork], pd.DataFrame]:
+    start: Sequence[Weights] = (),
+) -> tuple[list[Weights], pd.DataFrame]:
     """The networks of the epoch with the least validation loss, or else the last; and the curve.
 
-    `examples` are standardised in place, and are of no use afterwards.
+    Training goes on from `start`, if that is given. `examples` are standardised in place, and are
+    of no use afterwards.
     """
     epochs = int(settings.effective("epochs"))
     with one_thread():
-        members = _new_members(examples, settings)
-        held_out = validation and members[0].network.prepare(validation.encoded)
+        members = _new_members(examples, settings, start)
         curve: list[dict[str, float]] = []
         for epoch in range(1, epochs + 1):
             losses = list(in_parallel(methodcaller("run_epoch"), members))
             curve.append({"epoch": epoch, "train_loss": float(np.mean(losses))})
-            if validation and held_out:
-                logits = np.mean([member.average.logits(held_out) for member in members], axis=0)
+            latest = [member.average.weights() for member in members]
+            if validation:
+                logits = mean_logits(latest, validation.encoded)
                 curve[-1] |= _validation_scores(validation, logits)
             best = min(curve, key=lambda row: row.get("validation_loss", -row["epoch"]))["epoch"]
             if best == epoch:
-                networks = [copy.deepcopy(member.average).cpu() for member in members]
+                networks = latest
             if validation and _has_stalled([row["validation_loss"] for row in curve], epochs):
                 break
     table = pd.DataFrame(curve)
@@ -107,20 +111,25 @@ def _has_stalled(losses: list[float], epochs: int) -> bool:
     return bool(earlier) and min(latest) > min(earlier) * (1 - least_gain)
 
 
-def _new_members(examples: Examples, settings: LinkSettings) -> list[_Member]:
+def _new_members(
+    examples: Examples, settings: LinkSettings, start: Sequence[Weights]
+) -> list[_Member]:
     encoded = examples.encoded
     device = choose_device(settings.device, _BATCH * sum(WIDTH))
     sizes = encoded.states.shape[1], encoded.pairs.shape[1], int(settings.effective("layers"))
     seeds = np.random.SeedSequence(settings.seed).generate_state(_MEMBERS).tolist()
     networks = []
-    for seed in seeds:
+    for member, seed in enumerate(seeds):
         with seeded(seed):
             network = LinkNetwork(*sizes, settings.backend)
-        network.scale_states.fit(encoded.states)
-        network.scale_pairs.fit(encoded.pairs)
-        nn.init.constant_(network.head[-1].bias, -float(examples.offset.mean()) - 1)
+        if start:
+            network.load_state_dict({name: torch.tensor(w) for name, w in start[member].items()})
+        else:
+            network.scale_states.fit(encoded.states)
+            network.scale_pairs.fit(encoded.pairs)
+            nn.init.constant_(network.head[-1].bias, -float(examples.offset.mean()) - 1)
         networks.append(network.to(device))
-    data = networks[0].prepare(encoded, in_place=True)
+    data = networks[0].prepare(encoded)
     return [
         _Member(network, data, examples, seed)
         for network, seed in zip(networks, seeds, strict=True)

@@ -51,6 +51,7 @@ def _write_trained(trained: Trained, folder: Path) -> dict[str, Any]:
     return {
         "recipe": asdict(trained.fits.final.recipe),
         "intercepts": {name: scorer.intercept for name, scorer in scorers.items()},
+        "follows_level": trained.fits.final.follows_level,
     }
 
 
@@ -58,7 +59,9 @@ def _read_trained(folder: Path, record: Record) -> Trained:
     model = model_class(LinkSettings.from_json(record["settings"]))
     recipe = Recipe(**record["recipe"])
     scorers = {
-        name: LinkScorer(model.load(folder, name), recipe, intercept)
+        name: LinkScorer(
+            model.load(folder, name), recipe, intercept, record.get("follows_level", False)
+        )
         for name, intercept in record["intercepts"].items()
     }
     fits = FittedLinks(**scorers, curve=pd.read_parquet(folder / _CURVE))
@@ -79,7 +82,9 @@ def _write_evaluation(evaluation: Evaluation, folder: Path) -> dict[str, Any]:
 
 def _read_evaluation(folder: Path, record: Record) -> Evaluation:
     names = [table.name for table in fields(Evaluation)]
-    return Evaluation(*(pd.read_parquet(folder / f"{name}.parquet") for name in names))
+    if "lists.parquet" not in record.get("files", {}):  # formats 1 and 2
+        names.remove("lists")
+    return Evaluation(**{name: pd.read_parquet(folder / f"{name}.parquet") for name in names})
 
 
 # Its folder is a cache, which Node2Vec fills one checkpoint at a time.

@@ -8,7 +8,7 @@ from typing import Any, Required, TypedDict
 
 from spreadcast.core.json_text import to_json
 
-FORMAT = 2
+FORMAT = 3
 _FORMAT_KEY = "spreadcast_run_format"
 
 
@@ -27,9 +27,11 @@ class Record(TypedDict, total=False):
     calendar: bool  # cascades: whether their times are dates
     reading: dict[str, Any]  # cascades: how they were read
     settings: dict[str, Any]  # embeddings, train: those in force when it was made
+    most_walks: int  # embeddings, train: the budget from each node; format 2 had none
     trained_on: "Record"  # train: the events that it learned from
     recipe: dict[str, Any]  # train: the columns that the model reads, by name
     intercepts: dict[str, float]  # train: the calibration of each fit
+    follows_level: bool  # train: whether that follows the log at each origin; not in format 2
     rolling: bool  # evaluate: whether it walked forward through the log
     scored_events: int  # evaluate: how many events the log had
 

@@ -1,11 +1,11 @@
-"""Opening runs of format 1, which releases 0.1 and 0.2 wrote. Nothing here may ever change."""
+"""Opening runs of format 1 (releases 0.1 and 0.2) and 2 (0.3). Nothing here may ever change."""
 
 import numpy as np
 
 from spreadcast.graphs.schedule import Schedule
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.models.links.settings import LinkSettings
-from spreadcast.pipeline.store.manifest import Manifest
+from spreadcast.pipeline.store.manifest import Manifest, Record
 from spreadcast.pipeline.store.memory import Store
 
 _DEFAULTS_NOW_LEFT_OPEN = {"walks": 10, "length": 80}
@@ -58,6 +58,11 @@ def from_format_1(manifest: Manifest) -> Manifest:
         record["recipe"] = _recipe(parsed)
         record["intercepts"] = {"evaluated": 0.0, "final": 0.0}  # they are in the weights
     return store.manifest
+
+
+def walks_of(record: Record) -> int:
+    """The budget with which a model's Node2Vec checkpoints come out the same when fitted again."""
+    return record.get("most_walks", _DEFAULTS_NOW_LEFT_OPEN["walks"])
 
 
 def guessed_present(graph: TemporalGraph) -> float:

@@ -32,6 +32,7 @@ _ABLATION: dict[str, dict[str, Any]] = {
     "no time weighting": {"inputs": "lne,node2vec,history"},
     "no Node2Vec": {"inputs": "lne,dtwre,history"},
     "no GraphSAGE": {"layers": 0},
+    "history alone": {"inputs": "history", "layers": 0},
     "no history": {"inputs": "lne,dtwre,node2vec"},
 }
 
@@ -54,10 +55,11 @@ def sweep(data: Any, *, seeds: int = 3, jobs: int | None = None, **settings: Any
     Returns
     -------
     Result
-        `table` has a row for each combination, with means and `_sd` over seeds. Its `difference`
-        is the validation AUC minus the best one's, with a 90% interval paired by seed. `trials`
-        has every fit, `best` the winner and `verdict` the conclusion. `summary` is also a
-        DataFrame, of each mean ± its standard deviation.
+        `table` has a row for each combination, with means and `_sd` over seeds. The choice is
+        by `validation_lists`, the geometric mean of the four lists' scores. `difference` is that
+        minus the best one's, with a 90% interval paired by seed. `trials` has every fit, `best`
+        the winner and `verdict` the conclusion. `summary` is also a DataFrame, of each mean ± its
+        standard deviation.
 
     Examples
     --------
@@ -160,17 +162,17 @@ def _study(
     names = pd.DataFrame([labels[row] | {"seed": seed} for row, seed in cells])
     by_setting = scores.groupby(np.arange(len(cells)) // seeds)
     means = by_setting.mean()
-    best = int(means.validation_auc.argmax())
+    best = int(means.validation_lists.argmax())
     reference = best if reference is None else reference
     table = pd.concat([pd.DataFrame(labels), means], axis=1)
     for part, prefix in (("validation", ""), ("test", "test_")):
-        auc = scores[f"{part}_auc"].to_numpy().reshape(-1, seeds)
-        gaps = auc - auc[reference]
+        lists = scores[f"{part}_lists"].to_numpy().reshape(-1, seeds)
+        gaps = lists - lists[reference]
         margin = paired_margin(gaps)
         table[f"{prefix}difference"] = gaps.mean(axis=1)
         table[f"{prefix}lower"], table[f"{prefix}upper"] = gaps.mean(axis=1) + [-margin, margin]
     table = table.join(by_setting.std().add_suffix("_sd")).assign(seeds=seeds)
-    verdict = _verdict(scores.validation_auc.to_numpy().reshape(-1, seeds), labels, best)
+    verdict = _verdict(scores.validation_lists.to_numpy().reshape(-1, seeds), labels, best)
     return study_result(table, pd.concat([names, scores], axis=1), labels[best], verdict)
 
 
@@ -183,17 +185,17 @@ def paired_margin(gaps: np.ndarray, comparisons: int = 1) -> np.ndarray:
     return quantile * gaps.std(axis=1, ddof=1) / np.sqrt(seeds)
 
 
-def _verdict(auc: np.ndarray, labels: Sequence[dict[str, Any]], best: int) -> str:
+def _verdict(scores: np.ndarray, labels: Sequence[dict[str, Any]], best: int) -> str:
     def name(row: int) -> str:
         return ", ".join(str(v) if k == "variant" else f"{k} {v}" for k, v in labels[row].items())
 
-    head = f"Best on validation: {name(best)} (AUC {auc[best].mean():.4f})."
-    if auc.shape[1] < 2 or len(auc) < 2:
+    head = f"Best on validation: {name(best)} (list score {scores[best].mean():.4f})."
+    if scores.shape[1] < 2 or len(scores) < 2:
         return f"{head} One seed or one setting cannot show whether a difference is real."
-    gaps = auc[best] - auc
+    gaps = scores[best] - scores
     # The best was picked after the fact, so the margin allows for every comparison.
-    worse = np.flatnonzero(gaps.mean(axis=1) > paired_margin(gaps, len(auc) - 1))
+    worse = np.flatnonzero(gaps.mean(axis=1) > paired_margin(gaps, len(scores) - 1))
     if not len(worse):
         return f"There is no detectable difference among the settings. {head}"
-    rest = " No detectable difference from the others." if len(worse) < len(auc) - 1 else ""
+    rest = " No detectable difference from the others." if len(worse) < len(scores) - 1 else ""
     return f"{head} Detectably worse: {'; '.join(map(name, worse.tolist()))}.{rest}"

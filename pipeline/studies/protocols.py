@@ -1,36 +1,42 @@
 """Published next-event protocols, so that our scores can stand beside those in papers."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from spreadcast.core import limits
 from spreadcast.core.errors import InputError
-from spreadcast.core.parallel import current_cluster, distribute, parallel_config, shards
+from spreadcast.core.parallel import current_cluster, distribute, parallel_config
 from spreadcast.core.random_streams import random_stream
 from spreadcast.features.links.indexes import Indexer
 from spreadcast.features.node2vec.checkpoints import Checkpoints
-from spreadcast.graphs.event_negatives import BATCH, KINDS, EventNegatives
+from spreadcast.graphs.event_negatives import KINDS, EventNegatives
 from spreadcast.graphs.intake import read_graph
-from spreadcast.graphs.keys import distinct, pair_keys, positions
-from spreadcast.graphs.pairs import PairIndex
+from spreadcast.graphs.keys import distinct, split_keys
 from spreadcast.graphs.schedule import Schedule, choose_window
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.models.backtest import Backtest, Comparison
 from spreadcast.models.links.next_event import NegativeSampler, event_logits, fit_next_event
-from spreadcast.models.links.sampled_pairs import RANKING_NEGATIVES
 from spreadcast.models.links.settings import LinkSettings, ProtocolSettings
-from spreadcast.models.metrics import middle_ranks, ranking_scores
+from spreadcast.models.links.source_rate import SourceRate
+from spreadcast.pipeline.studies.event_scores import (
+    Row,
+    Scores,
+    batch_means,
+    dyglib_scores,
+    edgebank,
+    rank_scores,
+    true_pairs,
+)
 from spreadcast.tables.settings import ReadSettings
 
 _QUANTILES = (0.70, 0.85)  # of the events' times, at which the log is cut
 _HELD_OUT_NODES = 0.1
 _FEWEST_EVENTS = 10  # in each part
-_RANKED_AT_ONCE = 10_000
-
-Scores = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of pairs, each beside one event
+_RATE_WEIGHTS = (0, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 5, 10)  # of the source's log rate
+_CHOOSING_EVENTS = 20_000  # the latest of the validation part
 
 
 def benchmark(events: Any, *, jobs: int | None = None, **options: Any) -> Backtest:
@@ -43,14 +49,14 @@ def benchmark(events: Any, *, jobs: int | None = None, **options: Any) -> Backte
     jobs
         Cores to use; all by default.
     **options
-        `protocol` ("dyglib" or "ranking"), `seeds` and `train_negatives` ("random" or "mixed"),
-        the settings of `LinkPredictor`, and the options of `read_events`.
+        `protocol` ("dyglib", "ranking" or "tgb"), `seeds` and `train_negatives` ("random" or
+        "mixed"), the settings of `LinkPredictor`, and the options of `read_events`.
 
     Returns
     -------
     Backtest
         A row for each `seed`, `model` and kind of `negatives`, with `auc` and `ap`, or with `mrr`
-        and `hits_at_10`.
+        and `hits_at_10`. The kind "unseen" is DyGLib's test on nodes that training did not see.
 
     Examples
     --------
@@ -77,21 +83,33 @@ def benchmark(events: Any, *, jobs: int | None = None, **options: Any) -> Backte
     schedule = Schedule(
         window, stride, graph.span[0], cuts[0], cuts[1], max(graph.present, cuts[1])
     )
-    pairs = PairIndex(graph)
+    indexer = Indexer(graph)
     test = np.arange(test_start, len(graph))
-    negatives = EventNegatives(pairs, schedule.validation_end)
-    judge = _ranking if protocol.protocol == "ranking" else _dyglib
+    negatives = EventNegatives(indexer.pairs, schedule.validation_end)
+    if protocol.protocol == "tgb":
+        ranked = len(test) * len(negatives.targets)
+        limits.enforce(
+            ranked, limits.RANKED_PAIRS, "Test events × targets", "Use --protocol ranking."
+        )
 
-    def score(seed: int) -> list[dict[str, Any]]:
-        own = replace(settings, seed=seed)
+    def score(seed: int) -> list[Row]:
+        held_out_share = 0 if protocol.protocol == "tgb" else _HELD_OUT_NODES
+        seen = _training_events(graph, train_size, held_out_share, seed)
+        is_unseen = np.bincount(np.append(seen.source, seen.target), minlength=len(graph.ids)) == 0
         models = {
-            "spreadcast": _fitted(graph, schedule, own, protocol, negatives),
-            "edgebank": _edgebank(pairs, test_start),
+            "spreadcast": _fitted(indexer, seen, schedule, replace(settings, seed=seed), protocol),
+            "edgebank": dict.fromkeys(KINDS, edgebank(indexer.pairs, test_start)),
         }
+
+        def judge(scores: dict[str, Scores]) -> list[Row]:
+            if protocol.protocol == "dyglib":
+                return dyglib_scores(scores, negatives, test, is_unseen, seed)
+            return rank_scores(scores["random"], negatives, test, protocol.protocol == "tgb", seed)
+
         return [
             {"seed": seed, "model": model, **row}
             for model, scores in models.items()
-            for row in judge(scores, negatives, test, seed)
+            for row in judge(scores)
         ]
 
     seeds = range(settings.seed, settings.seed + protocol.seeds)
@@ -99,34 +117,37 @@ def benchmark(events: Any, *, jobs: int | None = None, **options: Any) -> Backte
     share_out = distribute if current_cluster() else map
     with parallel_config(jobs):
         table = pd.DataFrame([row for rows in share_out(score, seeds) for row in rows])
-    metric = "mrr" if protocol.protocol == "ranking" else "ap"
+    metric = "ap" if protocol.protocol == "dyglib" else "mrr"
     return Backtest(table, Comparison("spreadcast", ["edgebank"], metric, higher_is_better=True))
 
 
-def _fitted(
-    graph: TemporalGraph,
-    schedule: Schedule,
-    settings: LinkSettings,
-    protocol: ProtocolSettings,
-    negatives: EventNegatives,
-) -> Scores:
-    train_size, test_start = map(graph.events_before, schedule.part("validation"))
-    later = distinct(np.append(graph.source[train_size:], graph.target[train_size:]))
-    count = min(int(_HELD_OUT_NODES * len(graph.ids)), len(later))
-    held_out = random_stream(settings.seed, "held out").choice(later, count, replace=False)
+def _training_events(graph: TemporalGraph, size: int, share: float, seed: int) -> TemporalGraph:
+    """The first `size` events, less those of a `share` of the nodes, drawn from the later ones."""
+    later = distinct(np.append(graph.source[size:], graph.target[size:]))
+    count = min(int(share * len(graph.ids)), len(later))
+    held_out = random_stream(seed, "held out").choice(later, count, replace=False)
     kept = np.flatnonzero(~np.isin(graph.source, held_out) & ~np.isin(graph.target, held_out))
-    kept = kept[kept < train_size]
+    kept = kept[kept < size]
     if not len(kept):
         raise InputError("No training event is left once a tenth of the nodes are held out.")
-    seen = replace(
+    return replace(
         graph, source=graph.source[kept], target=graph.target[kept], time=graph.time[kept]
     )
 
-    # Held-out nodes are absent from everything that training reads, Node2Vec included.
-    early = Checkpoints.fit(seen, schedule, settings, until=schedule.train_end)
-    checkpoints = early.extended(graph, [schedule.train_end, schedule.validation_end], settings)
-    training = Indexer(seen).indexes(schedule, settings, early)
-    indexes = Indexer(graph).indexes(schedule, settings, checkpoints)
+
+def _fitted(
+    indexer: Indexer,
+    seen: TemporalGraph,
+    schedule: Schedule,
+    settings: LinkSettings,
+    protocol: ProtocolSettings,
+) -> dict[str, Scores]:
+    """The scores to set against each kind of negative. All that is fitted learns from `seen`."""
+    graph = indexer.graph
+    checkpoints = Checkpoints.fit(seen, schedule, settings, until=schedule.validation_end)
+    training = Indexer(seen).indexes(schedule, settings, checkpoints)
+    indexes = indexer.indexes(schedule, settings, checkpoints)
+    negatives = EventNegatives(indexes.pairs, schedule.train_end)
 
     def sampler(source: EventNegatives) -> NegativeSampler:
         def draw(events: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -140,58 +161,43 @@ def _fitted(
         return draw
 
     samplers = sampler(EventNegatives(training.pairs, schedule.train_end)), sampler(negatives)
-    validation = np.arange(train_size, test_start)
+    validation = np.arange(*map(graph.events_before, schedule.part("validation")))
     scorer = fit_next_event(training, np.arange(len(seen)), indexes, validation, samplers, settings)
-    return lambda keys, events: event_logits(scorer, indexes, keys, graph.time[events])
+
+    def of_targets(keys: np.ndarray, events: np.ndarray) -> np.ndarray:
+        return event_logits(scorer, indexes, keys, graph.time[events])
+
+    if protocol.protocol != "dyglib":  # the others compare only pairs with one source
+        return {"random": of_targets}
+    rate = SourceRate.fit(training.history, settings.seed)
+
+    def of_sources(keys: np.ndarray, events: np.ndarray) -> np.ndarray:
+        return rate.log_rate(indexes.history, split_keys(keys)[0], graph.time[events])
+
+    choosing = validation[-_CHOOSING_EVENTS:]
+    weights = _rate_weights(of_targets, of_sources, negatives, choosing, settings.seed)
+
+    def weighed(weight: float) -> Scores:
+        return lambda keys, events: of_targets(keys, events) + weight * of_sources(keys, events)
+
+    return {kind: weighed(weight) for kind, weight in weights.items()}
 
 
-def _edgebank(pairs: PairIndex, test_start: int) -> Scores:
-    """Unlimited memory, updated after each batch."""
-    first_event = np.full(len(pairs.keys), len(pairs.time))
-    np.minimum.at(first_event, pairs.of_event, np.arange(len(pairs.time)))
-    first_event //= len(pairs.time) // len(pairs.graph)
+def _rate_weights(
+    of_targets: Scores, of_sources: Scores, negatives: EventNegatives, events: np.ndarray, seed: int
+) -> dict[str, float]:
+    """For each kind of negative, the weight of the source's log rate with the best AP."""
+    rng = random_stream(seed, "rate weight")
 
-    def scores(keys: np.ndarray, events: np.ndarray) -> np.ndarray:
-        found = positions(pairs.keys, keys)
-        return 1.0 * ((found >= 0) & (first_event[found] < events - (events - test_start) % BATCH))
+    def both(keys: np.ndarray) -> np.ndarray:
+        return np.column_stack([of_targets(keys, events), of_sources(keys, events)])
 
-    return scores
+    positive = both(true_pairs(negatives.graph, events))
 
+    def best_against(negative: np.ndarray) -> float:
+        def precision(weight: float) -> float:
+            return batch_means(positive @ [1, weight], negative @ [1, weight])["ap"]
 
-def _dyglib(
-    scores: Scores, negatives: EventNegatives, test: np.ndarray, seed: int
-) -> list[dict[str, Any]]:
-    graph = negatives.graph
-    positive = scores(pair_keys(graph.source[test], graph.target[test]), test)
-    rows = []
-    for kind in KINDS:
-        both = np.stack(
-            [positive, scores(negatives.draw(kind, test, random_stream(seed, kind)), test)]
-        )
-        batches = (both[:, batch].ravel() for batch in shards(len(test), BATCH))
-        auc, ap = np.mean(
-            [ranking_scores(np.arange(len(b)) < len(b) / 2, b) for b in batches], axis=0
-        )
-        rows.append({"negatives": kind, "auc": auc, "ap": ap})
-    return rows
+        return max(_RATE_WEIGHTS, key=precision)
 
-
-def _ranking(
-    scores: Scores, negatives: EventNegatives, test: np.ndarray, seed: int
-) -> list[dict[str, Any]]:
-    graph = negatives.graph
-    rng = random_stream(seed, "ranking")
-    ranks = []
-    instant = np.searchsorted(graph.time, graph.time)  # one number for all events at a time
-    true = pd.MultiIndex.from_arrays(
-        [instant[test], pair_keys(graph.source[test], graph.target[test])]
-    )
-    for part in shards(len(test), _RANKED_AT_ONCE):
-        events = np.repeat(test[part], RANKING_NEGATIVES)
-        keys = negatives.draw("random", events, rng)
-        happened = pd.MultiIndex.from_arrays([instant[events], keys]).isin(true)
-        others = np.where(happened, np.nan, scores(keys, events)).reshape(-1, RANKING_NEGATIVES)
-        positive = scores(pair_keys(graph.source[test[part]], graph.target[test[part]]), test[part])
-        ranks.append(middle_ranks(positive, others))
-    rank = np.concatenate(ranks)
-    return [{"negatives": "random", "mrr": np.mean(1 / rank), "hits_at_10": np.mean(rank <= 10)}]
+    return {kind: best_against(both(negatives.draw(kind, events, rng))) for kind in KINDS}

@@ -7,6 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from spreadcast.core.array_cache import ArrayCache
 from spreadcast.core.errors import InputError
 from spreadcast.core.files import replacing
@@ -19,13 +21,16 @@ from spreadcast.features.settings import Node2VecSettings
 from spreadcast.graphs.schedule import Schedule, check_windows
 from spreadcast.models.links.evaluation import measure_scores, score_test_pairs, with_decisions
 from spreadcast.models.links.fitting import fit_scorer
+from spreadcast.models.links.scorer import LinkScorer
 from spreadcast.models.links.settings import LinkSettings
+from spreadcast.models.links.top_checks import score_lists
 from spreadcast.pipeline.opening import Log
 from spreadcast.pipeline.store.events import content_hash
 from spreadcast.pipeline.store.manifest import fingerprint
 
 METRICS = ("auc", "ap", "precision", "recall", "f1", "accuracy")
 _FOLDER = "trials"
+_LIST_FLOOR = 0.001  # is added to each list's score, so that one without a hit cannot decide all
 
 Scores = dict[str, float]
 
@@ -73,7 +78,7 @@ def _read_scores(file: Path) -> Scores | None:
     with suppress(OSError, ValueError, KeyError, TypeError):
         stored = json.loads(file.read_text("utf-8"))
         if stored["checksum"] == fingerprint(stored["scores"]):
-            return dict(stored["scores"])
+            return {name: np.nan if s is None else s for name, s in stored["scores"].items()}
     return None
 
 
@@ -110,10 +115,19 @@ def _score(indexes: Indexes, settings: LinkSettings, test_seed: int) -> dict[str
             )
         decided = with_decisions(rows, scored["validation"])
         for kind, prefix in (("random", part), ("historical", f"{part}_historical")):
-            measured = measure_scores(decided[decided.negatives == kind], "spreadcast", test_seed)
+            measured = measure_scores(decided[decided.negatives == kind], "spreadcast")
             scores |= {
                 f"{prefix}_{name}": measured[name]
                 for name in (METRICS if kind == "random" else ["auc"])
             }
+        scores |= _list_scores(scorer, indexes, part)
     indexes.entropy.forget()
     return scores
+
+
+def _list_scores(scorer: LinkScorer, indexes: Indexes, part: str) -> Scores:
+    """Each list's score, and as `lists` the geometric mean of those that had links to find."""
+    scores = score_lists(scorer, indexes, part)
+    known = [score + _LIST_FLOOR for score in scores.values() if not np.isnan(score)]
+    scores["lists"] = float(np.exp(np.mean(np.log(known)))) - _LIST_FLOOR if known else 0.0
+    return {f"{part}_{name.replace(' ', '_')}": score for name, score in scores.items()}

@@ -1,0 +1,120 @@
+"""How well each end of a pair fits the company that the other has lately kept."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from spreadcast.core.kernels import kernel, kernel_step
+from spreadcast.features.links.block import FeatureBlock, NodeQuery, PairQuery
+from spreadcast.features.links.contacts import ALL, Contacts, latest_rows
+
+_CONTACTS = 12  # a node's latest
+_STEADY = 1 / (3 + np.arange(_CONTACTS, dtype=np.float32))  # their weights, the latest first
+_FLEETING = 0.4 ** np.arange(_CONTACTS, dtype=np.float32)
+_YOUNGEST = 0.1  # in windows
+
+
+class Company(FeatureBlock):
+    """Some keep to the popular or to the old, and some to the obscure or to the new.
+
+    A node's company has a mean log number of contacts, and a mean log age. A gap is that of one
+    end's company, less the other end's own.
+    """
+
+    name = "company"
+    inputs = ("history",)
+    node_columns = ("own_contacts", "own_age", "company_contacts", "company_age")
+    pair_columns = (
+        "source_company_contacts_gap",
+        "source_company_age_gap",
+        "target_company_contacts_gap",
+        "target_company_age_gap",
+    )
+
+    def of_nodes(self, query: NodeQuery) -> np.ndarray:
+        history = self.indexes.history
+        return _company(history.recent, query.nodes, query.as_of, history.window)
+
+    def of_pairs(self, query: PairQuery) -> np.ndarray:
+        source, target = query.node_values[self.name][query.end_rows.T]
+        return np.hstack([source[:, 2:] - target[:, :2], target[:, 2:] - source[:, :2]])
+
+
+class Taste(FeatureBlock):
+    """The cosine of the target's Node2Vec vector and the mean of the source's latest contacts'.
+
+    Unlike the source's own vector, that mean is never out of date.
+    """
+
+    name = "taste"
+    inputs = ("history", "node2vec")
+    pair_columns = ("taste_cosine", "latest_taste_cosine")
+
+    def of_pairs(self, query: PairQuery) -> np.ndarray:
+        begins_run = np.ones(len(query.source), bool)
+        begins_run[1:] = (np.diff(query.source) != 0) | (np.diff(query.as_of) != 0)
+        recent = self.indexes.history.recent
+        contacts = _latest_contacts(recent, query.source[begins_run], query.as_of[begins_run])
+        met, places = np.unique(contacts.ravel(), return_inverse=True)
+        vectors = unit(self.indexes.checkpoints.vectors_of(met, query.nodes_as_of))
+        targets = unit(query.node_values["node2vec"])
+        run_starts = np.arange(len(contacts) + 1) * _CONTACTS
+        run_of_pair = begins_run.cumsum(dtype=np.int32) - 1
+        columns = []
+        for weights in (_STEADY, _FLEETING):
+            entries = np.tile(weights, len(contacts)), places, run_starts
+            tastes = unit(csr_array(entries, shape=(len(contacts), len(met))) @ vectors)
+            columns.append(row_products(tastes, run_of_pair, targets, query.end_rows[:, 1]))
+        return np.column_stack(columns)
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / (np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None] + 1e-9)
+
+
+@kernel(fastmath=True)
+def row_products(
+    left: np.ndarray, left_rows: np.ndarray, right: np.ndarray, right_rows: np.ndarray
+) -> np.ndarray:
+    """The dot product of each two rows, without copying them."""
+    products = np.empty(len(left_rows), np.float32)
+    for i in range(len(products)):
+        one, other, total = left[left_rows[i]], right[right_rows[i]], np.float32(0)
+        for column in range(len(one)):
+            total += one[column] * other[column]
+        products[i] = total
+    return products
+
+
+@kernel
+def _latest_contacts(recent: Contacts, nodes: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """The latest first, padded with -1."""
+    found = np.full((len(nodes), _CONTACTS), -1, np.int32)
+    for i, node in enumerate(nodes):
+        low, end = latest_rows(recent, node, times[i], _CONTACTS)
+        for place in range(end - low):
+            found[i, place] = recent.partner[end - 1 - place]
+    return found
+
+
+@kernel_step
+def _standing(recent: Contacts, node: int, as_of: float, window: float) -> tuple[float, float]:
+    """The logs of a node's number of contacts and of its age."""
+    first, end = latest_rows(recent, node, as_of, ALL)
+    age = (as_of - recent.time[first]) / window if end > first else 0.0
+    return np.log(1 + end - first), np.log(_YOUNGEST + age)
+
+
+@kernel(fastmath=True)
+def _company(recent: Contacts, nodes: np.ndarray, as_of: float, window: float) -> np.ndarray:
+    values = np.empty((len(nodes), 4), np.float32)
+    for i, node in enumerate(nodes):
+        values[i, 0], values[i, 1] = _standing(recent, node, as_of, window)
+        low, end = latest_rows(recent, node, as_of, _CONTACTS)
+        contacts, age, total = 0.0, 0.0, 1e-9
+        for place in range(end - low):
+            standing = _standing(recent, recent.partner[end - 1 - place], as_of, window)
+            contacts += _STEADY[place] * standing[0]
+            age += _STEADY[place] * standing[1]
+            total += _STEADY[place]
+        values[i, 2], values[i, 3] = contacts / total, age / total
+    return values

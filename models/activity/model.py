@@ -1,0 +1,160 @@
+"""The events that each known node will send and receive in a window, with newcomers too.
+
+A network bends each node's recent rate. The nodes' sum is then drawn towards a forecast of the
+log's own total, since a log has too few windows to teach the network its ups and downs.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from spreadcast.core.durations import format_duration
+from spreadcast.core.errors import InputError
+from spreadcast.core.parallel import in_parallel, shards
+from spreadcast.core.random_streams import random_stream
+from spreadcast.features.activity import SIDES, activity_features, events_in_window
+from spreadcast.features.links.history import History
+from spreadcast.graphs.keys import distinct
+from spreadcast.graphs.origins import forecast_origins, sample_origins
+from spreadcast.graphs.schedule import Schedule
+from spreadcast.models.activity.dispersion import Dispersion
+from spreadcast.models.rate_network import RateExamples, RateNetwork
+from spreadcast.models.totals import forecast_total, latest_windows
+
+_ORIGINS = 64
+_ACTIVE_DRAWS = 700  # at an origin: ends of events, the latest of which are the likeliest
+_ANY_DRAWS = 150
+_FORGETTING = 3  # the log of how much more the last origin weighs than the first
+_PRIOR_EVENTS = 20
+_STEPS = 200
+_BOUND = 3.0  # in logs, by which a rate may be bent
+_TRUST_IN_TOTAL = 0.85
+_NODES_AT_ONCE = 50_000
+
+
+class Newcomers(NamedTuple):
+    """How many ids will appear for the first time, with a 90% interval."""
+
+    expected: float
+    lower: int
+    upper: int
+
+
+@dataclass(frozen=True)
+class ActivityModel:
+    """Each list has an entry for each of the SIDES."""
+
+    history: History
+    networks: list[RateNetwork]
+    dispersions: list[Dispersion]
+
+    @classmethod
+    def fit(cls, history: History, schedule: Schedule, as_of: float, seed: int) -> Self:
+        """Learn from the windows that have ended by `as_of`."""
+        origins = _origins(history, schedule, as_of)
+        parts = list(in_parallel(partial(_examples, history, seed), origins.as_of))
+        features, usual, counts = map(np.concatenate, zip(*parts, strict=True))
+        recency = np.exp(np.linspace(-_FORGETTING, 0, len(origins)))
+        window = np.repeat(np.arange(len(parts)), [len(part[0]) for part in parts])
+        weight = (origins.weight.to_numpy() * recency)[window]
+        weight /= weight.mean()
+
+        def fit_side(side: int) -> tuple[RateNetwork, Dispersion]:
+            # A busy node's count is far noisier than Poisson's, and would drown the others.
+            damped = weight / np.sqrt(1 + np.exp(usual[:, side]))
+            offset = usual[:, side] + _surprises(window, counts[:, side], usual[:, side])[window]
+            examples = RateExamples(features, counts[:, side], offset, damped)
+            network = RateNetwork.fit(examples, _STEPS, _BOUND, seed)
+            expected = np.exp(usual[:, side] + network.predict(features))
+            return network, Dispersion.fit(expected, counts[:, side], weight)
+
+        networks, dispersions = zip(*in_parallel(fit_side, range(len(SIDES))), strict=True)
+        return cls(history, list(networks), list(dispersions))
+
+    def expected(self, as_of: float) -> np.ndarray:
+        """A row for each node known before `as_of`, and a column for each of the SIDES."""
+        pairs = self.history.pairs
+        nodes = np.arange(pairs.graph.nodes_before(as_of), dtype=np.int32)
+
+        def of_nodes(part: slice) -> np.ndarray:
+            features, usual = activity_features(self.history, nodes[part], as_of)
+            return np.exp(usual + np.column_stack([n.predict(features) for n in self.networks]))
+
+        rates = np.concatenate(list(in_parallel(of_nodes, shards(len(nodes), _NODES_AT_ONCE))))
+        rates *= np.column_stack([pairs.can_be(end, nodes, as_of) for end in ("source", "target")])
+        total = forecast_total(pairs.graph, pairs.time, as_of, self.history.window).expected
+        of_known = total * _known_shares(self.history, as_of)
+        return rates * (of_known / rates.sum(axis=0)) ** _TRUST_IN_TOTAL
+
+    def chance_of_any(self, expected: np.ndarray) -> np.ndarray:
+        """The chance of at least one event, for each entry of `expected`."""
+        sides = zip(self.dispersions, expected.T, strict=True)
+        return np.column_stack([spread.chance_of_any(rates) for spread, rates in sides])
+
+    def table(self, as_of: float) -> pd.DataFrame:
+        """`expected`, with the ends of each 90% interval."""
+        columns = {}
+        for side, rates, spread in zip(
+            SIDES, self.expected(as_of).T, self.dispersions, strict=True
+        ):
+            lower, upper = spread.interval(rates)
+            columns |= {side: rates, f"{side}_lower": lower, f"{side}_upper": upper}
+        return pd.DataFrame(columns)
+
+
+def forecast_newcomers(history: History, as_of: float) -> Newcomers:
+    graph = history.pairs.graph
+    total = forecast_total(graph, graph.first_seen, as_of, history.window)
+    spread = Dispersion.fit(total.past_expected, total.past_counts, np.ones(len(total.past_counts)))
+    (lower,), (upper,) = spread.interval(np.array([total.expected]))
+    return Newcomers(total.expected, int(lower), int(upper))
+
+
+def _origins(history: History, schedule: Schedule, as_of: float) -> pd.DataFrame:
+    graph = history.pairs.graph
+    if graph.events_before(as_of):
+        origins = forecast_origins(graph, schedule, schedule.start, as_of)
+        if origins.events.any():
+            return sample_origins(origins, _ORIGINS)
+    raise InputError(
+        "There is too little before that time to forecast activity: more than one window of "
+        f"{format_duration(history.window, graph.calendar)} is needed. Use a shorter --window."
+    )
+
+
+def _examples(history: History, seed: int, as_of: float) -> tuple[np.ndarray, ...]:
+    """The features and usual rates of some nodes, and their counts in the window."""
+    graph = history.pairs.graph
+    rng = random_stream(seed, "activity", as_of)
+    end = graph.events_before(as_of)
+    events = end - np.clip(end ** rng.random((2, _ACTIVE_DRAWS)), 1, end).astype(int)
+    anyone = rng.integers(graph.nodes_before(as_of), size=_ANY_DRAWS)
+    drawn = [graph.source[events[0]], graph.target[events[1]], anyone]
+    nodes = distinct(np.concatenate(drawn)).astype(np.int32)
+    return *activity_features(history, nodes, as_of), events_in_window(history, nodes, as_of)
+
+
+def _surprises(window: np.ndarray, counts: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """The log of how much busier than usual each window was as a whole.
+
+    With that given, the network learns what sets a node apart, and not the luck of a few windows.
+    """
+    damping = 1 / np.sqrt(1 + np.exp(usual))
+    happened, expected = (np.bincount(window, c * damping) for c in (counts, np.exp(usual)))
+    expected *= happened.sum() / expected.sum()
+    return np.log((happened + _PRIOR_EVENTS) / (expected + _PRIOR_EVENTS))
+
+
+def _known_shares(history: History, as_of: float) -> np.ndarray:
+    """Of the latest windows' events, the shares that nodes known at their starts sent and got."""
+    pairs = history.pairs
+    known, events = np.full(len(SIDES), 0.5), 1.0
+    for start, end, weight in latest_windows(pairs.time, as_of, history.window):
+        rows = slice(*np.searchsorted(pairs.time, [start, end]))
+        nodes = pairs.graph.nodes_before(start)
+        known += [weight * np.sum(ends[rows] < nodes) for ends in (pairs.source, pairs.target)]
+        events += weight * (rows.stop - rows.start)
+    return known / events

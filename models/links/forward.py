@@ -1,0 +1,74 @@
+"""The link network's forward pass in NumPy, so that answering a question needs no torch.
+
+`network.py` has the equation, and gives the weights their names.
+"""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from spreadcast.core.parallel import one_blas_thread, shards
+from spreadcast.features.links.encoding import Encoded
+
+Weights = dict[str, np.ndarray]
+
+CLIP = 6.0  # standard deviations, beyond which an input counts no more
+_PAIRS_AT_ONCE = 1024  # whose layers fit in a core's cache
+
+
+def mean_logits(networks: list[Weights], encoded: Encoded) -> np.ndarray:
+    """The mean over networks that were trained together, and so scale their inputs alike."""
+    total = np.zeros(len(encoded.pairs), np.float32)
+    with one_blas_thread(), np.errstate(over="ignore"):
+        states = _standardised(encoded.states, networks[0], "scale_states")
+        averaging = _neighbour_means(encoded.neighbours)
+        embeddings = [_embed(weights, states, averaging) for weights in networks]
+        for part in shards(len(total), _PAIRS_AT_ONCE):
+            pairs = _standardised(encoded.pairs[part], networks[0], "scale_pairs")
+            for weights, embedded in zip(networks, embeddings, strict=True):
+                source, target = embedded.take(encoded.ends[part].T, axis=0)
+                total[part] += _head(weights, np.hstack([source, target, source * target, pairs]))
+    return total / len(networks)
+
+
+def _standardised(values: np.ndarray, weights: Weights, name: str) -> np.ndarray:
+    scaled = values - weights[f"{name}.mean"]
+    scaled *= weights[f"{name}.gain"]
+    return np.clip(scaled, -CLIP, CLIP, out=scaled)
+
+
+def _neighbour_means(neighbours: np.ndarray) -> csr_array:
+    """The matrix that takes each state to the mean of its neighbours."""
+    is_real = neighbours > 0
+    counts = is_real.sum(axis=1)
+    shares = np.repeat(1 / np.maximum(counts, 1), counts).astype(np.float32)
+    start = np.append(0, counts.cumsum())
+    return csr_array((shares, neighbours[is_real], start), shape=(len(neighbours),) * 2)
+
+
+def _embed(weights: Weights, states: np.ndarray, averaging: csr_array) -> np.ndarray:
+    if "project.weight" in weights:
+        return np.maximum(_linear(weights, "project", states), 0)
+    for layer in range(sum(name.endswith("fc_self.weight") for name in weights)):
+        messages = states @ weights[f"sage.{layer}.fc_neigh.weight"].T
+        own = _linear(weights, f"sage.{layer}.fc_self", states)
+        states = np.maximum(own + averaging @ messages, 0)
+    return states
+
+
+def _head(weights: Weights, inputs: np.ndarray) -> np.ndarray:
+    hidden = _silu(_linear(weights, "head.0", inputs))
+    hidden = _silu(_linear(weights, "head.2", hidden))
+    return _linear(weights, "head.4", hidden)[:, 0]
+
+
+def _linear(weights: Weights, name: str, inputs: np.ndarray) -> np.ndarray:
+    outputs = inputs @ weights[f"{name}.weight"].T
+    outputs += weights[f"{name}.bias"]
+    return outputs
+
+
+def _silu(values: np.ndarray) -> np.ndarray:
+    divisor = np.negative(values)
+    np.exp(divisor, out=divisor)
+    divisor += 1
+    return np.divide(values, divisor, out=divisor)

@@ -1,0 +1,169 @@
+"""How far a link forecast can be trusted: its test scores in words, tables and charts."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from spreadcast.models.links.evaluation import MODELS, Evaluation
+from spreadcast.models.links.list_scores import BEATS, LIKE_CHANCE, LOSES, TIES, TOO_FEW
+from spreadcast.reports.charts import band, chart, line, on_axis
+from spreadcast.reports.page import Section
+from spreadcast.tables.values.times import format_time
+
+NO_SKILL = "On this log the model did no better than chance in its test, so no link stands out."
+GUESSING = "Guessing would give an AUC and an AP of 0.5, an F1 of 0.67 and an MRR of 0.05."
+_FEWEST_PAIRS = 10  # in a group of the reliability chart
+_SENTENCES = {
+    BEATS: "The model beats the best simple rule at {}.",
+    TIES: "It cannot be told from the best simple rule at {}.",
+    LOSES: "It loses to a simple rule at {}.",
+    LIKE_CHANCE: "It is no better than chance at {}.",
+    TOO_FEW: "There are too few links to tell at {}.",
+}
+_LISTS = (
+    "Links are the likeliest of the whole graph, as many as the last window had, scored by average "
+    "precision. Partners are each source's top ten, scored by NDCG. New ones leave out pairs that "
+    "were linked before. Each rule was chosen on validation, and ranks its own candidates. The "
+    "four intervals hold 90% together."
+)
+
+
+def verdict(result: Evaluation) -> str:
+    """The test scores in a few sentences."""
+    if np.isnan(result.score()):
+        return "The test part has no link between known nodes, so this forecast is untested."
+    score = result.score
+    return (
+        f"{_list_verdict(result)}\n{_top_verdict(result)}Against random pairs, an easy test, the "
+        f"AUC is {score():.3f} (90% interval {score('auc_lower'):.3f} to {score('auc_upper'):.3f}) "
+        f"on {score('positives'):,.0f} links; EdgeBank has {score(model='edgebank'):.3f} and "
+        f"popularity {score(model='popularity'):.3f}.\n"
+        f"{score('left_out'):.0%} of test links involve a newcomer and are not scored."
+    )
+
+
+def _list_verdict(result: Evaluation) -> str:
+    if result.lists.empty:
+        return "These scores are of an earlier release. Evaluate again to judge whole lists."
+    sentences = []
+    for outcome, sentence in _SENTENCES.items():
+        if names := result.lists["list"][result.lists.verdict == outcome].tolist():
+            listed = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+            sentences.append(sentence.format(listed))
+    return re.sub("^It", "The model", " ".join(sentences))
+
+
+def list_table(result: Evaluation) -> pd.DataFrame:
+    """The four lists, as they are printed."""
+    lists = result.lists
+    figures = lists[["spreadcast", "rule_score", "chance"]].map(_score_text)
+    intervals = [
+        "" if pd.isna(lower) else f"{lower:+.3f} to {upper:+.3f}"
+        for lower, upper in zip(lists.lead_lower, lists.lead_upper, strict=True)
+    ]
+    shown = lists.assign(**figures, lead=intervals)
+    return shown[["list", "metric", "spreadcast", "rule_score", "rule", "chance", "lead", "links"]]
+
+
+def _score_text(score: float) -> str:
+    return "" if pd.isna(score) else f"{score:.4f}"
+
+
+def _top_verdict(result: Evaluation) -> str:
+    if result.top_links.empty:
+        return ""
+    ten = result.top_links[result.top_links.k == 10].set_index("model")
+    ours = ten.loc["spreadcast"]
+    return (
+        f"In past windows that it had not seen, {_percent(ours.precision)} of its ten likeliest "
+        f"links happened, where it expected {_percent(ours.expected / ours.links)}. Of the ten "
+        f"most frequent pairs, {_percent(ten.precision['frequency'])} did.\n"
+    )
+
+
+def _percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.02 or not share else f"{100 * share:.1g}%"
+
+
+def step_table(result: Evaluation, calendar: bool) -> pd.DataFrame:
+    if result.per_step.empty:
+        return result.per_step
+    steps = result.per_step[result.per_step.negatives == "random"]
+    starts = [format_time(start, calendar).removesuffix(" UTC") for start in steps.start]
+    columns = ["step", "start", "split", "positives", "auc", "ap", "f1", "mrr", "partial"]
+    return steps.assign(start=starts)[columns]
+
+
+def evaluation_sections(result: Evaluation, calendar: bool) -> list[Section]:
+    """The lists first, then the sampled pairs."""
+    lists = []
+    if not result.lists.empty:
+        table = list_table(result).assign(verdict=result.lists.verdict)
+        lists = [Section("Whole lists beside the best simple rule", _LISTS, table=table)]
+    return [*lists, *_top_sections(result), *_score_sections(result, calendar)]
+
+
+def _score_sections(result: Evaluation, calendar: bool) -> list[Section]:
+    if result.per_step.empty:
+        return []
+    steps = result.per_step[result.per_step.negatives == "random"]
+    rolling = steps[steps.split == "rolling"]
+    steps = rolling if len(rolling) else steps
+    x = on_axis(steps.start, calendar)
+    names = {
+        "auc": "AUC",
+        "f1": "F1",
+        "edgebank_auc": "EdgeBank AUC",
+        "popularity_auc": "popularity AUC",
+    }
+    traces = [line(x, steps[column], name, i) for i, (column, name) in enumerate(names.items())]
+    overall = result.overall[(result.overall.split == "test") & result.overall.model.isin(MODELS)]
+    columns = ["negatives", "links", "model", "positives", "auc", "ap", "f1", "mrr", "hits_at_10"]
+    return [
+        Section(
+            "Scores per time step",
+            f"{'Walking forward with refits' if len(rolling) else 'Validation, then test'}: each "
+            "window's links against as many random pairs. The band is a 90% interval. " + GUESSING,
+            chart([band(x, steps.auc_lower, steps.auc_upper), *traces], "window start", "score"),
+            step_table(result, calendar),
+        ),
+        Section(
+            "Test scores beside the baselines",
+            "EdgeBank says that old links return; popularity pairs the busiest nodes. MRR and "
+            "Hits@10 rank the true target among 100 others. Against past pairs, even a log of "
+            "random pairs gives scores far from 0.5, so only the differences between the rows mean "
+            "anything.",
+            table=overall.loc[(overall.links == "all") | (overall.negatives == "random"), columns],
+        ),
+    ]
+
+
+def _top_sections(result: Evaluation) -> list[Section]:
+    if result.top_links.empty:
+        return []
+    bins = result.reliability
+    bins = bins[bins.pairs >= _FEWEST_PAIRS]
+    # A logarithmic axis has no 0, so groups in which nothing happened get marks of their own.
+    some, none = bins[bins.observed > 0], bins[bins.observed == 0]
+    floor = np.nanmin([bins.predicted.min(), some.observed.min(), 0.01]) / 3
+    ends = [floor, 1]
+    traces = [
+        line(some.predicted, some.observed, "this model"),
+        line(none.predicted, np.full(len(none), floor), "none happened", 1, "markers"),
+        line(ends, ends, "ideal", 6, "lines"),
+    ]
+    return [
+        Section(
+            "Precision of the top links",
+            "How many of each test window's k likeliest links happened, summed over the windows. "
+            "Windows in which nothing happened count too.",
+            table=result.top_links,
+        ),
+        Section(
+            "Do the probabilities hold?",
+            "Candidate links of those windows, grouped by the chance that they were given. "
+            "Groups in which none happened are drawn at the foot of the chart.",
+            chart(traces, "predicted chance", "share that happened", log="xy"),
+        ),
+    ]
