@@ -38,7 +38,7 @@ if __name__ == "__main__":
         training = time.perf_counter() - began
         test = score_test_pairs(scorer, *schedule.part("test"), features[walks], 0)
         scores = measure_scores(
-            with_decisions(test, test).query("negatives == 'random'"), "spreadcast", 0
+            with_decisions(test, test).query("negatives == 'random'"), "spreadcast"
         )
         print(
             f"| {chosen.examples:,} | {walks * steps:,} | {walking + training:.0f} s | "

@@ -11,6 +11,12 @@ def every_pair(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return pair_keys(sources[:, None], targets).ravel()
 
 
+def first_targets(sources: np.ndarray, targets: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Each source with as many of the first targets as `counts` gives it."""
+    places = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
+    return pair_keys(np.repeat(sources, counts), targets[places])
+
+
 def split_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return (keys >> 32).astype(np.int32), keys.astype(np.int32)
 

@@ -1,11 +1,17 @@
 """Which pairs a list of links may hold."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from spreadcast.graphs.keys import distinct, positions, reverse_keys, split_keys
 from spreadcast.graphs.pairs import PairIndex
+
+
+class Pools(NamedTuple):
+    sources: np.ndarray
+    targets: np.ndarray
 
 
 def _none() -> np.ndarray:
@@ -22,12 +28,14 @@ class Restrictions:
     excluded_targets: np.ndarray = field(default_factory=_none)
     excluded_pairs: np.ndarray = field(default_factory=_none)  # as canonical keys
 
-    def pools(self, pairs: PairIndex, as_of: float) -> tuple[np.ndarray, np.ndarray]:
+    def pools(self, pairs: PairIndex, as_of: float) -> Pools:
         """The nodes that may be sources, and those that may be targets."""
         sources, targets = pairs.pools(as_of)
         if self.targets is not None:
             targets = self.targets
-        return _without(sources, self.excluded_sources), _without(targets, self.excluded_targets)
+        return Pools(
+            _without(sources, self.excluded_sources), _without(targets, self.excluded_targets)
+        )
 
     def allows(self, pairs: PairIndex, keys: np.ndarray, as_of: float) -> np.ndarray:
         """Whether each pair may be listed, in the direction in which it is given."""

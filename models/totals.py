@@ -1,7 +1,7 @@
 """How many of some kind of happening the next window will have, such as events or newcomers.
 
 Several simple guesses are blended, each by how well it did in the latest windows: the rate over
-shorter and longer times, and rates that allow for the hour and the weekday.
+shorter and longer times, their trends, and rates that allow for the hour and the weekday.
 """
 
 from collections.abc import Iterator
@@ -15,6 +15,8 @@ from spreadcast.graphs.temporal import TemporalGraph
 
 _SCALES = np.array([0.1, 0.25, 0.5, 1, 2, 8])  # in windows
 _LAST_WINDOW, _LONG_RUN = 3, 5  # places in _SCALES
+_TRENDS = [1, 2, 3], [3, 4, 4]  # places of shorter scales, and of the longer ones beside them
+_STEEPEST_TRENDS = (0.3, 1.5)
 _AGES = np.append(
     0, np.geomspace(1 / 64, 64, 49)
 )  # the edges of the bins in which times are counted
@@ -46,7 +48,7 @@ def forecast_total(graph: TemporalGraph, times: np.ndarray, as_of: float, window
     relevance = 1 / (1 + (as_of - earlier) / window / _MEMORY)
     errors = relevance @ (np.expm1(misses) - misses) + 1e-9  # the gamma deviance
     weights = (errors.min() / errors) ** _SHARPNESS
-    blended = guesses @ (weights / weights.sum())
+    blended = np.exp(np.log(guesses) @ (weights / weights.sum()))
     return Total(float(blended[0]), blended[1:], counts)
 
 
@@ -80,4 +82,6 @@ def _guesses(
         rates[:, _LAST_WINDOW] * np.exp(coming_daily - last_daily),
         rates[:, _LAST_WINDOW] * np.exp(coming_weekly - last_weekly),
     ]
-    return np.column_stack([rates, *seasonal])
+    shorter, longer = rates[:, _TRENDS[0]], rates[:, _TRENDS[1]]
+    trending = shorter * np.clip(shorter / longer, *_STEEPEST_TRENDS)
+    return np.column_stack([rates, trending, *seasonal])

@@ -1,9 +1,9 @@
 """The likeliest links without scoring every pair: gather candidates, then rank them."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,17 @@ from spreadcast.core.parallel import distribute, shards
 from spreadcast.features.links.contacts import recent_neighbours, scratch_for, two_step_neighbours
 from spreadcast.features.links.indexes import Indexes
 from spreadcast.features.links.transitions import most_voted
-from spreadcast.graphs.keys import distinct, every_pair, pair_keys, reverse_keys
-from spreadcast.graphs.restrictions import Restrictions
+from spreadcast.graphs.keys import (
+    distinct,
+    every_pair,
+    first_targets,
+    pair_keys,
+    positions,
+    reverse_keys,
+    split_keys,
+)
+from spreadcast.graphs.restrictions import Pools, Restrictions
+from spreadcast.models.links.favourites import favourite_nodes, latest_events
 from spreadcast.models.links.ranked import Ranked
 from spreadcast.models.links.scorer import LinkScorer
 
@@ -31,19 +40,13 @@ _SPARE_POPULAR = 4  # times as many are looked at, since many are linked already
 _ITEMS_OF_A_PEER = 4  # in a bipartite log
 # For the whole graph, in multiples of the links asked for.
 _LATEST_EVENTS = 100
-_LATEST_PAIRS = 8
+_LATEST_PAIRS = 20
+_ROUNDS = (10, 0.3), (25, 0.5)  # each has pairs of favourites, and sources that are searched near
+_ANSWERED_PAIRS = 5
 _LEAST_DEPTH = 1000
-_NEARBY_CANDIDATES = 200  # of each promising source
-# The model's favourite nodes are found among the most active, by pairing each with a few others.
-_ACTIVITY_EVENTS = 200_000
-_PROBED_NODES = 1500
-_PROBES = 8
+_NEARBY_CANDIDATES = 120  # of each such source
+_EVEN_PLACES = 2  # among the first few favourites, the order is not to be trusted
 _PAIRS_AT_ONCE = 50_000
-
-
-class _Pools(NamedTuple):
-    sources: np.ndarray
-    targets: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -56,31 +59,38 @@ class LinkSearch:
     restrictions: Restrictions = field(default_factory=Restrictions)
 
     @cached_property
-    def pools(self) -> _Pools:
-        return _Pools(*self.restrictions.pools(self.indexes.pairs, self.as_of))
+    def pools(self) -> Pools:
+        return self.restrictions.pools(self.indexes.pairs, self.as_of)
 
     def overall(self, k: int) -> Ranked:
-        """Every candidate for the k likeliest links of the whole graph, best first."""
+        """Every candidate for the k likeliest links of the whole graph, best first.
+
+        Each round searches further around the nodes that lead the list so far.
+        """
         pairs = self.indexes.pairs
         if len(self.pools.sources) * len(self.pools.targets) <= max(_EXHAUSTIVE_PAIRS, 4 * k):
-            keys = every_pair(*self.pools)
-        else:
-            side = 60 + int(3 * np.sqrt(k))
-            senders, receivers = self._promising
-            depth = max(k, _LEAST_DEPTH)
-            events = self._latest_events(_LATEST_EVENTS * depth)
-            latest = pair_keys(pairs.source[events], pairs.target[events])[::-1]
-            recent = pd.unique(latest)[: _LATEST_PAIRS * depth]
-            width = side * side // min(side, len(receivers))  # few targets leave room for sources
-            keys = np.concatenate(
-                [
-                    every_pair(senders[:width], receivers[:side]),
-                    self._nearby(senders[: 2 * side], _NEARBY_CANDIDATES),
-                    recent,
-                    reverse_keys(recent),
-                ]
-            )
-        return self._scored(self.restrictions.each_once(pairs, keys, self.as_of)).best_first()
+            keys = self.restrictions.each_once(pairs, every_pair(*self.pools), self.as_of)
+            return self._scored(keys).best_first()
+        depth = max(k, _LEAST_DEPTH)
+        found = Ranked.joined([])
+        events = latest_events(pairs, self.as_of, _LATEST_EVENTS * depth)
+        latest = pair_keys(pairs.source[events], pairs.target[events])[::-1]
+        recent = pd.unique(latest)[: _LATEST_PAIRS * depth]
+        for favourite_pairs, nearby_sources in _ROUNDS:
+            sources, targets = self._leading(found, depth)
+            keys = [
+                _favourite_pairs(sources, targets, favourite_pairs * depth),
+                self._nearby(sources[: int(nearby_sources * depth)], _NEARBY_CANDIDATES),
+                reverse_keys(
+                    self._nearby(targets[: int(nearby_sources * depth / 2)], _NEARBY_CANDIDATES)
+                ),
+                recent,
+                reverse_keys(recent[: _ANSWERED_PAIRS * depth]),
+            ]
+            keys = self.restrictions.each_once(pairs, np.concatenate(keys), self.as_of)
+            fresh = keys[positions(np.sort(found.keys), keys) < 0]
+            found = Ranked.joined([found, self._scored(fresh)]).best_first()
+        return found
 
     def per_source(
         self, sources: np.ndarray, k: int, keep: Callable[[Ranked], Ranked] | None = None
@@ -95,7 +105,7 @@ class LinkSearch:
         count = int(share * max(1, k / 10))
         targets = self.pools.targets
         is_exhaustive = len(targets) <= max(count, _EXHAUSTIVE_PAIRS // len(sources))
-        favourites = targets if is_exhaustive else self._promising.targets
+        favourites = targets if is_exhaustive else self._favourites.targets
 
         def best_of(part: np.ndarray) -> Ranked:
             keys = (
@@ -126,9 +136,15 @@ class LinkSearch:
         starved = every_pair(sources[is_open.sum(axis=1) < k], self.pools.targets)
         return np.concatenate([self._nearby(sources, count), popular[chosen], starved])
 
-    def _latest_events(self, count: int) -> slice:
-        end = np.searchsorted(self.indexes.pairs.time, self.as_of)
-        return slice(max(0, end - count), end)
+    def _leading(self, found: Ranked, depth: int) -> Pools:
+        """The favourites, behind the nodes that are most often among the best links found."""
+        new = found.keys[~self.indexes.pairs.seen_before(found.keys, self.as_of)]
+        leaders = split_keys(np.append(found.keys[: depth // 4], new[:depth]))
+        orders = []
+        for ends, favourites in zip(leaders, self._favourites, strict=True):
+            counts = np.bincount(ends, minlength=favourites.max() + 1)
+            orders.append(favourites[np.argsort(-counts[favourites], kind="stable")])
+        return Pools(*orders)
 
     def _allowed(self, keys: np.ndarray) -> np.ndarray:
         keys = distinct(keys)
@@ -156,26 +172,21 @@ class LinkSearch:
         return pair_keys(sources[:, None], targets)[targets >= 0]
 
     @cached_property
-    def _promising(self) -> _Pools:
-        """Active sources and targets, in order of the model's scores with a few strangers."""
-        pairs = self.indexes.pairs
-        events = self._latest_events(_ACTIVITY_EVENTS)
-        age = (self.as_of - pairs.time[events]) / self.indexes.schedule.window
-        nodes = np.append(pairs.source[events], pairs.target[events])
-        weights = np.tile(1 / (1 + age) ** 2, 2)
-        activity = np.bincount(nodes, weights, len(self.indexes.graph.ids))
-        by_activity = [pool[np.argsort(-activity[pool], kind="stable")] for pool in self.pools]
-        ranked = []
-        for side, (own, other) in enumerate((by_activity, by_activity[::-1])):
-            own, rest = own[:_PROBED_NODES], own[_PROBED_NODES:]
-            probes = other[(np.geomspace(1, len(other), _PROBES) - 1).astype(int)]
-            keys = every_pair(own, probes)
-            logits = self.scorer.logits(
-                self.indexes, reverse_keys(keys) if side else keys, self.as_of
-            )
-            logits = logits.reshape(len(own), -1)
-            # Different kinds of partner favour different nodes; each kind's favourites come first.
-            place = np.argsort(np.argsort(-logits, axis=0, kind="stable"), axis=0)
-            order = np.argsort(np.sort(place, axis=1)[:, 1:3].sum(axis=1), kind="stable")
-            ranked.append(np.append(own[order], rest))
-        return _Pools(*ranked)
+    def _favourites(self) -> Pools:
+        return favourite_nodes(self.scorer, self.indexes, self.as_of, self.pools)
+
+
+def _favourite_pairs(sources: np.ndarray, targets: np.ndarray, count: int) -> np.ndarray:
+    """About `count` pairs whose two places in the orders have the least product.
+
+    So the first source gets very many targets, and the first target very many sources.
+    """
+    places = np.arange(1, min(len(sources), count) + 1) + _EVEN_PLACES
+
+    def widths(product: float) -> np.ndarray:
+        return np.clip(product / places - _EVEN_PLACES, 0, len(targets)).astype(int)
+
+    products = np.geomspace(_EVEN_PLACES**2, (count + _EVEN_PLACES) ** 2, 200)
+    enough = bisect_left(products, count, key=lambda product: widths(product).sum())
+    counts = widths(products[min(enough, len(products) - 1)])
+    return first_targets(sources[: len(counts)], targets, counts)

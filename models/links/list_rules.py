@@ -13,7 +13,7 @@ from functools import cache, cached_property
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from spreadcast.graphs.keys import distinct, every_pair, pair_keys, split_keys
+from spreadcast.graphs.keys import distinct, every_pair, first_targets, pair_keys, split_keys
 from spreadcast.graphs.pairs import PairIndex
 from spreadcast.graphs.restrictions import Restrictions
 from spreadcast.models.links.ranked import Ranked
@@ -75,9 +75,7 @@ class ListRules:
         _, targets = self._busiest(scale)
         partners = np.diff(self._counts(scale).indptr)[sources]
         counts = np.minimum(_POPULAR_TARGETS + partners, len(targets))
-        places = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
-        keys = pair_keys(np.repeat(sources, counts), targets[places])
-        return self._scored(rule, sources, keys)
+        return self._scored(rule, sources, first_targets(sources, targets, counts))
 
     def _scored(self, rule: str, sources: np.ndarray, popular: np.ndarray) -> Ranked:
         kind, scale = RULES[rule]

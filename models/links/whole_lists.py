@@ -85,10 +85,10 @@ class ListWindow:
 
     def of_model(self, search: LinkSearch, overall: Ranked) -> Outcomes:
         """`overall` is the search's own, which the caller needs too."""
-        return self._judge(overall, search.per_source(self.acting, DEPTH, self._both_tops))
+        return self.judge(overall, search.per_source(self.acting, DEPTH, self._both_tops))
 
     def of_rule(self, rules: ListRules, rule: str) -> Outcomes:
-        return self._judge(rules.overall(rule, self.k), rules.of_sources(rule, self.acting))
+        return self.judge(rules.overall(rule, self.k), rules.of_sources(rule, self.acting))
 
     @cached_property
     def _directed_links(self) -> np.ndarray:
@@ -105,7 +105,7 @@ class ListWindow:
         kinds = scored.take(is_new), scored.take(~is_new)
         return Ranked.joined(kind.top_of_each_source(DEPTH) for kind in kinds)
 
-    def _judge(self, overall: Ranked, of_sources: Ranked) -> Outcomes:
+    def judge(self, overall: Ranked, of_sources: Ranked) -> Outcomes:
         sources, targets = map(len, self.pairs.pools(self.as_of))
         possible = sources * targets / (1 if self.pairs.graph.directed else 2)
         unlinked = possible - len(self.pairs.past(self.as_of))

@@ -136,3 +136,19 @@ def test_rare_chats_among_reposts_are_not_taken_for_lasting(quick):
     log = pd.DataFrame(rows, columns=["source", "target", "time"]).query("time < 20")
     model = LinkPredictor(**quick | {"window": 1, "epochs": 3, "examples": 10_000}).fit(log)
     assert 0.1 < model.top_links(6).probability.mean() < 0.45
+
+
+def test_the_level_follows_a_log_that_slows_down(make_log, quick):
+    """After training, the log goes on at a fifth of its pace, and nobody retrains."""
+    log = make_log(events=12_000, nodes=200)
+    later = make_log(seed=1, events=800, nodes=200, days=20).assign(
+        time=lambda log: log.time + 60 * 86400
+    )
+    model = LinkPredictor(**quick).fit(log).update(later[later.time < later.time.min() + 6 * 86400])
+    coming = later[later.time > model.graph_.time[-1]]
+    links = len(
+        coming.drop_duplicates(["source", "target"]).pipe(
+            lambda c: c[c.time < c.time.min() + 2 * 86400]
+        )
+    )
+    assert model.top_links(40_000).probability.sum() == pytest.approx(links, rel=0.3)

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 
 from spreadcast import LinkPredictor, read_events
 from spreadcast.features.links.encoding import encode
@@ -13,6 +12,7 @@ from spreadcast.graphs.keys import pair_keys
 from spreadcast.graphs.schedule import make_schedule
 from spreadcast.models.links.evaluation import evaluate
 from spreadcast.models.links.fitting import fit_scorer, recipe_of
+from spreadcast.models.links.level import at_level
 from spreadcast.models.links.next_event import event_logits
 from spreadcast.models.links.settings import INPUTS, LinkSettings
 
@@ -63,8 +63,10 @@ def test_no_weight_or_earlier_score_changes(make_log, quick, extra):
     both = features_of_both(make_log(), settings, lambda schedule: schedule.validation_end)
     scorers = [fit_scorer(f, settings, *f.schedule.part("validation"))[0] for f in both]
     for networks in zip(*(scorer.model.networks for scorer in scorers), strict=True):
-        torch.testing.assert_close(*(network.state_dict() for network in networks), rtol=0, atol=0)
-    assert scorers[0].intercept == scorers[1].intercept
+        np.testing.assert_equal(*networks)
+    cut = both[0].schedule.validation_end
+    first, second = (at_level(s, f, cut).intercept for s, f in zip(scorers, both, strict=True))
+    assert first == second != scorers[0].intercept == scorers[1].intercept
     steps = [evaluate(s, f, settings, False).per_step for s, f in zip(scorers, both, strict=True)]
     pd.testing.assert_frame_equal(*(table[table.split == "validation"] for table in steps))
     assert not steps[0].equals(steps[1])

@@ -26,8 +26,14 @@ def test_scores_match_scikit_learn_with_ties(seed):
     assert (metrics.middle_ranks(rows[:, 0], rows[:, 1:]) == rankdata(-rows, axis=1)[:, 0]).all()
 
 
-def test_the_bootstrap_interval_covers_the_true_auc():
+@pytest.mark.parametrize("rows_of_a_source", [1, 10])
+def test_the_interval_covers_the_true_auc(rows_of_a_source):
+    """A source's rows share their noise, so resampling rows would cover far too seldom."""
     rng, label = np.random.default_rng(0), np.arange(300) < 150
-    intervals = [metrics.auc_interval(label, rng.normal(label, 1), rng) for _ in range(200)]
+    source = np.repeat(np.arange(300), rows_of_a_source)
+    intervals = [
+        metrics.auc_interval(label[source], rng.normal(label, 1)[source], source)
+        for _ in range(200)
+    ]
     true = 0.76025  # Φ(1 / √2)
     assert 0.83 < np.mean([lower <= true <= upper for lower, upper in intervals]) < 0.96
