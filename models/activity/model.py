@@ -5,7 +5,6 @@ log's own total, since a log has too few windows to teach the network its ups an
 """
 
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -23,15 +22,17 @@ from spreadcast.graphs.schedule import Schedule
 from spreadcast.models.activity.dispersion import Dispersion
 from spreadcast.models.rate_network import RateExamples, RateNetwork
 from spreadcast.models.totals import forecast_total, latest_windows
+from spreadcast.tables.event_columns import ENDS
 
 _ORIGINS = 64
-_ACTIVE_DRAWS = 700  # at an origin: ends of events, the latest of which are the likeliest
-_ANY_DRAWS = 150
-_FORGETTING = 3  # the log of how much more the last origin weighs than the first
+_ACTIVE_DRAWS = 1500  # at an origin: ends of events, the latest of which are the likeliest
+_ANY_DRAWS = 200
+_FORGETTING = 2  # the log of how much more the last origin weighs than the first
+_DAMPING = 0.3  # the power of its rate by which a node's weight falls
 _PRIOR_EVENTS = 20
 _STEPS = 200
 _BOUND = 3.0  # in logs, by which a rate may be bent
-_TRUST_IN_TOTAL = 0.85
+_FEW_NODES = 5  # where this many share the activity, their own forecasts count as the total's does
 _NODES_AT_ONCE = 50_000
 
 
@@ -55,21 +56,21 @@ class ActivityModel:
     def fit(cls, history: History, schedule: Schedule, as_of: float, seed: int) -> Self:
         """Learn from the windows that have ended by `as_of`."""
         origins = _origins(history, schedule, as_of)
-        parts = list(in_parallel(partial(_examples, history, seed), origins.as_of))
-        features, usual, counts = map(np.concatenate, zip(*parts, strict=True))
         recency = np.exp(np.linspace(-_FORGETTING, 0, len(origins)))
-        window = np.repeat(np.arange(len(parts)), [len(part[0]) for part in parts])
-        weight = (origins.weight.to_numpy() * recency)[window]
-        weight /= weight.mean()
 
         def fit_side(side: int) -> tuple[RateNetwork, Dispersion]:
+            parts = [_examples(history, side, origin, seed) for origin in origins.as_of]
+            features, usual, counts = map(np.concatenate, zip(*parts, strict=True))
+            window = np.repeat(np.arange(len(parts)), [len(part[0]) for part in parts])
+            weight = (origins.weight.to_numpy() * recency)[window]
+            weight /= weight.mean()
             # A busy node's count is far noisier than Poisson's, and would drown the others.
-            damped = weight / np.sqrt(1 + np.exp(usual[:, side]))
-            offset = usual[:, side] + _surprises(window, counts[:, side], usual[:, side])[window]
-            examples = RateExamples(features, counts[:, side], offset, damped)
+            damping = (1 + np.exp(usual)) ** -_DAMPING
+            surprise = _surprises(window, counts, np.exp(usual), damping)
+            examples = RateExamples(features, counts, usual + surprise[window], weight * damping)
             network = RateNetwork.fit(examples, _STEPS, _BOUND, seed)
-            expected = np.exp(usual[:, side] + network.predict(features))
-            return network, Dispersion.fit(expected, counts[:, side], weight)
+            expected = np.exp(usual + network.predict(features))
+            return network, Dispersion.fit(expected, counts, weight)
 
         networks, dispersions = zip(*in_parallel(fit_side, range(len(SIDES))), strict=True)
         return cls(history, list(networks), list(dispersions))
@@ -84,10 +85,11 @@ class ActivityModel:
             return np.exp(usual + np.column_stack([n.predict(features) for n in self.networks]))
 
         rates = np.concatenate(list(in_parallel(of_nodes, shards(len(nodes), _NODES_AT_ONCE))))
-        rates *= np.column_stack([pairs.can_be(end, nodes, as_of) for end in ("source", "target")])
+        rates *= np.column_stack([pairs.can_be(end, nodes, as_of) for end in ENDS])
         total = forecast_total(pairs.graph, pairs.time, as_of, self.history.window).expected
         of_known = total * _known_shares(self.history, as_of)
-        return rates * (of_known / rates.sum(axis=0)) ** _TRUST_IN_TOTAL
+        summed = rates.sum(axis=0)
+        return rates * (of_known / summed) ** _trust_in_total(summed, (rates**2).sum(axis=0))
 
     def chance_of_any(self, expected: np.ndarray) -> np.ndarray:
         """The chance of at least one event, for each entry of `expected`."""
@@ -125,27 +127,37 @@ def _origins(history: History, schedule: Schedule, as_of: float) -> pd.DataFrame
     )
 
 
-def _examples(history: History, seed: int, as_of: float) -> tuple[np.ndarray, ...]:
+def _examples(history: History, side: int, as_of: float, seed: int) -> tuple[np.ndarray, ...]:
     """The features and usual rates of some nodes, and their counts in the window."""
-    graph = history.pairs.graph
+    pairs = history.pairs
     rng = random_stream(seed, "activity", as_of)
-    end = graph.events_before(as_of)
-    events = end - np.clip(end ** rng.random((2, _ACTIVE_DRAWS)), 1, end).astype(int)
-    anyone = rng.integers(graph.nodes_before(as_of), size=_ANY_DRAWS)
-    drawn = [graph.source[events[0]], graph.target[events[1]], anyone]
-    nodes = distinct(np.concatenate(drawn)).astype(np.int32)
-    return *activity_features(history, nodes, as_of), events_in_window(history, nodes, as_of)
+    end = np.searchsorted(pairs.time, as_of)
+    events = end - np.clip(end ** rng.random(_ACTIVE_DRAWS), 1, end).astype(int)
+    own, other = (pairs.target, pairs.source) if side else (pairs.source, pairs.target)
+    anyone = rng.integers(pairs.graph.nodes_before(as_of), size=_ANY_DRAWS)
+    nodes = distinct(np.concatenate([own[events], other[events[:_ANY_DRAWS]], anyone]))
+    nodes = nodes[pairs.can_be(ENDS[side], nodes, as_of)].astype(np.int32)
+    features, usual = activity_features(history, nodes, as_of)
+    return features, usual[:, side], events_in_window(history, nodes, as_of)[:, side]
 
 
-def _surprises(window: np.ndarray, counts: np.ndarray, usual: np.ndarray) -> np.ndarray:
+def _surprises(
+    window: np.ndarray, counts: np.ndarray, usual: np.ndarray, damping: np.ndarray
+) -> np.ndarray:
     """The log of how much busier than usual each window was as a whole.
 
     With that given, the network learns what sets a node apart, and not the luck of a few windows.
     """
-    damping = 1 / np.sqrt(1 + np.exp(usual))
-    happened, expected = (np.bincount(window, c * damping) for c in (counts, np.exp(usual)))
+    happened, expected = (np.bincount(window, damping * column) for column in (counts, usual))
+    trust = _trust_in_total(np.bincount(window, usual), np.bincount(window, usual**2))
     expected *= happened.sum() / expected.sum()
-    return np.log((happened + _PRIOR_EVENTS) / (expected + _PRIOR_EVENTS))
+    return trust * np.log((happened + _PRIOR_EVENTS) / (expected + _PRIOR_EVENTS))
+
+
+def _trust_in_total(sums: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    """From the sum of some rates, and of their squares. One burst is no news about the log."""
+    effective_nodes = sums**2 / squares
+    return effective_nodes / (effective_nodes + _FEW_NODES)
 
 
 def _known_shares(history: History, as_of: float) -> np.ndarray:
