@@ -12,9 +12,6 @@ from spreadcast.features.streams import SUM_GAIN, count_between
 SIDES = ("sent", "received")
 _SCALES = (1 / 64, 1 / 8, 1, 4, 32)  # in windows
 _FLOOR = 0.02  # of a rate over one window, below which all are alike
-# The usual rate blends a node's decayed rates, by scale, and its long-run share of the log.
-_BLEND = {1 / 8: 0.25, 1: 0.35, 4: 0.15}
-_LONG_RUN = 0.03
 _NEIGHBOURS = 3
 _OF_NEIGHBOURS = [
     NODE_FEATURES.index(f"{side}_{name}")
@@ -25,17 +22,17 @@ _OF_NEIGHBOURS = [
 
 class NodeActivity(NamedTuple):
     features: np.ndarray
-    usual: np.ndarray  # (nodes, SIDES): the log of a rough rate, for a model to bend
+    rates: np.ndarray  # (SIDES, nodes, time scales): events a window, for a model to blend
 
 
 def activity_features(history: History, nodes: np.ndarray, as_of: float) -> NodeActivity:
     """Each node's history, its trends, its latest neighbours' activity, and the log's rhythm."""
     own = history.of_nodes(nodes, np.full(len(nodes), as_of))
-    usual = np.column_stack([_usual_rate(history, own, side, as_of) for side in SIDES])
+    rates = np.stack([_rates(history, own, side, as_of) for side in SIDES])
     trends = []
     for side in SIDES:
-        rates = [np.log(decayed_rate(own, side, s) + _FLOOR / np.sqrt(s)) for s in _SCALES]
-        trends += list(np.diff(rates, axis=0))
+        logs = [np.log(decayed_rate(own, side, s) + _FLOOR / np.sqrt(s)) for s in _SCALES]
+        trends += list(np.diff(logs, axis=0))
         spells, events = (
             own[:, NODE_FEATURES.index(f"{side}_{k}_1")] for k in ("spells", "events")
         )
@@ -43,12 +40,12 @@ def activity_features(history: History, nodes: np.ndarray, as_of: float) -> Node
     rhythm = rhythms(history.pairs.graph, np.array([as_of]), history.window)
     columns = [
         own,
-        usual,
+        np.log(rates.mean(axis=2)).T,
         np.column_stack(trends),
         _of_neighbours(history, nodes, as_of),
         np.repeat(rhythm, len(nodes), axis=0),
     ]
-    return NodeActivity(np.hstack(columns, dtype=np.float32), usual)
+    return NodeActivity(np.hstack(columns, dtype=np.float32), rates)
 
 
 def events_in_window(history: History, nodes: np.ndarray, as_of: float) -> np.ndarray:
@@ -71,9 +68,9 @@ def long_run_rate(history: History, own: np.ndarray, side: str, as_of: float) ->
     return (count + 0.5) / so_far * (so_far - before_last + 0.5)
 
 
-def _usual_rate(history: History, own: np.ndarray, side: str, as_of: float) -> np.ndarray:
-    recent = sum(weight * decayed_rate(own, side, scale) for scale, weight in _BLEND.items())
-    return np.log(recent + _LONG_RUN * long_run_rate(history, own, side, as_of))
+def _rates(history: History, own: np.ndarray, side: str, as_of: float) -> np.ndarray:
+    recent = [decayed_rate(own, side, scale) for scale in _SCALES]
+    return np.column_stack([*recent, long_run_rate(history, own, side, as_of)])
 
 
 def _of_neighbours(history: History, nodes: np.ndarray, as_of: float) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spreadcast.features.links.rhythm import rhythms
+from spreadcast.features.links.rhythm import cycles_of, rhythms
 from spreadcast.graphs.origins import on_tick
 from spreadcast.graphs.temporal import TemporalGraph
 
@@ -58,7 +58,7 @@ def latest_windows(
     """The start, end and weight of a few windows with events, the latest first."""
     end = as_of
     for age in range(_LATEST_WINDOWS):
-        last_event = time[max(np.searchsorted(time, end) - 1, 0)]
+        last_event = time[max(int(np.searchsorted(time, end)) - 1, 0)]
         end = min(end, last_event + window)  # passes over a silence
         if end - window <= time[0]:
             return
@@ -75,13 +75,13 @@ def _guesses(
     weights = np.exp(-(_AGES[1:] + _AGES[:-1])[:, None] / 2 / _SCALES)
     exposure = np.maximum(np.diff(known, axis=1) @ weights, 1e-3)
     rates = counts @ weights / exposure + _PRIOR_COUNT / _SCALES[_LONG_RUN]
-    coming_daily, last_daily, coming_weekly, last_weekly = rhythms(graph, origins, window).T
-    seasonal = [
-        rates[:, _LONG_RUN] * np.exp(coming_daily),
-        rates[:, _LONG_RUN] * np.exp(coming_weekly),
-        rates[:, _LAST_WINDOW] * np.exp(coming_daily - last_daily),
-        rates[:, _LAST_WINDOW] * np.exp(coming_weekly - last_weekly),
-    ]
+    seasonal = []
+    coming_and_last = rhythms(graph, origins, window).T.reshape(2, 2, -1)
+    for cycle, (coming, last) in zip(cycles_of(graph, window), coming_and_last, strict=True):
+        length = max(cycle, window)
+        in_cycle = np.searchsorted(times, origins) - np.searchsorted(times, origins - length)
+        even_pace = (in_cycle + _PRIOR_COUNT) * window / np.minimum(length, origins - graph.time[0])
+        seasonal += [even_pace * np.exp(coming), rates[:, _LAST_WINDOW] * np.exp(coming - last)]
     shorter, longer = rates[:, _TRENDS[0]], rates[:, _TRENDS[1]]
     trending = shorter * np.clip(shorter / longer, *_STEEPEST_TRENDS)
     return np.column_stack([rates, trending, *seasonal])

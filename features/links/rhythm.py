@@ -35,12 +35,17 @@ class Rhythm(FeatureBlock):
         return rhythms(self.indexes.graph, as_of, self.indexes.schedule.window)[rows]
 
 
+def cycles_of(graph: TemporalGraph, window: float) -> tuple[float, float]:
+    """The lengths of the short cycle and of the long one, on the log's clock."""
+    in_seconds = graph.calendar or window >= MINUTE
+    return (DAY, WEEK) if in_seconds else _CYCLES_OF_STEPS
+
+
 def rhythms(graph: TemporalGraph, as_of: np.ndarray, window: float) -> np.ndarray:
     """A row for each time, with the columns of `Rhythm`."""
-    in_seconds = graph.calendar or window >= MINUTE
     columns = [
         rhythm(graph.time, start, window, cycle)
-        for cycle in ((DAY, WEEK) if in_seconds else _CYCLES_OF_STEPS)
+        for cycle in cycles_of(graph, window)
         for start in (as_of, as_of - window)
     ]
     return np.column_stack(columns).astype(np.float32)

@@ -1,7 +1,8 @@
 """The events that each known node will send and receive in a window, with newcomers too.
 
-A network bends each node's recent rate. The nodes' sum is then drawn towards a forecast of the
-log's own total, since a log has too few windows to teach the network its ups and downs.
+A node's rates over several time scales are blended, and a network bends that. The nodes' sum is
+then drawn towards a forecast of the log's own total, since a log has too few windows to teach the
+network its ups and downs.
 """
 
 from dataclasses import dataclass
@@ -30,7 +31,10 @@ _ANY_DRAWS = 200
 _FORGETTING = 2  # the log of how much more the last origin weighs than the first
 _DAMPING = 0.3  # the power of its rate by which a node's weight falls
 _PRIOR_EVENTS = 20
-_STEPS = 200
+_STEPS = (5, 200)  # the fewest and the most
+_ROWS_A_STEP = 150  # more steps would learn a small log by heart
+_BLEND_ROUNDS = 40
+_LEAST_WEIGHT = 0.001
 _BOUND = 3.0  # in logs, by which a rate may be bent
 _FEW_NODES = 5  # where this many share the activity, their own forecasts count as the total's does
 _NODES_AT_ONCE = 50_000
@@ -44,13 +48,19 @@ class Newcomers(NamedTuple):
     upper: int
 
 
+class _SideModel(NamedTuple):
+    blend: np.ndarray  # the weight of a node's rate at each time scale
+    network: RateNetwork
+    dispersion: Dispersion
+
+    def expected(self, features: np.ndarray, rates: np.ndarray) -> np.ndarray:
+        return rates @ self.blend * np.exp(self.network.predict(features))
+
+
 @dataclass(frozen=True)
 class ActivityModel:
-    """Each list has an entry for each of the SIDES."""
-
     history: History
-    networks: list[RateNetwork]
-    dispersions: list[Dispersion]
+    sides: list[_SideModel]  # for each of the SIDES
 
     @classmethod
     def fit(cls, history: History, schedule: Schedule, as_of: float, seed: int) -> Self:
@@ -58,22 +68,25 @@ class ActivityModel:
         origins = _origins(history, schedule, as_of)
         recency = np.exp(np.linspace(-_FORGETTING, 0, len(origins)))
 
-        def fit_side(side: int) -> tuple[RateNetwork, Dispersion]:
+        def fit_side(side: int) -> _SideModel:
             parts = [_examples(history, side, origin, seed) for origin in origins.as_of]
-            features, usual, counts = map(np.concatenate, zip(*parts, strict=True))
+            features, rates, counts = map(np.concatenate, zip(*parts, strict=True))
             window = np.repeat(np.arange(len(parts)), [len(part[0]) for part in parts])
             weight = (origins.weight.to_numpy() * recency)[window]
             weight /= weight.mean()
+            rough = rates.mean(axis=1)
             # A busy node's count is far noisier than Poisson's, and would drown the others.
-            damping = (1 + np.exp(usual)) ** -_DAMPING
-            surprise = _surprises(window, counts, np.exp(usual), damping)
-            examples = RateExamples(features, counts, usual + surprise[window], weight * damping)
-            network = RateNetwork.fit(examples, _STEPS, _BOUND, seed)
+            damping = (1 + rough) ** -_DAMPING
+            surprise = _surprises(window, counts, rough, damping)[window]
+            blend = _blend(rates * np.exp(surprise)[:, None], counts, weight * damping)
+            usual = np.log(rates @ blend)
+            examples = RateExamples(features, counts, usual + surprise, weight * damping)
+            steps = int(np.clip(len(counts) / _ROWS_A_STEP, *_STEPS))
+            network = RateNetwork.fit(examples, steps, _BOUND, seed)
             expected = np.exp(usual + network.predict(features))
-            return network, Dispersion.fit(expected, counts, weight)
+            return _SideModel(blend, network, Dispersion.fit(expected, counts, weight))
 
-        networks, dispersions = zip(*in_parallel(fit_side, range(len(SIDES))), strict=True)
-        return cls(history, list(networks), list(dispersions))
+        return cls(history, list(in_parallel(fit_side, range(len(SIDES)))))
 
     def expected(self, as_of: float) -> np.ndarray:
         """A row for each node known before `as_of`, and a column for each of the SIDES."""
@@ -81,8 +94,9 @@ class ActivityModel:
         nodes = np.arange(pairs.graph.nodes_before(as_of), dtype=np.int32)
 
         def of_nodes(part: slice) -> np.ndarray:
-            features, usual = activity_features(self.history, nodes[part], as_of)
-            return np.exp(usual + np.column_stack([n.predict(features) for n in self.networks]))
+            features, rates = activity_features(self.history, nodes[part], as_of)
+            sides = zip(self.sides, rates, strict=True)
+            return np.column_stack([side.expected(features, own) for side, own in sides])
 
         rates = np.concatenate(list(in_parallel(of_nodes, shards(len(nodes), _NODES_AT_ONCE))))
         rates *= np.column_stack([pairs.can_be(end, nodes, as_of) for end in ENDS])
@@ -93,17 +107,15 @@ class ActivityModel:
 
     def chance_of_any(self, expected: np.ndarray) -> np.ndarray:
         """The chance of at least one event, for each entry of `expected`."""
-        sides = zip(self.dispersions, expected.T, strict=True)
-        return np.column_stack([spread.chance_of_any(rates) for spread, rates in sides])
+        sides = zip(self.sides, expected.T, strict=True)
+        return np.column_stack([side.dispersion.chance_of_any(rates) for side, rates in sides])
 
     def table(self, as_of: float) -> pd.DataFrame:
         """`expected`, with the ends of each 90% interval."""
-        columns = {}
-        for side, rates, spread in zip(
-            SIDES, self.expected(as_of).T, self.dispersions, strict=True
-        ):
-            lower, upper = spread.interval(rates)
-            columns |= {side: rates, f"{side}_lower": lower, f"{side}_upper": upper}
+        columns: dict[str, np.ndarray] = {}
+        for name, rates, side in zip(SIDES, self.expected(as_of).T, self.sides, strict=True):
+            lower, upper = side.dispersion.interval(rates)
+            columns |= {name: rates, f"{name}_lower": lower, f"{name}_upper": upper}
         return pd.DataFrame(columns)
 
 
@@ -128,7 +140,7 @@ def _origins(history: History, schedule: Schedule, as_of: float) -> pd.DataFrame
 
 
 def _examples(history: History, side: int, as_of: float, seed: int) -> tuple[np.ndarray, ...]:
-    """The features and usual rates of some nodes, and their counts in the window."""
+    """The features and rates of some nodes, and their counts in the window."""
     pairs = history.pairs
     rng = random_stream(seed, "activity", as_of)
     end = np.searchsorted(pairs.time, as_of)
@@ -137,8 +149,17 @@ def _examples(history: History, side: int, as_of: float, seed: int) -> tuple[np.
     anyone = rng.integers(pairs.graph.nodes_before(as_of), size=_ANY_DRAWS)
     nodes = distinct(np.concatenate([own[events], other[events[:_ANY_DRAWS]], anyone]))
     nodes = nodes[pairs.can_be(ENDS[side], nodes, as_of)].astype(np.int32)
-    features, usual = activity_features(history, nodes, as_of)
-    return features, usual[:, side], events_in_window(history, nodes, as_of)[:, side]
+    features, rates = activity_features(history, nodes, as_of)
+    return features, rates[side], events_in_window(history, nodes, as_of)[:, side]
+
+
+def _blend(rates: np.ndarray, counts: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """The weights of the time scales with the highest Poisson likelihood, by EM."""
+    blend = np.full(rates.shape[1], 1 / rates.shape[1])
+    for _ in range(_BLEND_ROUNDS):
+        explained = (weight * counts / (rates @ blend)) @ rates
+        blend = np.maximum(blend * explained / np.maximum(weight @ rates, 1e-9), _LEAST_WEIGHT)
+    return blend
 
 
 def _surprises(

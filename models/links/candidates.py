@@ -78,7 +78,7 @@ class LinkSearch:
         recent = pd.unique(latest)[: _LATEST_PAIRS * depth]
         for favourite_pairs, nearby_sources in _ROUNDS:
             sources, targets = self._leading(found, depth)
-            keys = [
+            proposed = [
                 _favourite_pairs(sources, targets, favourite_pairs * depth),
                 self._nearby(sources[: int(nearby_sources * depth)], _NEARBY_CANDIDATES),
                 reverse_keys(
@@ -87,7 +87,7 @@ class LinkSearch:
                 recent,
                 reverse_keys(recent[: _ANSWERED_PAIRS * depth]),
             ]
-            keys = self.restrictions.each_once(pairs, np.concatenate(keys), self.as_of)
+            keys = self.restrictions.each_once(pairs, np.concatenate(proposed), self.as_of)
             fresh = keys[positions(np.sort(found.keys), keys) < 0]
             found = Ranked.joined([found, self._scored(fresh)]).best_first()
         return found

@@ -69,7 +69,7 @@ def compare_lists(
 def _compare(model: list[Outcome], rival: list[Outcome], seed: int) -> dict[str, Any]:
     windows = sum(len(outcome.sources) > 0 for outcome in model)
     by_window = windows >= _WINDOWS_TO_RESAMPLE
-    row = {
+    row: dict[str, Any] = {
         "metric": "AP" if model[0].is_ap else "NDCG",
         "spreadcast": pooled_score(model),
         "rule_score": pooled_score(rival),

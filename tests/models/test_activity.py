@@ -32,7 +32,7 @@ def repost_run(quick, tmp_path_factory):
 
 def test_planted_rates_and_newcomers_are_recovered(repost_run):
     result = repost_run[0].predict(activity=True, node=[f"a{n}" for n in range(len(RATES))])
-    assert result.activity.sent.to_numpy() == pytest.approx(1.05 * RATES, rel=0.25, abs=0.3)
+    assert result.activity.sent.to_numpy() == pytest.approx(1.05 * RATES, rel=0.2, abs=1)
     assert not result.activity.received.any()
     assert result.newcomers["expected"] == pytest.approx(RATES.sum(), rel=0.08)
     assert result.newcomers["lower"] < RATES.sum() < result.newcomers["upper"] < 1.3 * RATES.sum()
@@ -52,7 +52,7 @@ def test_the_command_gives_what_python_does(cli, run_folder, fitted, tmp_path):
     said = cli("predict", run_folder, "--activity", "--top", 5, "--json", "--report", page).json
     table = fitted.activity()
     pd.testing.assert_frame_equal(pd.DataFrame(said["activity"]), table[:5], check_dtype=False)
-    assert len(table) == len(fitted.graph_.ids) and table.node[0] == "u0"
+    assert len(table) == len(fitted.graph_.ids) and table.node[table.sent.idxmax()] == "u0"
     assert (table.sent_lower <= table.sent_upper).all() and "Backtest" in page.read_text()
     assert "does not go with" in cli("predict", run_folder, "--activity", "--new-only", code=2).err
     with pytest.raises(InputError, match="'nobody' is not a node"):

@@ -62,7 +62,7 @@ def test_chance_is_what_random_lists_score(window):
 
 
 def test_rules_find_their_own_candidates():
-    rows = [("a", "b", t) for t in (1, 3, 5)] + [("c", "d", 1 + t / 1000) for t in range(20)]
+    rows = [("a", "b", t) for t in (1, 3, 5)] + [("c", "d", 1.1 + t / 1000) for t in range(20)]
     rows += [("b", "e", 6), ("f", "c", 7)]
     graph = read_events(pd.DataFrame(rows, columns=["source", "target", "time"]))
     rules = ListRules(PairIndex(graph), 8, 2)
@@ -71,7 +71,7 @@ def test_rules_find_their_own_candidates():
         return ["".join(p) for p in zip(*map(graph.names, split_keys(listed.keys)), strict=True)]
 
     assert ranked(rules.overall("frequency", 10))[:4] == ["ab", "fc", "be", "cd"]  # a burst is one
-    assert ranked(rules.overall("conversation", 10))[:2] == ["ab", "ba"]
+    assert ranked(rules.overall("conversation", 10))[:5] == ["ab", "fc", "ba", "be", "cf"]
     assert ranked(rules.of_sources("neighbours", np.array([0])).best_first())[0] == "ae"
 
 
