@@ -17,10 +17,12 @@ from .estimators.links import LinkPredictor as LinkPredictor
 from .estimators.node2vec import Node2Vec as Node2Vec
 from .estimators.trends import TrendForecaster as TrendForecaster
 from .features.entropy import renyi_entropy as renyi_entropy
+from .features.links.own_feature import Feature as Feature
 from .graphs.cascades import read_cascades as read_cascades
 from .graphs.intake import read_events as read_events
 from .graphs.intake import sample_events as sample_events
 from .models.backtest import Backtest as Backtest
+from .models.links.rivals import Scorer as Scorer
 from .pipeline.studies.comparison import experiment as experiment
 from .pipeline.studies.comparison import sweep as sweep
 from .pipeline.studies.protocols import benchmark as benchmark

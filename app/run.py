@@ -48,6 +48,7 @@ class Run:
         self,
         events: Any = None,
         *,
+        nodes: Any = None,
         force: bool = False,
         cascades_from: Any = None,
         rolling: bool = False,
@@ -60,6 +61,8 @@ class Run:
         events
             Anything that `read_events` takes. Without it, the run is retrained on its own events
             and their updates, and keeps its settings.
+        nodes
+            A table of attributes, or a list of them, as for `LinkPredictor.fit`.
         force
             Replace a run on other events.
         cascades_from
@@ -90,10 +93,10 @@ class Run:
             pipeline = links.LinkPipeline(store)
             with pipeline.retraining():
                 if events is None:
-                    pipeline.split_again(WindowSettings.given(dict(options)), stray_dates)
+                    pipeline.split_again(WindowSettings.given(dict(options)), stray_dates, nodes)
                     settings = replace(store.settings, **options)
                 else:
-                    pipeline.ingest(events, reading, settings, force)
+                    pipeline.ingest(events, reading, settings, force, nodes)
                 if cascades_from is not None:
                     pipeline.take_cascades(cascades_from, stray_dates)
                 pipeline.fit(settings)
@@ -103,13 +106,17 @@ class Run:
         text = "\n\n".join([read.text, drawn.text, scored.text, f"Report: {self.path / REPORT}"])
         return replace(drawn, text=text, parts=read.parts | scored.parts | drawn.parts)
 
-    def ingest(self, events: Any, *, force: bool = False, **options: Any) -> Result:
+    def ingest(
+        self, events: Any, *, nodes: Any = None, force: bool = False, **options: Any
+    ) -> Result:
         """Read and check a log, and cut it into windows.
 
         Parameters
         ----------
         events
             Anything that `read_events` takes.
+        nodes
+            A table of attributes, or a list of them, as for `LinkPredictor.fit`.
         force
             Replace a run on other events.
         **options
@@ -123,7 +130,7 @@ class Run:
         windows = WindowSettings.take(options)
         with RunDirectory.create(self.path, force) as store:
             log = EventLog(store)
-            log.ingest(events, options, windows, force)
+            log.ingest(events, options, windows, force, nodes)
             return self._describe(log)
 
     def features(self, **changes: Any) -> Result:
@@ -228,13 +235,15 @@ class Run:
             self.path, lambda store: results.forecast_result(links.LinkPipeline(store), **question)
         )
 
-    def update(self, events: Any, **reading: Any) -> Result:
+    def update(self, events: Any = None, *, nodes: Any = None, **reading: Any) -> Result:
         """Take in new events, without retraining. Overlap is counted once.
 
         Parameters
         ----------
         events
             Anything that `read_events` takes. It is read as the first file was.
+        nodes
+            Tables with new nodes or new values, as for `LinkPredictor.update`.
         **reading
             Options of `read_events`, for this file alone.
 
@@ -244,7 +253,7 @@ class Run:
             The counts of events `added` and `already_known`, and of rows `dropped`.
         """
         with RunDirectory.edit(self.path) as store:
-            return update_result(*EventLog(store).update(events, reading))
+            return update_result(*EventLog(store).update(events, reading, nodes))
 
     def undo_update(self) -> Result:
         """Take back the last update that added anything.

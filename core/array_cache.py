@@ -37,6 +37,7 @@ class ArrayCache:
     """
 
     folder: Path | None = None
+    prefix: str = ""  # of the groups' names, so that two logs can share a folder
 
     @classmethod
     @contextmanager
@@ -67,11 +68,11 @@ class ArrayCache:
         return [arrays or [] for arrays in found.values()]
 
     def find(self, name: str) -> list[Any] | None:
-        if self.folder is None or not (self.folder / name).is_dir():
+        if self.folder is None or not (self.folder / (self.prefix + name)).is_dir():
             return None
         try:
-            _verify(self.folder / name)
-            files = _array_files(self.folder / name)
+            _verify(self.folder / (self.prefix + name))
+            files = _array_files(self.folder / (self.prefix + name))
             return [_map(file) for file in files] if files else None
         except (OSError, ValueError, EOFError, TypeError):
             self.discard(name)
@@ -82,15 +83,17 @@ class ArrayCache:
         if self.folder is None:
             return arrays
         try:
-            self._write(self.folder / name, arrays)
+            self._write(self.folder / (self.prefix + name), arrays)
         except OSError as error:
-            if not (self.folder / name).is_dir():  # else another process was quicker
+            if not (
+                self.folder / (self.prefix + name)
+            ).is_dir():  # else another process was quicker
                 notices.warning(f"{name} stays in memory, since it cannot be cached: {error}")
         return self.find(name) or arrays
 
     def discard(self, name: str) -> None:
         if self.folder:
-            shutil.rmtree(self.folder / name, ignore_errors=True)
+            shutil.rmtree(self.folder / (self.prefix + name), ignore_errors=True)
 
     @staticmethod
     def _write(destination: Path, arrays: list[Any]) -> None:

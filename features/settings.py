@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from spreadcast.core.settings import Seeded, Settings, setting
 
+TEXT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 USUAL_WALKS = 10
 LINK_WALKS = 4  # more do not improve the link model's lists
 USUAL_LENGTH = 80

@@ -49,6 +49,5 @@ def augmented(pairs: PairIndex, schedule: Schedule, end: float, seed: int) -> Te
     time = np.concatenate([graph.time[keep], *new_times])
     order = np.argsort(time, kind="stable")
     source, target = split_keys(np.concatenate([keys[keep], *new_keys])[order])
-    return replace(
-        graph, source=source, target=target, time=time[order], event_ids=None, types=None
-    )
+    plain = replace(graph, event_ids=None, types=None, values=None)
+    return replace(plain, source=source, target=target, time=time[order])

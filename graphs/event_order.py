@@ -13,7 +13,12 @@ Map = Callable[..., Iterator[Any]]  # `map`, or one that uses threads
 
 
 def canonical_order(
-    ends: np.ndarray, ids: pa.Array, time: np.ndarray, types: pa.ChunkedArray | None, each: Map
+    ends: np.ndarray,
+    ids: pa.Array,
+    time: np.ndarray,
+    types: pa.ChunkedArray | None,
+    values: np.ndarray | None,
+    each: Map,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows in order, and their times.
 
@@ -34,6 +39,9 @@ def canonical_order(
     rows = order[tied]
     source, target = each(lambda end: hashes.take(end.take(rows)), ends)
     keys |= source * np.uint32(0x9E3779B1) + target
+    if values is not None:
+        by_value = np.argsort(values[rows])
+        rows, keys = rows[by_value], keys[by_value]
     if types is not None:  # one post may both answer and quote a person
         by_type = pc.sort_indices(types.take(rows)).to_numpy()
         rows, keys = rows[by_type], keys[by_type]

@@ -37,6 +37,9 @@ def read_events(data: Any, **options: Any) -> TemporalGraph:
             own fields say this by default.
         source, target, time, cascade : str or int
             Each role's column, by name or by position from 1.
+        type, value : str or int
+            The columns of an event's kind, and of its rating, amount or count. One named "type"
+            needs no option, and `type="none"` leaves it out.
         post_id, parent_id : str or int
             In a table of posts, the columns of a post's id and of its parent's. The parent's
             author is then the source, and `target` names the column of authors.
@@ -107,11 +110,13 @@ def read_pairs(
 def as_earlier(graph: TemporalGraph) -> Earlier:
     """What a later file must know of a log."""
     plan = ReadingPlan.of(graph.reading, graph.calendar)
-    if graph.cascades is None or "cascade" not in plan.columns:
-        return Earlier(plan, graph.ids, graph.time, graph.posts)
-    return Earlier(
-        plan, pa.concat_arrays([graph.ids, graph.cascades.users]), graph.time, graph.posts
-    )
+    people = [graph.ids]
+    if graph.cascades is not None and "cascade" in plan.columns:
+        people.append(graph.cascades.users)
+    if graph.attributes is not None:
+        people += graph.attributes["node"].chunks
+    ids = pa.concat_arrays(people) if len(people) > 1 else graph.ids
+    return Earlier(plan, ids, graph.time, graph.posts)
 
 
 def read_on_cluster(path: Path, how: ReadSettings, array_cache: ArrayCache) -> TemporalGraph:
@@ -146,6 +151,7 @@ def _graph_of(rows: EventRows, how: ReadSettings) -> TemporalGraph:
         rows.times.seconds,
         rows.event_ids,
         rows.types,
+        rows.values,
         posts=rows.posts,
         directed=plan.options["directed"],
         bipartite=plan.options["bipartite"],

@@ -28,6 +28,8 @@ def read_update(graph: TemporalGraph, events: Any, options: dict[str, Any]) -> T
     """
     if isinstance(events, TemporalGraph):
         return merge(graph, events)
+    if events is None:
+        return _with_nothing_added(graph, {})
     earlier = as_earlier(graph)
     how = earlier.plan.settings(
         options | {"directed": graph.directed, "bipartite": graph.bipartite}
@@ -36,18 +38,22 @@ def read_update(graph: TemporalGraph, events: Any, options: dict[str, Any]) -> T
         new = read_graph(events, how, earlier=earlier)
     except NoRows as error:
         notices.warning(f"{error} There is nothing to add.")
-        update: dict[str, Any] = {
-            "columns": earlier.plan.columns,
-            "ignored": [],
-            "time_unit": graph.reading.get("time_unit"),
-            "dropped": error.dropped,
-            "added": 0,
-            "already_known": 0,
-            "cascade_rows_added": 0,
-            "posts_added": 0,
-        }
-        return replace(graph, reading=graph.reading | {"update": update})
+        return _with_nothing_added(graph, error.dropped)
     return merge(graph, new)
+
+
+def _with_nothing_added(graph: TemporalGraph, dropped: dict[str, int]) -> TemporalGraph:
+    update: dict[str, Any] = {
+        "columns": ReadingPlan.of(graph.reading, graph.calendar).columns,
+        "ignored": [],
+        "time_unit": graph.reading.get("time_unit"),
+        "dropped": dropped,
+        "added": 0,
+        "already_known": 0,
+        "cascade_rows_added": 0,
+        "posts_added": 0,
+    }
+    return replace(graph, reading=graph.reading | {"update": update})
 
 
 def merge(old: TemporalGraph, new: TemporalGraph) -> TemporalGraph:
@@ -105,17 +111,35 @@ def _merged_events(old: TemporalGraph, new: TemporalGraph) -> TemporalGraph:
     )
     rows["id"] = encode(_bare_ids(event_ids[shared], time[shared]))[0]
     rows["new"] = rows.index >= len(old)
-    matched = _matched(rows[rows.id >= 0], ["u", "v", "time", "id"])
+    are_typed = old.types is not None and new.types is not None
+    rows["type"] = encode(types[shared])[0] if are_typed else 0
+    values = _values_end_to_end(old, new)
+    rows["value"] = 0 if values is None else np.nan_to_num(values[shared], nan=np.inf)
+    key = ["u", "v", "time", "type"]
+    matched = _matched(rows[rows.id >= 0], [*key, "id"])
     rest = rows.drop(matched)
     for comparable in (~rest.new | (rest.id < 0), rest.new | (rest.id < 0)):
-        pool = rest[comparable].drop(matched, errors="ignore")
-        matched = matched.union(_matched(pool, ["u", "v", "time"]))
+        # Equal values pair off first. An event whose value was corrected is still known.
+        for columns in [key] if values is None else [[*key, "value"], key]:
+            pool = rest[comparable].drop(matched, errors="ignore")
+            matched = matched.union(_matched(pool, columns))
     if old.calendar:
         _refuse_rounded_copies(rows.drop(matched), old, new)
     keep = np.ones(len(time), bool)
     keep[matched[matched >= len(old)]] = False
     kept = (c.filter(keep) if c.null_count < len(c) else None for c in (event_ids, types))
-    return TemporalGraph.build(ends[:, keep], ids, time[keep], *kept, **old.traits)
+    event_ids, types = kept
+    values = None if values is None else values[keep]
+    graph = TemporalGraph.build(
+        ends[:, keep], ids, time[keep], event_ids, types, values, **old.traits
+    )
+    return replace(graph, attributes=old.attributes)
+
+
+def _values_end_to_end(old: TemporalGraph, new: TemporalGraph) -> np.ndarray | None:
+    if old.values is None:
+        return None
+    return np.append(old.values, np.full(len(new), np.nan) if new.values is None else new.values)
 
 
 def _refuse_rounded_copies(unmatched: pd.DataFrame, old: TemporalGraph, new: TemporalGraph) -> None:

@@ -15,6 +15,7 @@ from spreadcast.graphs.pairs import (
 _RECENT_EVENTS = (200, 200_000)
 _RECENT_WINDOWS = 3
 _ROUNDS = 12
+_CONTEXT_SHARE = 0.4
 # The kinds of draw: any-any, active-any, any-active, active-active, a past pair, a recent pair.
 _HARD_SHARES = np.array([0.15, 0.15, 0.1, 0.2, 0.15, 0.25])
 _RANDOM_SHARES = np.array([1.0, 0, 0, 0, 0, 0])
@@ -108,6 +109,22 @@ class Proposal:
                 self.shares[_PAST_PAIR] * past + self.shares[_RECENT_PAIR] * recent
             )
         return chance
+
+
+class Proposals:
+    """A mixture of the proposals of a log's links and of its context, if it has any."""
+
+    def __init__(self, parts: list[Proposal]) -> None:
+        self.parts = parts
+        self.shares = [1.0] if len(parts) == 1 else [1 - _CONTEXT_SHARE, _CONTEXT_SHARE]
+
+    def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        counts = [count] if len(self.parts) == 1 else rng.multinomial(count, self.shares)
+        return np.concatenate([p.draw(n, rng) for p, n in zip(self.parts, counts, strict=True)])
+
+    def chance(self, keys: np.ndarray) -> np.ndarray:
+        """The probability that one draw gives each pair."""
+        return np.average([part.chance(keys) for part in self.parts], 0, self.shares)
 
 
 def _favouring_talk(pairs: np.ndarray, counts: np.ndarray) -> np.ndarray:

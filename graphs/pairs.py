@@ -10,7 +10,13 @@ from spreadcast.graphs.temporal import TemporalGraph
 class PairIndex:
     """A log's events by ordered pair. An undirected event counts once in each direction."""
 
-    def __init__(self, graph: TemporalGraph, array_cache: ArrayCache = NO_CACHE) -> None:
+    def __init__(
+        self,
+        graph: TemporalGraph,
+        array_cache: ArrayCache = NO_CACHE,
+        whole_log: TemporalGraph | None = None,
+    ) -> None:
+        """Where `graph` has only some types of event, `whole_log` says who can send and receive."""
         self.graph = graph
         events = [read_only(column) for column in (graph.source, graph.target, graph.time)]
         if not graph.directed:
@@ -24,7 +30,7 @@ class PairIndex:
             "roles",
             lambda: [
                 np.arange(count, dtype=np.int32),
-                *(_first_times(nodes, events[2], count) for nodes in events[:2]),
+                *_first_times_by_role(graph if whole_log is None else whole_log),
             ],
         )
         self._first_mixed_role = float(np.maximum(*self._first_in_role).min())
@@ -83,6 +89,11 @@ def _distinct_pairs(source: np.ndarray, target: np.ndarray, time: np.ndarray) ->
     first_time = _first_times(of_event, time, len(keys))
     order = np.argsort(first_time, kind="stable")
     return [keys, of_event.astype(np.int32), first_time, keys[order], first_time[order]]
+
+
+def _first_times_by_role(graph: TemporalGraph) -> list[np.ndarray]:
+    firsts = [_first_times(end, graph.time, len(graph.ids)) for end in (graph.source, graph.target)]
+    return firsts if graph.directed else [np.minimum(*firsts)] * 2
 
 
 def _first_times(keys: np.ndarray, time: np.ndarray, count: int) -> np.ndarray:

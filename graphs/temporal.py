@@ -57,8 +57,13 @@ class TemporalGraph:
     cascades : Cascades or None
         The stories that the events belong to, roots included, if the file names them.
     types : pyarrow.ChunkedArray or None
-        Each event's type, if the file is an export of posts: "repost", "reply", "quote",
-        "mention" or "message".
+        Each event's type, in small letters. An export of posts has "repost", "reply", "quote",
+        "mention" and "message".
+    values : numpy.ndarray or None
+        Each event's rating, amount or count; NaN where it has none.
+    attributes : pyarrow.Table or None
+        The node tables as one: `node`, its `side` in a bipartite log, the time `since` which the
+        row holds, and a column for each attribute.
     posts : pandas.DataFrame or None
         The posts of such a file, in order of time: `post`, `user`, `time`, `cascade`, `parent`
         and `text`, and the author's `name`, `followers`, `following`, `posts`, `verified` and
@@ -87,6 +92,8 @@ class TemporalGraph:
     cascades: Cascades | None = None
     types: pa.ChunkedArray | None = None
     posts: pd.DataFrame | None = None
+    values: np.ndarray | None = None
+    attributes: pa.Table | None = None
 
     @classmethod
     def build(
@@ -96,6 +103,7 @@ class TemporalGraph:
         time: np.ndarray,
         event_ids: pa.ChunkedArray | None = None,
         types: pa.ChunkedArray | None = None,
+        values: np.ndarray | None = None,
         **traits: Any,
     ) -> Self:
         """From (2, events) codes into `ids`. The order of the rows makes no difference."""
@@ -104,7 +112,7 @@ class TemporalGraph:
             ids = pa.concat_arrays([ids, ids])
         limits.enforce(len(ids), limits.NODES, "The number of nodes", "Split the log.")
         each: Map = map if len(time) < MANY_EVENTS else in_parallel
-        order, time = canonical_order(ends, ids, time, types, each)
+        order, time = canonical_order(ends, ids, time, types, values, each)
         source, target = each(lambda end: end.take(order), ends)
         never = 2 * len(time)
 
@@ -126,6 +134,7 @@ class TemporalGraph:
             first_seen=time[arrival[by_arrival] // 2],
             event_ids=None if event_ids is None else event_ids.take(order),
             types=None if types is None else types.take(order),
+            values=None if values is None else values.take(order),
             **traits,
         )
 
@@ -133,19 +142,27 @@ class TemporalGraph:
     def of_columns(cls, columns: list[Any], traits: dict[str, Any]) -> Self:
         """The inverse of `columns` and `traits`."""
         source, target, time, ids, first_seen = columns[:5]
-        event_ids, types, posts = (pa.chunked_array(c) if len(c) else None for c in columns[5:])
-        if posts is not None:
-            posts = pa.Table.from_struct_array(posts).to_pandas()
+        optional = (pa.chunked_array(c) if len(c) else None for c in columns[5:9])
+        event_ids, types, posts, attributes = optional
         return cls(
-            source, target, time, ids, first_seen, event_ids, types=types, posts=posts, **traits
+            *(source, target, time, ids, first_seen, event_ids),
+            types=types,
+            posts=None if posts is None else pa.Table.from_struct_array(posts).to_pandas(),
+            attributes=None if attributes is None else pa.Table.from_struct_array(attributes),
+            values=columns[9] if len(columns[9]) else None,
+            **traits,
         )
 
     @property
     def columns(self) -> list[Any]:
         """All the arrays, as a cache keeps them. One that the log lacks is empty."""
-        posts = None if self.posts is None else pa.table(self.posts).to_struct_array()
-        optional = (pa.nulls(0) if c is None else c for c in (self.event_ids, self.types, posts))
-        return [self.source, self.target, self.time, self.ids, self.first_seen, *optional]
+        tables = (
+            None if t is None else pa.table(t).to_struct_array()
+            for t in (self.posts, self.attributes)
+        )
+        optional = (pa.nulls(0) if c is None else c for c in (self.event_ids, self.types, *tables))
+        values = np.zeros(0) if self.values is None else self.values
+        return [self.source, self.target, self.time, self.ids, self.first_seen, *optional, values]
 
     def cached(self, array_cache: ArrayCache) -> Self:
         return self.of_columns(array_cache.keep("events", self.columns), self.traits)
@@ -182,17 +199,34 @@ class TemporalGraph:
         TemporalGraph
             A view of the earlier events, without `cascades`.
         """
-        events, nodes = self.events_before(time), self.nodes_before(time)
+        nodes = self.nodes_before(time)
+        attributes = self.attributes
+        if attributes is not None and pc.max(attributes["since"]).as_py() > time:
+            attributes = attributes.filter(pc.less_equal(attributes["since"], time))
         return replace(
-            self,
-            source=self.source[:events],
-            target=self.target[:events],
-            time=self.time[:events],
+            self.with_events(slice(self.events_before(time))),
             ids=self.ids[:nodes],
             first_seen=self.first_seen[:nodes],
-            event_ids=None if self.event_ids is None else self.event_ids[:events],
-            types=None if self.types is None else self.types[:events],
             posts=None if self.posts is None else self.posts[: self.posts.time.searchsorted(time)],
+            attributes=attributes if attributes else None,
+        )
+
+    def with_events(self, rows: slice | np.ndarray) -> Self:
+        """Only some of the events, among the same nodes and without `cascades`."""
+
+        def some(column: pa.ChunkedArray | None) -> pa.ChunkedArray | None:
+            if column is None:
+                return None
+            return column[rows] if isinstance(rows, slice) else column.take(rows)
+
+        return replace(
+            self,
+            source=self.source[rows],
+            target=self.target[rows],
+            time=self.time[rows],
+            event_ids=some(self.event_ids),
+            types=some(self.types),
+            values=None if self.values is None else self.values[rows],
             cascades=None,
         )
 
@@ -263,9 +297,13 @@ class TemporalGraph:
         Returns
         -------
         pandas.DataFrame
-            `source` and `target` as the ids were given, and `time` in seconds. An export
-            of posts also gives `type`.
+            `source` and `target` as the ids were given, and `time` in seconds; and
+            `type` and `value`, if the log has them.
         """
         ends = {"source": self.names(self.source), "target": self.names(self.target)}
         frame = pd.DataFrame({**ends, "time": self.time})
-        return frame if self.types is None else frame.assign(type=self.types.to_pandas())
+        if self.types is not None:
+            frame["type"] = self.types.to_pandas()
+        if self.values is not None:
+            frame["value"] = self.values
+        return frame

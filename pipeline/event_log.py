@@ -13,10 +13,18 @@ from spreadcast.core.parallel import current_cluster
 from spreadcast.graphs.cascades import Cascades, read_cascades
 from spreadcast.graphs.intake import read_events, read_on_cluster
 from spreadcast.graphs.merging import read_update
+from spreadcast.graphs.node_tables import with_later_node_tables, with_node_tables
 from spreadcast.graphs.schedule import Schedule, make_schedule
 from spreadcast.graphs.settings import WindowSettings
 from spreadcast.graphs.temporal import TemporalGraph
-from spreadcast.pipeline.store.events import CASCADES, INGEST, UPDATE, LazyCascades, content_hash
+from spreadcast.pipeline.store.events import (
+    CASCADES,
+    INGEST,
+    UPDATE,
+    LazyCascades,
+    content_hash,
+    have_the_same_events,
+)
 from spreadcast.pipeline.store.manifest import Record, fingerprint
 from spreadcast.pipeline.store.memory import BUILT_ON, Store
 from spreadcast.pipeline.store.migration import guessed_present
@@ -86,11 +94,21 @@ class EventLog:
         return cast(Built, self._latest_built[name][1])
 
     def ingest(
-        self, events: Any, reading: dict[str, Any], windows: WindowSettings, force: bool = False
+        self,
+        events: Any,
+        reading: dict[str, Any],
+        windows: WindowSettings,
+        force: bool = False,
+        nodes: Any = None,
     ) -> None:
-        """Read a log, and cut it into windows. Only `force` replaces other events."""
+        """Read a log and any node tables, and cut it. Only `force` replaces other events."""
         notices.info("Reading events")
         path = self.store.path
+
+        def keep(graph: TemporalGraph) -> None:
+            described = graph if nodes is None else with_node_tables(graph, nodes, {})
+            self._keep_ingested(described, windows, force)
+
         if current_cluster() and path and isinstance(events, str) and Path(events).exists():
             require_shared(Path(events).absolute())
             require_shared(path.absolute())
@@ -98,17 +116,21 @@ class EventLog:
                 graph = read_on_cluster(
                     Path(events).absolute(), ReadSettings(**reading), array_cache
                 )
-                self._keep_ingested(graph, windows, force)
+                keep(graph)
         else:
-            self._keep_ingested(read_events(events, **reading), windows, force)
+            keep(read_events(events, **reading))
 
-    def split_again(self, windows: dict[str, Any], stray_dates: str | None = None) -> None:
-        """Make the updates part of the ingested events. The windows stay, unless changed here."""
+    def split_again(
+        self, windows: dict[str, Any], stray_dates: str | None = None, nodes: Any = None
+    ) -> None:
+        """Make the updates part of the ingested events. Windows and nodes stay, unless given."""
         if self.store.record("update"):
             notices.warning("The run's updates join its events, which are split again.")
-        elif not (windows or stray_dates):
+        elif not (windows or stray_dates) and nodes is None:
             return
         graph = self._settled(stray_dates, with_cascades=bool(stray_dates))
+        if nodes is not None:
+            graph = with_node_tables(graph, nodes, {})
         self._keep_ingested(graph, self.windows_after(windows), force=True, same_log=True)
 
     def windows_after(self, changes: dict[str, Any]) -> WindowSettings:
@@ -117,13 +139,22 @@ class EventLog:
             return WindowSettings(**changes)
         return WindowSettings(**self.schedule.as_settings() | changes)
 
-    def update(self, events: Any, reading: dict[str, Any]) -> tuple[TemporalGraph, int]:
-        """Add events, read as the first ones were. Gives the log, and how many nodes are new."""
+    def update(
+        self, events: Any, reading: dict[str, Any], nodes: Any = None
+    ) -> tuple[TemporalGraph, int]:
+        """Add events and node tables, read as the first ones were.
+
+        Gives the log, and how many nodes are new.
+        """
         before = self._settled(reading.get("stray_dates"), with_cascades=True)
         graph = read_update(before, events, reading)
         found = graph.reading["update"]
+        if nodes is not None:
+            options = {"encoding": reading.get("encoding"), "id_case": reading.get("id_case")}
+            graph = with_later_node_tables(graph, nodes, options, graph.present)
+        found["attribute_rows_added"] = len(graph.attributes or ()) - len(before.attributes or ())
         settles_strays = self.events is not self._stored(self.events_record)
-        if found["added"] or found["cascade_rows_added"] or found["posts_added"] or settles_strays:
+        if settles_strays or any(found[count] for count in found if count.endswith("added")):
             replaced = {stage: self.store.record(stage) for stage in ("update", "evaluate")}
             with self.store.transaction():
                 self.store.put(UPDATE, replace(graph, cascades=None), inputs=len(graph))
@@ -178,6 +209,8 @@ class EventLog:
         sha256 = content_hash(graph)
         held = store.record("update") or store.record("ingest")
         is_other_log = bool(held and not same_log and held["sha256"] != sha256)
+        if held and is_other_log and self.store.is_intact(held):
+            is_other_log = not have_the_same_events(self._stored(held), graph)
         if is_other_log and not force:
             raise self.other_events_error()
         inputs = sha256, schedule

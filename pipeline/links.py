@@ -15,17 +15,21 @@ import numpy as np
 import pandas as pd
 
 from spreadcast.core.errors import InputError, notices
+from spreadcast.features.columns.coding import Coding
 from spreadcast.features.entropy import EntropyHistory
 from spreadcast.features.links.indexes import Indexer, Indexes
+from spreadcast.features.links.own_feature import Feature
 from spreadcast.features.node2vec.checkpoints import Checkpoints
 from spreadcast.features.settings import LINK_WALKS, FeatureSettings, Node2VecSettings
+from spreadcast.graphs.event_types import is_of_types
 from spreadcast.graphs.origins import on_tick
 from spreadcast.graphs.schedule import Schedule
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.models.links.evaluation import Evaluation, evaluate
-from spreadcast.models.links.fitting import FittedLinks, fit_links
+from spreadcast.models.links.fitting import FittedLinks, coding_for, fit_links, indexes_for
 from spreadcast.models.links.forecast import LinkForecast
 from spreadcast.models.links.level import at_level
+from spreadcast.models.links.rivals import Scorer, fit_rivals
 from spreadcast.models.links.settings import LinkSettings, TrainSettings
 from spreadcast.pipeline.event_log import EventLog
 from spreadcast.pipeline.store.links import EMBEDDINGS, EVALUATE, FEATURES, TRAIN, Trained
@@ -45,12 +49,17 @@ class LinkPipeline(EventLog):
     """The stages after `ingest`, and the forecasts of the last model that was trained."""
 
     _device = "cpu"  # where it last trained, which is no part of what is stored
+    # A user's own code, which is never stored either.
+    features: tuple[Feature, ...] = ()
+    scorers: tuple[Scorer, ...] = ()
 
     @classmethod
-    def in_memory(cls, events: Any, settings: LinkSettings, reading: dict[str, Any]) -> Self:
+    def in_memory(
+        cls, events: Any, settings: LinkSettings, reading: dict[str, Any], nodes: Any = None
+    ) -> Self:
         """A pipeline that has ingested these events."""
         pipeline = cls(Store())
-        pipeline.ingest(events, reading, settings)
+        pipeline.ingest(events, reading, settings, nodes=nodes)
         pipeline.store.keep_settings(settings)
         return pipeline
 
@@ -64,6 +73,8 @@ class LinkPipeline(EventLog):
 
     def fit(self, settings: LinkSettings) -> None:
         """Take in any updates, build the features, and train."""
+        if settings.link_type is not None:  # a slip is told before the long work begins
+            is_of_types(self.events, settings.link_type)
         with self.retraining():
             self.build_features(settings)
             self.train(settings)
@@ -97,21 +108,26 @@ class LinkPipeline(EventLog):
         self._device = settings.device
         with self.retraining():
             self.build_features(settings)  # if the seed, the back end or the code has changed
-            if not self.store.is_current("train", training.to_json()):
+            if not self.store.is_current("train", self._training_inputs(training)):
                 self._train(settings)
         return self.trained.fits
+
+    def _training_inputs(self, training: TrainSettings) -> Any:
+        return training.to_json(), [feature.name for feature in self.features]
 
     def _train(self, settings: LinkSettings) -> None:
         notices.info("Training")
         training = TrainSettings.of(settings)
         checkpoints = self._checkpoints(settings)
-        indexes = self._indexes(self.store.require("ingest"), self.schedule, settings, checkpoints)
-        trained = Trained(fit_links(indexes, settings), checkpoints.vectors[-1])
+        ingested = self.store.require("ingest")
+        coding = coding_for(self._indexer(ingested), self.schedule, settings)
+        indexes = self._indexes(ingested, self.schedule, settings, checkpoints, coding)
+        trained = Trained(fit_links(indexes, settings), checkpoints.vectors[-1], coding)
         with self.store.transaction():
             self.store.put(
                 TRAIN,
                 trained,
-                training.to_json(),
+                self._training_inputs(training),
                 settings=LinkSettings.of(settings).to_json(),
                 trained_on=self.store.require("ingest"),
                 most_walks=LINK_WALKS,
@@ -130,8 +146,11 @@ class LinkPipeline(EventLog):
             checkpoints = self._checkpoints(settings, walks_of(self.model_record))
             if (graph := self.events_of(record)) is not self.ingested:
                 checkpoints = checkpoints.renumbered(graph, self.ingested)
-            indexes = self._indexes(record, schedule, settings, checkpoints)
-            scores = evaluate(self.trained.fits.evaluated, indexes, settings, rolling)
+            indexes = self._indexes(record, schedule, settings, checkpoints, self.trained.coding)
+            fits = self.trained.fits
+            rivals = fit_rivals(indexes, settings, self.scorers)
+            newcomers = fits.newcomers.get("evaluated")
+            scores = evaluate(fits.evaluated, indexes, settings, rolling, rivals, newcomers)
             self.store.put(
                 EVALUATE, scores, inputs, rolling=rolling, scored_events=len(self.events)
             )
@@ -192,6 +211,7 @@ class LinkPipeline(EventLog):
             notices.warning(f"Fitting on the events before {format_time(start, graph.calendar)}.")
             settings = replace(self.model_settings, **schedule.as_settings())
             earlier = self.in_memory(graph.before(start), settings, {})
+            earlier.features = self.features
             earlier.fit(settings)
             return earlier._forecast_at(start)
         if not self.store.record("train"):
@@ -205,20 +225,20 @@ class LinkPipeline(EventLog):
         """What each node will do in the window after `as_of`. It needs no link model's weights."""
         start, _ = self.forecast_window(as_of)
         indexes = self._live_indexes()
-        start = float(on_tick(indexes.graph, np.array([start]))[0])
+        start = float(on_tick(indexes.log, np.array([start]))[0])
         question = indexes.history, self.model_schedule, start, self.model_settings.seed
         forecast = resolve_name(_ACTIVITY_FORECAST)
         return self.remember("activity", (self._live_key, start), lambda: forecast(*question))
 
     def _forecast_at(self, as_of: float) -> LinkForecast:
         indexes = self._live_indexes()
-        as_of = float(on_tick(indexes.graph, np.array([as_of]))[0])
+        as_of = float(on_tick(indexes.log, np.array([as_of]))[0])
         scorer = self.remember(
             "level",
             (self._live_key, as_of),
             lambda: at_level(self.trained.fits.final, indexes, as_of),
         )
-        return LinkForecast(scorer, indexes, as_of)
+        return LinkForecast(scorer, indexes, as_of, self.trained.fits.newcomers.get("final"))
 
     @property
     def _live_key(self) -> tuple[str, str]:
@@ -236,7 +256,8 @@ class LinkPipeline(EventLog):
                 lambda: [self.events.renumbered(self.trained.vectors, self._trained_on)],
             )
         checkpoints = Checkpoints(np.array([-np.inf]), [vectors])
-        return self._indexes(record, self.model_schedule, self.model_settings, checkpoints)
+        coding = self.trained.coding
+        return self._indexes(record, self.model_schedule, self.model_settings, checkpoints, coding)
 
     @property
     def _trained_on(self) -> TemporalGraph:
@@ -254,15 +275,19 @@ class LinkPipeline(EventLog):
         self,
         events: Record,
         schedule: Schedule,
-        settings: FeatureSettings,
+        settings: LinkSettings,
         checkpoints: Checkpoints,
+        coding: Coding,
     ) -> Indexes:
-        indexer = self.remember(
+        indexes = indexes_for(self._indexer(events), schedule, settings, checkpoints, coding)
+        return replace(indexes, own_features=self.features)
+
+    def _indexer(self, events: Record) -> Indexer:
+        return self.remember(
             "indexer",
             events["folder"],
             lambda: Indexer(self.events_of(events), self.store.array_cache(events)),
         )
-        return indexer.indexes(schedule, settings, checkpoints)
 
     def _checkpoints(self, settings: Node2VecSettings, most_walks: int = LINK_WALKS) -> Checkpoints:
         """Node2Vec over the ingested events. Whatever the store lacks of it is fitted."""

@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from spreadcast.models.links.evaluation import MODELS, Evaluation
-from spreadcast.models.links.list_scores import BEATS, LIKE_CHANCE, LOSES, TIES, TOO_FEW
+from spreadcast.models.links.evaluation import Evaluation
+from spreadcast.models.links.list_scores import BEATS, COLUMNS, LIKE_CHANCE, LOSES, TIES, TOO_FEW
 from spreadcast.reports.charts import band, chart, line, on_axis
 from spreadcast.reports.page import Section
 from spreadcast.tables.values.times import format_time
@@ -57,13 +57,16 @@ def _list_verdict(result: Evaluation) -> str:
 def list_table(result: Evaluation) -> pd.DataFrame:
     """The four lists, as they are printed."""
     lists = result.lists
-    figures = lists[["spreadcast", "rule_score", "chance"]].map(_score_text)
+    rivals = [name for name in lists.columns if name not in COLUMNS]
+    figures = lists[["spreadcast", *rivals, "rule_score", "chance"]].map(_score_text)
     intervals = [
         "" if pd.isna(lower) else f"{lower:+.3f} to {upper:+.3f}"
         for lower, upper in zip(lists.lead_lower, lists.lead_upper, strict=True)
     ]
     shown = lists.assign(**figures, lead=intervals)
-    return shown[["list", "metric", "spreadcast", "rule_score", "rule", "chance", "lead", "links"]]
+    return shown[
+        ["list", "metric", "spreadcast", *rivals, "rule_score", "rule", "chance", "lead", "links"]
+    ]
 
 
 def _score_text(score: float) -> str:
@@ -118,7 +121,8 @@ def _score_sections(result: Evaluation, calendar: bool) -> list[Section]:
         "popularity_auc": "popularity AUC",
     }
     traces = [line(x, steps[column], name, i) for i, (column, name) in enumerate(names.items())]
-    overall = result.overall[(result.overall.split == "test") & result.overall.model.isin(MODELS)]
+    # An evaluation from before release 0.4 has rows for a score that is gone.
+    overall = result.overall[(result.overall.split == "test") & (result.overall.model != "lift")]
     columns = ["negatives", "links", "model", "positives", "auc", "ap", "f1", "mrr", "hits_at_10"]
     return [
         Section(

@@ -39,7 +39,7 @@ def ingest_result(graph: TemporalGraph, schedule: Schedule, run: Path) -> Result
     text = (
         f"{len(graph):,} events among {len(graph.ids):,} nodes ({kind}), {first_time} to "
         f"{last_time}\n{_describe_reading(graph.reading)}\n"
-        f"For example:\n{listed}"
+        f"{_describe_attributes(graph)}For example:\n{listed}"
         f"{schedule.windows:,} windows of {format_duration(schedule.window, graph.calendar)}, "
         f"split by {schedule.split_by}: {', '.join(f'{n:,} {part}' for part, n in sizes.items())}"
     )
@@ -56,6 +56,7 @@ def ingest_result(graph: TemporalGraph, schedule: Schedule, run: Path) -> Result
         "ignored": graph.reading.get("ignored", []),
         "format": graph.reading.get("format", PLAIN),
         "examples": examples,
+        "attributes": graph.reading.get("attributes", {}),
     }
     return Result(text, parts)
 
@@ -67,8 +68,10 @@ def update_result(graph: TemporalGraph, new_nodes: int) -> Result:
         f"{_describe_reading(reading)}\nAdded {reading['added']:,} events and {new_nodes:,} nodes; "
         f"{reading['already_known']:,} events were already there. The run has {len(graph):,}."
     )
+    if rows := reading.get("attribute_rows_added", 0):
+        text += f" {rows:,} rows of attributes were added."
     counts = {key: reading[key] for key in ("added", "already_known", "dropped", "ignored")}
-    return Result(text, _extent(graph) | {"new_nodes": new_nodes} | counts)
+    return Result(text, _extent(graph) | {"new_nodes": new_nodes, "attribute_rows": rows} | counts)
 
 
 def undo_result(graph: TemporalGraph) -> Result:
@@ -86,7 +89,7 @@ def _examples(graph: TemporalGraph) -> list[str]:
     """A few events in words, of different types if there are any, so a wrong direction shows."""
     rows = [0, len(graph) // 2, len(graph) - 1]
     if graph.types is not None:
-        kinds = graph.types.drop_null().unique()
+        kinds = graph.types.drop_null().unique()[:_EXAMPLES]
         rows = [graph.types.index(kind).as_py() for kind in kinds] + rows
     sentences = []
     for row in sorted(list(dict.fromkeys(rows))[:_EXAMPLES]):
@@ -94,7 +97,10 @@ def _examples(graph: TemporalGraph) -> list[str]:
         plain = "from {0} to {1}" if graph.directed else "between {0} and {1}"
         ends = (_handle(graph, end[row]) for end in (graph.source, graph.target))
         time = format_time(graph.time[row], graph.calendar)
-        sentences.append(f"{_SENTENCES.get(kind or '', plain).format(*ends)} at {time}")
+        if graph.posts is not None:
+            sentences.append(f"{_SENTENCES.get(kind or '', plain).format(*ends)} at {time}")
+        else:  # a type of the user's own says nothing of the direction
+            sentences.append(f"{kind or ''} {plain.format(*ends)} at {time}".lstrip())
     return sentences
 
 
@@ -103,6 +109,12 @@ def _handle(graph: TemporalGraph, node: int) -> str:
     user = graph.ids[node].as_py()
     names = [] if graph.posts is None else graph.posts.name[graph.posts.user == user].dropna()
     return next((f"{name} ({user})" for name in names if name != user), user)
+
+
+def _describe_attributes(graph: TemporalGraph) -> str:
+    kinds = graph.reading.get("attributes", {})
+    listed = ", ".join(f"{name!r} ({kind})" for name, kind in kinds.items())
+    return f"Attributes: {listed}\n" if kinds else ""
 
 
 def _describe_reading(reading: dict[str, Any]) -> str:

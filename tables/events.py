@@ -19,6 +19,7 @@ from spreadcast.tables.event_columns import (
     event_roles,
     usual_ends,
 )
+from spreadcast.tables.event_kinds import NO_COLUMN, chosen_kind_roles, kind_roles, read_types
 from spreadcast.tables.faults import may_be_overfull, read_past_faults, require_aligned
 from spreadcast.tables.formats.typed import FRAME
 from spreadcast.tables.headerless import is_sociopatterns, konect_kind, require_one_numbering
@@ -55,6 +56,7 @@ class EventRows:
     times: Times
     event_ids: pa.ChunkedArray | None
     types: pa.ChunkedArray | None
+    values: np.ndarray | None
     posts: pd.DataFrame | None
     cascades: CascadeRows | None  # roots and self-loops included
     plan: ReadingPlan
@@ -70,6 +72,8 @@ def read_event_rows(
     """Read a first file, or one that goes on from `earlier`. Only that may hold no event."""
     log = open_log(data, how, earlier, (), width=3)
     table, how = log.table, log.how
+    if log.roles and {how.type, how.value} - {None, NO_COLUMN}:
+        raise table.error("an export of posts has types of its own. Leave out --type and --value.")
     if earlier and log.roles is None:
         table = named_like(table, earlier.plan)
     roles = log.roles or (
@@ -131,7 +135,8 @@ def read_event_rows(
         raise NoRows(f"{table.origin} is empty of rows with a source, a target and a time.")
 
     event_ids = _event_ids(table, roles["event_id"]) if "event_id" in roles else None
-    types = table.columns[roles["type"]].filter(keep) if "type" in roles else None
+    types = read_types(table, roles["type"]).filter(keep) if "type" in roles else None
+    values = read_numbers(table, roles["value"])[keep] if "value" in roles else None
     if not keep.all():
         ends, seconds = np.array([end[keep] for end in ends]), seconds[keep]
         event_ids = None if event_ids is None else event_ids.filter(keep)
@@ -143,6 +148,7 @@ def read_event_rows(
         times=replace(times, seconds=seconds),
         event_ids=event_ids,
         types=types,
+        values=values,
         posts=log.timed_posts(table, times),
         cascades=cascades and replace(cascades, usable=cascades.usable & ~is_stray),
         plan=plan,
@@ -158,7 +164,7 @@ def _first_roles(table: Table, how: ReadSettings) -> dict[str, int]:
     event_id = _event_id_role(table, roles)
     if (cascade := cascade_column(table, how, roles.values())) is not None:
         roles["cascade"] = cascade
-    return roles | event_id
+    return roles | event_id | kind_roles(table, how, roles | event_id)
 
 
 def _later_roles(table: Table, how: ReadSettings, plan: ReadingPlan) -> dict[str, int]:
@@ -171,6 +177,7 @@ def _later_roles(table: Table, how: ReadSettings, plan: ReadingPlan) -> dict[str
         )
     needs_cascade = "cascade" in plan.columns and plan.post_columns is None
     require_roles(table, plan, roles, [*ENDS, "cascade"] if needs_cascade else ENDS)
+    roles = _with_kind_roles(table, how, plan, roles)
     roles = with_matched_time(table, plan, how, roles)
     if plan.names is None:  # release 0.2 did not note the column of event ids
         roles |= _event_id_role(table, {r: at for r, at in roles.items() if r != "cascade"})
@@ -178,6 +185,21 @@ def _later_roles(table: Table, how: ReadSettings, plan: ReadingPlan) -> dict[str
     if "event_id" in roles and is_row_number(table.columns[roles["event_id"]]):
         del roles["event_id"]
     return {role: roles[role] for role in (*ENDS, "time", *roles)}
+
+
+def _with_kind_roles(
+    table: Table, how: ReadSettings, plan: ReadingPlan, roles: dict[str, int]
+) -> dict[str, int]:
+    """A later file has a type and a value if the first had, unless an option says none."""
+    roles = roles | chosen_kind_roles(table, how)
+    for role in ("type", "value"):
+        if getattr(how, role) == NO_COLUMN:
+            roles.pop(role, None)
+        elif role in plan.columns:
+            require_roles(table, plan, roles, [role])
+        elif role in roles and plan.post_columns is None:
+            raise table.error(f"the first file had no --{role}, so this one cannot have one.")
+    return roles
 
 
 def _require_filter_column(table: Table, plan: ReadingPlan, how: ReadSettings) -> None:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from spreadcast.core.errors import InputError, NoRows
 from spreadcast.tables.columns import columns_named, listing, plain_name, spellings
@@ -26,6 +27,17 @@ class Exclusions(NamedTuple):
     pairs: tuple[pa.Array, pa.Array] = (NOBODY, NOBODY)
     accounts: pa.Array = NOBODY
     side: str | None = None  # "source" or "target", if the accounts' column is named as one
+
+    def bars(self, sources: pa.Array, targets: pa.Array) -> np.ndarray:
+        """Which pairs of ids are left out."""
+        joined = (
+            pc.binary_join_element_wise(*ends, "\0") for ends in ((sources, targets), self.pairs)
+        )
+        barred = [pc.is_in(*joined)]
+        for side, ids in zip(ENDS, (sources, targets), strict=True):
+            if self.side in (None, side):
+                barred.append(pc.is_in(ids, self.accounts))
+        return np.any([column.to_numpy(zero_copy_only=False) for column in barred], axis=0)
 
 
 def is_table(data: Any) -> bool:

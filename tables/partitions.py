@@ -34,6 +34,8 @@ def read_shards(path: Path, how: ReadSettings, array_cache: ArrayCache) -> list[
         rows = read_event_rows(Partition(path, shard), replace(how, stray_dates="keep"))
         if rows.posts is not None:
             raise InputError("A post's parent may be in another shard.")
+        if rows.types is not None or rows.values is not None:
+            raise InputError("Types and the marks in values are settled over the whole table.")
         columns = [rows.ends, rows.ids, rows.times.seconds, rows.event_ids]
         ends, ids, seconds, *event_ids = array_cache.keep(
             f"shard-{shard.start}", [column for column in columns if column is not None]

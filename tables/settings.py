@@ -21,6 +21,10 @@ class ReadSettings(Settings):
     cascade: str | None = setting(
         None, "Column of the story that a row belongs to, if there is one."
     )
+    type: str | None = setting(
+        None, "Column of the kind of event, or none. One named type needs no option."
+    )
+    value: str | None = setting(None, "Column of an event's rating, amount or count.")
     post_id: str | None = setting(None, "Column of a post's own id, in a table of posts.")
     parent_id: str | None = setting(
         None, "Column of the id of the post that is answered or shared. Its author is the sender."
@@ -61,6 +65,8 @@ class ReadSettings(Settings):
             self.target,
             self.time,
             self.cascade,
+            self.type,
+            self.value,
             self.post_id,
             self.parent_id,
             only,

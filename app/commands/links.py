@@ -12,6 +12,7 @@ from spreadcast.commands.stages import (
     CascadeFile,
     Force,
     NewRun,
+    Nodes,
     Rolling,
     default_run,
     one_or_many,
@@ -28,8 +29,8 @@ _EXCLUDE_HELP = "Leave out the pairs, or the accounts, in this file."
 _ACTIVITY_HELP = "Each node's expected events, and the number of newcomers, in place of links."
 _TOP_HELP = "The K likeliest links. [default: 10]"
 _UPDATE_READING = (
-    "format source target time cascade post_id parent_id records time_format timezone encoding "
-    "only stray_dates id_case id_separator"
+    "format source target time type value cascade post_id parent_id records time_format timezone "
+    "encoding only stray_dates id_case id_separator"
 )
 _PAIRS_READING = "source target encoding id_case id_separator"
 
@@ -37,12 +38,13 @@ _PAIRS_READING = "source target encoding id_case id_separator"
 @command(
     ("jobs", "cluster"),
     reading=ReadSettings,
-    changes=(LinkSettings, "window alpha decay model seed ..."),
+    changes=(LinkSettings, "window link_type alpha decay model seed ..."),
 )
 def run(
     events: Annotated[list[Path] | None, typer.Argument(metavar="[EVENTS]", help=_RUN_HELP)] = None,
     *,
     out: NewRun = None,
+    nodes: Nodes = None,
     force: Force = False,
     cascades_from: CascadeFile = None,
     rolling: Rolling = False,
@@ -59,7 +61,13 @@ def run(
     from spreadcast.pipeline.store.directory import is_run
 
     files = events or [sample_path()]
-    options = {"cascades_from": cascades_from, "rolling": rolling, **reading, **changes}
+    options = {
+        "nodes": nodes or None,
+        "cascades_from": cascades_from,
+        "rolling": rolling,
+        **reading,
+        **changes,
+    }
     if len(files) > 1 or not is_run(files[0]):
         new_run = spreadcast.Run(out or default_run(files[0]))
         return new_run.run(one_or_many(files), force=force, **options)
@@ -112,6 +120,7 @@ def update(
         list[Path] | None, typer.Argument(metavar="[EVENTS]", help=EVENTS_HELP)
     ] = None,
     *,
+    nodes: Nodes = None,
     undo: Annotated[bool, typer.Option("--undo", help="Take back the last update.")] = False,
     reading: Changes,
 ) -> "spreadcast.Result":
@@ -119,8 +128,10 @@ def update(
 
     Example: spreadcast update reposts today.csv
     """
-    if undo == bool(events):
-        raise InputError("Give either the EVENTS to add, or --undo.")
+    if undo == bool(events or nodes):
+        raise InputError("Give either the EVENTS or --nodes to add, or --undo.")
     if undo:
         return spreadcast.Run(path).undo_update()
-    return spreadcast.Run(path).update(one_or_many(events or []), **reading)
+    return spreadcast.Run(path).update(
+        one_or_many(events) if events else None, nodes=nodes or None, **reading
+    )

@@ -17,12 +17,14 @@ EVENTS_HELP = (
 )
 _NEW_RUN_HELP = "The run directory; named after the input by default."
 _CASCADES_HELP = "Cascades for the report to follow. Events with a cascade column bring their own."
+_NODES_HELP = "A table of attributes, with a column node. Give it again for more tables."
 _ROLLING_HELP = "Also walk forward through the log, refitting four times."
 
 Events = Annotated[list[Path], typer.Argument(metavar="EVENTS", help=EVENTS_HELP)]
 NewRun = Annotated[Path | None, typer.Option("--out", metavar="RUN", help=_NEW_RUN_HELP)]
 Force = Annotated[bool, typer.Option("--force", help="Replace a run on other events.")]
 CascadeFile = Annotated[Path | None, typer.Option(metavar="FILE", help=_CASCADES_HELP)]
+Nodes = Annotated[list[Path] | None, typer.Option(metavar="FILE", help=_NODES_HELP)]
 Rolling = Annotated[bool, typer.Option("--rolling", help=_ROLLING_HELP)]
 
 
@@ -38,14 +40,20 @@ def default_run(events: Path) -> Path:
 
 @command(("cluster",), reading=ReadSettings, windows=WindowSettings)
 def ingest(
-    events: Events, *, out: NewRun = None, force: Force = False, reading: Changes, windows: Changes
+    events: Events,
+    *,
+    out: NewRun = None,
+    nodes: Nodes = None,
+    force: Force = False,
+    reading: Changes,
+    windows: Changes,
 ) -> "spreadcast.Result":
     """Read and check a log, and cut it into windows.
 
     Example: spreadcast ingest reposts.csv --out reposts --window 7d
     """
     run = spreadcast.Run(out or default_run(events[0]))
-    return run.ingest(one_or_many(events), force=force, **reading, **windows)
+    return run.ingest(one_or_many(events), nodes=nodes or None, force=force, **reading, **windows)
 
 
 @command(("jobs", "out", "cluster"), changes=FeatureSettings)

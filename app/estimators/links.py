@@ -1,7 +1,7 @@
 """LinkPredictor: the link pipeline in memory, as one estimator."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -11,13 +11,16 @@ import pandas as pd
 
 from spreadcast.core.estimator import Estimator
 from spreadcast.core.parallel import parallel_config
+from spreadcast.features.links.own_feature import Feature, checked_features
 from spreadcast.graphs.cascades import read_cascades
 from spreadcast.graphs.schedule import Schedule
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.models.backtest import Backtest
-from spreadcast.models.links.evaluation import Evaluation
+from spreadcast.models.links.evaluation import MODELS, Evaluation
 from spreadcast.models.links.fitting import FittedLinks
 from spreadcast.models.links.forecast import LinkForecast
+from spreadcast.models.links.list_scores import COLUMNS
+from spreadcast.models.links.rivals import Scorer, checked_scorers
 from spreadcast.models.links.settings import LinkSettings
 from spreadcast.pipeline.links import LinkPipeline
 from spreadcast.pipeline.results import forecast_result
@@ -64,7 +67,15 @@ class LinkPredictor(Shown, Estimator[LinkPipeline], LinkSettings):
     """
 
     def fit(
-        self, events: Any, *, rolling: bool = False, jobs: int | None = None, **reading: Any
+        self,
+        events: Any,
+        *,
+        nodes: Any = None,
+        features: Sequence[Feature] = (),
+        scorers: Sequence[Scorer] = (),
+        rolling: bool = False,
+        jobs: int | None = None,
+        **reading: Any,
     ) -> Self:
         """Build the features, train, and evaluate.
 
@@ -72,6 +83,13 @@ class LinkPredictor(Shown, Estimator[LinkPipeline], LinkSettings):
         ----------
         events
             Anything that `read_events` takes, or what it gives.
+        nodes
+            A table of attributes, or a list of such tables: paths or DataFrames with a column
+            `node`. A column `since` says from when a row holds.
+        features
+            Your own, which the model reads too. The scores then show it with and without them.
+        scorers
+            Your own models, to be fitted and judged beside ours.
         rolling
             Also walk forward through the log, refitting four times.
         jobs
@@ -84,8 +102,10 @@ class LinkPredictor(Shown, Estimator[LinkPipeline], LinkSettings):
         self
         """
         settings = LinkSettings.of(self)
+        own = checked_features(features), checked_scorers(scorers, (*MODELS, *COLUMNS))
         with parallel_config(jobs):
-            pipeline = LinkPipeline.in_memory(events, settings, reading)
+            pipeline = LinkPipeline.in_memory(events, settings, reading, nodes)
+            pipeline.features, pipeline.scorers = own
             pipeline.fit(settings)
             pipeline.evaluate(rolling)
         return self._fitted_as(pipeline)
@@ -229,13 +249,16 @@ class LinkPredictor(Shown, Estimator[LinkPipeline], LinkSettings):
         with self._alone() as pipeline:
             return pipeline.forecast_window(as_of)
 
-    def update(self, events: Any, **reading: Any) -> Self:
+    def update(self, events: Any = None, *, nodes: Any = None, **reading: Any) -> Self:
         """Take in new events and new users, without retraining. Overlap is counted once.
 
         Parameters
         ----------
         events
             Anything that `read_events` takes. It is read as the first file was.
+        nodes
+            Tables with new nodes, or new values of their attributes. A row without a time holds
+            from now on.
         **reading
             Options of `read_events`, for this file alone.
 
@@ -244,7 +267,7 @@ class LinkPredictor(Shown, Estimator[LinkPipeline], LinkSettings):
         self
         """
         with self._alone() as pipeline:
-            pipeline.update(events, reading)
+            pipeline.update(events, reading, nodes)
         return self
 
     def undo_update(self) -> Self:
@@ -323,19 +346,22 @@ class LinkPredictor(Shown, Estimator[LinkPipeline], LinkSettings):
             save_pipeline(pipeline, Path(path), force)
 
     @classmethod
-    def load(cls, path: str | Path) -> Self:
+    def load(cls, path: str | Path, features: Sequence[Feature] = ()) -> Self:
         """Read a run's last trained model, with all its events.
 
         Parameters
         ----------
         path
             A run directory.
+        features
+            Those of your own with which it was fitted, since their code is never saved.
 
         Returns
         -------
         LinkPredictor
         """
         pipeline = load_pipeline(Path(path))
+        pipeline.features = checked_features(features)
         return cls(**pipeline.model_settings.as_dict())._fitted_as(pipeline)
 
     @property

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from spreadcast.core.settings import Seeded, Settings, setting
+from spreadcast.features.settings import TEXT_ENCODER
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +28,7 @@ class BurstSettings(_Counts):
 @dataclass(frozen=True, kw_only=True)
 class InfluenceSettings(_Counts, Seeded):
     text_model: str = setting(
-        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        TEXT_ENCODER,
         "The frozen text encoder: a name, a folder, or none.",
     )
     entity_model: str = setting(

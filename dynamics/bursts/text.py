@@ -1,7 +1,6 @@
 """What pretrained models read in a rumor's text. They are never trained here."""
 
-from collections.abc import Collection, Iterator
-from functools import cache
+from collections.abc import Collection
 from importlib.util import find_spec
 from typing import Any
 
@@ -9,14 +8,11 @@ import numpy as np
 import pandas as pd
 
 from spreadcast.core.errors import InputError, notices
-from spreadcast.core.extras import import_extra
-from spreadcast.core.parallel import shards
 from spreadcast.core.settings import option_name
 from spreadcast.dynamics.bursts.settings import InfluenceSettings
+from spreadcast.features.text import Pretrained, load_pretrained
 
 _ENTITIES = ("PER", "ORG", "LOC")
-_BATCH = 32  # texts
-_MOST_TOKENS = 128  # of a text; a rumor is a sentence or two
 _READERS = {
     "text_model": "AutoModel",
     "entity_model": "AutoModelForTokenClassification",
@@ -48,11 +44,11 @@ def read_texts(texts: list[str], models: dict[str, str]) -> tuple[pd.DataFrame, 
     flags: dict[str, np.ndarray] = {}
     vectors = np.zeros((len(texts), 0), np.float32)
     for role, name in models.items():
-        tokenizer, model = _load(role, name)
-        labels = [label.upper() for _, label in sorted(model.config.id2label.items())]
-        outputs = _outputs(texts, tokenizer, model)
+        pretrained = _load(role, name)
+        labels = [label.upper() for _, label in sorted(pretrained.model.config.id2label.items())]
+        outputs = pretrained.outputs(texts)
         if role == "text_model":
-            vectors = np.vstack([(out * mask).sum(1) / mask.sum(1) for out, mask in outputs])
+            vectors = pretrained.mean_vectors(texts)
         elif role == "entity_model":
             kinds = np.array([[kind in label for kind in _ENTITIES] for label in labels])
             found = np.vstack([(kinds[out.argmax(2)] * mask).max(1) for out, mask in outputs])
@@ -65,22 +61,10 @@ def read_texts(texts: list[str], models: dict[str, str]) -> tuple[pd.DataFrame, 
     return pd.DataFrame(flags, index=range(len(texts)), dtype=float), vectors
 
 
-@cache
-def _load(role: str, name: str) -> tuple[Any, Any]:
-    transformers = import_extra("transformers", "text")
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    reader = getattr(transformers, _READERS[role])
-    try:
-        model, loading = reader.from_pretrained(
-            name, use_safetensors=True, output_loading_info=True
-        )
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-    except (OSError, ValueError, RuntimeError) as error:
-        cause = str(error).splitlines()[0]
-        raise InputError(f"The model {name!r} cannot be loaded: {cause}") from None
-    _check_trained(role, name, model, loading["missing_keys"])
-    return tokenizer, model.eval().requires_grad_(False)
+def _load(role: str, name: str) -> Pretrained:
+    pretrained = load_pretrained(name, _READERS[role])
+    _check_trained(role, name, pretrained.model, pretrained.untrained)
+    return pretrained
 
 
 def _check_trained(role: str, name: str, model: Any, missing: Collection[str]) -> None:
@@ -101,19 +85,3 @@ def _check_trained(role: str, name: str, model: Any, missing: Collection[str]) -
         f"{option_name(role)} {name!r} was not trained for that: {cause}. "
         "Name a model that was, or none."
     )
-
-
-def _outputs(
-    texts: list[str], tokenizer: Any, model: Any
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For each batch, the model's output and a mask of (texts, tokens, 1)."""
-    for batch in shards(len(texts), _BATCH):
-        tokens = tokenizer(
-            texts[batch],
-            padding=True,
-            truncation=True,
-            max_length=_MOST_TOKENS,
-            return_tensors="pt",
-        )
-        mask = tokens["attention_mask"][..., None]
-        yield model(**tokens)[0].float().numpy(), mask.float().numpy()

@@ -6,12 +6,14 @@ import numpy as np
 
 from spreadcast.features.entropy import centralities
 from spreadcast.features.links.block import FeatureBlock, NodeQuery, PairQuery
+from spreadcast.features.links.column_blocks import Attributes, Context, OwnFeatures, TypesAndValues
 from spreadcast.features.links.contacts import recent_neighbours
 from spreadcast.features.links.history import LOG_FEATURES, NODE_FEATURES, PAIR_FEATURES
 from spreadcast.features.links.indexes import Indexes
 from spreadcast.features.links.rhythm import Rhythm
-from spreadcast.features.links.taste import Company, Taste, row_products, unit
+from spreadcast.features.links.taste import Company, Taste
 from spreadcast.features.links.transitions import Transitions
+from spreadcast.features.vectors import row_products, unit
 
 _NEIGHBOURS_FOR_NEW_NODE = 10
 
@@ -24,7 +26,7 @@ class Degree(FeatureBlock):
     node_columns = ("degree",)
 
     def of_nodes(self, query: NodeQuery) -> np.ndarray:
-        degree = centralities(self.indexes.graph, query.as_of, "degree")
+        degree = centralities(self.indexes.log, query.as_of, "degree")
         return np.log1p(degree[query.nodes, None])
 
 
@@ -36,7 +38,7 @@ class PageRank(FeatureBlock):
     node_columns = ("pagerank",)
 
     def of_nodes(self, query: NodeQuery) -> np.ndarray:
-        rank = centralities(self.indexes.graph, query.as_of, "pagerank")
+        rank = centralities(self.indexes.log, query.as_of, "pagerank")
         return np.log1p(rank[query.nodes, None] * np.count_nonzero(rank))
 
 
@@ -139,4 +141,8 @@ BLOCKS: list[type[FeatureBlock]] = [
     Transitions,
     Company,
     Taste,
+    Context,
+    TypesAndValues,
+    Attributes,
+    OwnFeatures,
 ]

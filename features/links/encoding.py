@@ -10,6 +10,7 @@ import numpy as np
 from spreadcast.core.errors import InputError
 from spreadcast.features.links.block import FeatureBlock, NodeQuery, PairQuery
 from spreadcast.features.links.blocks import BLOCKS
+from spreadcast.features.links.column_blocks import OWN
 from spreadcast.features.links.contacts import recent_neighbours
 from spreadcast.features.links.indexes import Indexes
 from spreadcast.graphs.keys import distinct, split_keys
@@ -71,7 +72,7 @@ def encode(
         for block in node_blocks
     }
     parts = [(block.node_columns, node_values[block.name]) for block in node_blocks]
-    states = _by_name(parts, recipe.node_columns, len(nodes))
+    states = by_name(parts, recipe.node_columns, len(nodes))
 
     pair_blocks = [
         block for block in blocks if _any_wanted(block.pair_columns, recipe.pair_columns)
@@ -85,7 +86,7 @@ def encode(
         )
         for block in pair_blocks
     ]
-    pairs = _by_name(parts, recipe.pair_columns, len(keys))
+    pairs = by_name(parts, recipe.pair_columns, len(keys))
     return Encoded(pairs, ends, np.pad(states, ((1, 0), (0, 0))), neighbours)
 
 
@@ -139,7 +140,7 @@ def _checked(
     return values
 
 
-def _by_name(
+def by_name(
     parts: list[tuple[Sequence[str], np.ndarray]], wanted: list[str], rows: int
 ) -> np.ndarray:
     """The wanted columns in their order, out of blocks of named columns."""
@@ -153,6 +154,11 @@ def _by_name(
     if names == wanted:
         return values
     if missing := set(wanted) - set(names):
+        if (subject := min(missing).partition(":")[0]).startswith(OWN):
+            raise InputError(
+                f"The model reads your {subject}, whose code is never saved. In Python, give it to "
+                "LinkPredictor.load(path, features=[...]) with the same columns."
+            )
         raise InputError(
             f"The model reads the column {min(missing)!r}, which no feature block has."
         )

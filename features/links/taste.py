@@ -6,6 +6,7 @@ from scipy.sparse import csr_array
 from spreadcast.core.kernels import kernel, kernel_step
 from spreadcast.features.links.block import FeatureBlock, NodeQuery, PairQuery
 from spreadcast.features.links.contacts import ALL, Contacts, latest_rows
+from spreadcast.features.vectors import row_products, unit
 
 _CONTACTS = 12  # a node's latest
 _STEADY = 1 / (3 + np.arange(_CONTACTS, dtype=np.float32))  # their weights, the latest first
@@ -65,24 +66,6 @@ class Taste(FeatureBlock):
             tastes = unit(csr_array(entries, shape=(len(contacts), len(met))) @ vectors)
             columns.append(row_products(tastes, run_of_pair, targets, query.end_rows[:, 1]))
         return np.column_stack(columns)
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / (np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None] + 1e-9)
-
-
-@kernel(fastmath=True)
-def row_products(
-    left: np.ndarray, left_rows: np.ndarray, right: np.ndarray, right_rows: np.ndarray
-) -> np.ndarray:
-    """The dot product of each two rows, without copying them."""
-    products = np.empty(len(left_rows), np.float32)
-    for i in range(len(products)):
-        one, other, total = left[left_rows[i]], right[right_rows[i]], np.float32(0)
-        for column in range(len(one)):
-            total += one[column] * other[column]
-        products[i] = total
-    return products
 
 
 @kernel

@@ -32,7 +32,9 @@ class ActivityForecast:
         if node is None:
             busiest = np.argsort(-(table.sent + table.received).to_numpy(), kind="stable")
             return table.iloc[busiest].reset_index(drop=True)
-        reader = RequestReader(self.history.pairs, self.as_of, reading or {})
+        reader = RequestReader(
+            self.history.pairs.graph, self.history.pairs, self.as_of, reading or {}
+        )
         ids = reader.sources(node)
         found = np.column_stack([reader.nodes(ids, side) for side in ENDS])
         unknown = ids.filter((found < 0).all(axis=1))

@@ -10,6 +10,7 @@ import pandas as pd
 
 from spreadcast.core.parallel import distribute, shards
 from spreadcast.features.links.contacts import recent_neighbours, scratch_for, two_step_neighbours
+from spreadcast.features.links.history import History
 from spreadcast.features.links.indexes import Indexes
 from spreadcast.features.links.transitions import most_voted
 from spreadcast.graphs.keys import (
@@ -21,10 +22,11 @@ from spreadcast.graphs.keys import (
     reverse_keys,
     split_keys,
 )
+from spreadcast.graphs.pairs import PairIndex
 from spreadcast.graphs.restrictions import Pools, Restrictions
 from spreadcast.models.links.favourites import favourite_nodes, latest_events
 from spreadcast.models.links.ranked import Ranked
-from spreadcast.models.links.scorer import LinkScorer
+from spreadcast.models.links.scorer import Scoring
 
 _EXHAUSTIVE_PAIRS = 60_000
 # A source's candidates for a top ten: its share of a request's pairs, between two bounds.
@@ -53,7 +55,7 @@ _PAIRS_AT_ONCE = 50_000
 class LinkSearch:
     """Searches the window after `as_of`, among the pairs that `restrictions` allow."""
 
-    scorer: LinkScorer
+    scorer: Scoring
     indexes: Indexes
     as_of: float
     restrictions: Restrictions = field(default_factory=Restrictions)
@@ -73,9 +75,8 @@ class LinkSearch:
             return self._scored(keys).best_first()
         depth = max(k, _LEAST_DEPTH)
         found = Ranked.joined([])
-        events = latest_events(pairs, self.as_of, _LATEST_EVENTS * depth)
-        latest = pair_keys(pairs.source[events], pairs.target[events])[::-1]
-        recent = pd.unique(latest)[: _LATEST_PAIRS * depth]
+        histories = self.indexes.histories(self.as_of)
+        recent = [_latest_pairs(history.pairs, self.as_of, depth) for history in histories]
         for favourite_pairs, nearby_sources in _ROUNDS:
             sources, targets = self._leading(found, depth)
             proposed = [
@@ -84,8 +85,7 @@ class LinkSearch:
                 reverse_keys(
                     self._nearby(targets[: int(nearby_sources * depth / 2)], _NEARBY_CANDIDATES)
                 ),
-                recent,
-                reverse_keys(recent[: _ANSWERED_PAIRS * depth]),
+                *recent,
             ]
             keys = self.restrictions.each_once(pairs, np.concatenate(proposed), self.as_of)
             fresh = keys[positions(np.sort(found.keys), keys) < 0]
@@ -154,9 +154,13 @@ class LinkSearch:
         return Ranked(keys, self.scorer.logits(self.indexes, keys, self.as_of))
 
     def _nearby(self, sources: np.ndarray, count: int) -> np.ndarray:
+        histories = self.indexes.histories(self.as_of)
+        return np.concatenate([self._nearby_in(history, sources, count) for history in histories])
+
+    def _nearby_in(self, history: History, sources: np.ndarray, count: int) -> np.ndarray:
         """Latest partners, peers' next targets, and the ends of two steps; three if bipartite."""
-        recent = self.indexes.history.recent
-        window = self.indexes.history.window
+        recent = history.recent
+        window = history.window
         directed = self.indexes.graph.directed
         marks = scratch_for(recent)
         sources = sources.astype(np.int32)  # a read-only array would have kernels compiled again
@@ -174,6 +178,15 @@ class LinkSearch:
     @cached_property
     def _favourites(self) -> Pools:
         return favourite_nodes(self.scorer, self.indexes, self.as_of, self.pools)
+
+
+def _latest_pairs(pairs: PairIndex, as_of: float, depth: int) -> np.ndarray:
+    """The pairs that have lately met, and answers to the very latest."""
+    events = latest_events(pairs, as_of, _LATEST_EVENTS * depth)
+    latest = pd.unique(pair_keys(pairs.source[events], pairs.target[events])[::-1])
+    return np.append(
+        latest[: _LATEST_PAIRS * depth], reverse_keys(latest[: _ANSWERED_PAIRS * depth])
+    )
 
 
 def _favourite_pairs(sources: np.ndarray, targets: np.ndarray, count: int) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Scores of a link model beside the baselines, overall and by time step."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -16,8 +16,9 @@ from spreadcast.models.backtest import Backtest, Comparison
 from spreadcast.models.links import baselines
 from spreadcast.models.links.fitting import fit_scorer
 from spreadcast.models.links.list_scores import LIKE_CHANCE, TOO_FEW
+from spreadcast.models.links.newcomers import NewcomerModel
 from spreadcast.models.links.sampled_pairs import TestPairs, sample_test_pairs
-from spreadcast.models.links.scorer import LinkScorer
+from spreadcast.models.links.scorer import NO_RIVALS, LinkScorer, Scoring
 from spreadcast.models.links.settings import LinkSettings
 from spreadcast.models.links.top_checks import TOP_RULES, check_lists
 from spreadcast.models.metrics import (
@@ -50,8 +51,8 @@ class Evaluation:
     reliability : pandas.DataFrame
         The share of candidates that happened, by the probability that they were given.
     lists : pandas.DataFrame
-        The scores of four whole lists beside the best simple rule's, and a `verdict` on each. It
-        is empty in an evaluation that release 0.3 or an earlier one made.
+        The scores of four whole lists beside the best simple rule's, and a `verdict` on each. A
+        scorer of your own adds a column. It is empty in an evaluation from before release 0.4.
     """
 
     overall: pd.DataFrame
@@ -108,11 +109,18 @@ class Evaluation:
 
 
 def evaluate(
-    scorer: LinkScorer, indexes: Indexes, settings: LinkSettings, rolling: bool
+    scorer: LinkScorer,
+    indexes: Indexes,
+    settings: LinkSettings,
+    rolling: bool,
+    rivals: Mapping[str, Scoring] = NO_RIVALS,
+    newcomers: NewcomerModel | None = None,
 ) -> Evaluation:
+    """`rivals` are further models, by name, to be judged on the same pairs and windows."""
     score_span = partial(score_test_pairs, indexes=indexes, seed=settings.seed)
     validation, test = (
-        score_span(scorer, *indexes.schedule.part(part)) for part in ("validation", "test")
+        score_span(scorer, *indexes.schedule.part(part), rivals=rivals)
+        for part in ("validation", "test")
     )
     if test.empty:
         notices.warning("No test link joins two nodes that were already known: nothing to score.")
@@ -126,7 +134,7 @@ def evaluate(
     return Evaluation(
         _overall(scored),
         _per_step(scored, indexes),
-        *check_lists(scorer, indexes, settings.seed),
+        *check_lists(scorer, indexes, settings.seed, rivals, newcomers),
     )
 
 
@@ -137,8 +145,10 @@ def score_test_pairs(
     indexes: Indexes,
     seed: int,
     ranked: bool = True,
+    rivals: Mapping[str, Scoring] = NO_RIVALS,
 ) -> pd.DataFrame:
     """A row for each test pair of [start, end), with every model's score of it."""
+    models = [*MODELS, *rivals]
 
     def score_step(step: TestPairs) -> pd.DataFrame:
         kinds = {"positive": step.positives, **step.negatives}
@@ -146,15 +156,16 @@ def score_test_pairs(
         drawn = keys >= 0
         classified = sum(map(len, kinds.values()))  # the rest only rank the positives
         logits = scorer.logits(indexes, keys[drawn], step.start)
-        scores = np.full((len(MODELS), len(keys)), np.nan)
+        scores = np.full((len(models), len(keys)), np.nan)
         scores[:, drawn] = [
             logits,
             baselines.edgebank(indexes, keys[drawn], step.start),
             baselines.popularity(indexes, keys[drawn], step.start),
+            *(rival.logits(indexes, keys[drawn], step.start) for rival in rivals.values()),
         ]
         rows = {"kind": np.repeat(list(kinds), list(map(len, kinds.values())))}
         rows["source"] = split_keys(keys[:classified])[0]
-        for model, score in zip(MODELS, scores, strict=True):
+        for model, score in zip(models, scores, strict=True):
             ranks = middle_ranks(
                 score[: len(step.ranking_negatives)],
                 score[classified:].reshape(step.ranking_negatives.shape),
@@ -165,7 +176,7 @@ def score_test_pairs(
         return pd.DataFrame(rows | facts)[drawn[:classified]]
 
     steps = sample_test_pairs(indexes.pairs, indexes.schedule, (start, end), seed, ranked)
-    columns = ["kind", "source", *MODELS, *(f"{model}_rank" for model in MODELS), *_STEP_FACTS]
+    columns = ["kind", "source", *models, *(f"{model}_rank" for model in models), *_STEP_FACTS]
     frames = list(distribute(score_step, steps))
     return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=columns)
 
@@ -178,10 +189,16 @@ def with_decisions(scored: pd.DataFrame, validation: pd.DataFrame) -> pd.DataFra
         label = (tuning.kind == "positive").to_numpy()
         decisions = {
             f"{model}_decision": rows[model] >= best_threshold(label, tuning[model].to_numpy(float))
-            for model in MODELS
+            for model in _models_of(scored)
         }
         parts.append(rows.assign(negatives=kind, label=rows.kind == "positive", **decisions))
     return pd.concat(parts)
+
+
+def _models_of(scored: pd.DataFrame) -> list[str]:
+    """Those that have scored these rows. A rolling fit has no rivals."""
+    names = [column.removesuffix("_rank") for column in scored if column.endswith("_rank")]
+    return [name for name in names if name in MODELS or scored[name].notna().any()]
 
 
 def measure_scores(rows: pd.DataFrame, model: str) -> dict[str, Any]:
@@ -219,7 +236,7 @@ def _overall(scored: pd.DataFrame) -> pd.DataFrame:
                         **measure_scores(chosen, model),
                         "left_out": left_out,
                     }
-                    for model in MODELS
+                    for model in _models_of(chosen)
                 ]
         return table
 

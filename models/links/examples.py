@@ -12,7 +12,6 @@ from spreadcast.core.random_streams import random_stream
 from spreadcast.features.links.encoding import Encoded, Recipe, concatenate, encode
 from spreadcast.features.links.indexes import Indexes
 from spreadcast.graphs.keys import positions
-from spreadcast.graphs.negatives import Proposal
 from spreadcast.graphs.origins import sample_origins
 from spreadcast.graphs.pairs import PairIndex
 
@@ -29,6 +28,8 @@ class Examples(NamedTuple):
     label: np.ndarray
     offset: np.ndarray
     weight: np.ndarray
+    keys: np.ndarray | None = None  # each one's pair, and its origin
+    as_of: np.ndarray | None = None
 
 
 class Sampling(NamedTuple):
@@ -66,7 +67,7 @@ def window_examples(
         as_of, draws, rate = origin["as_of"], origin["draws"], origin["rate"]
         rng = random_stream(sampling.seed, "examples", as_of)
         linked = links_after(as_of)
-        proposal = Proposal(truth, as_of, window, sampling.hard_negatives)
+        proposal = indexes.proposal(truth, as_of, sampling.hard_negatives)
         drawn = proposal.draw(draws, rng)
         negatives = drawn[(positions(linked, drawn) < 0) & truth.possible(drawn, as_of)]
         positives = linked[rng.random(len(linked)) < rate]
@@ -78,6 +79,8 @@ def window_examples(
             label,
             offset=np.log(rate * mean_weight / (draws * proposal.chance(keys))),
             weight=np.where(label, 1, origin["weight"] / mean_weight),
+            keys=keys,
+            as_of=np.full(len(keys), as_of),
         )
 
     if not origins.events.any():
@@ -96,7 +99,7 @@ def window_examples(
     mean_weight = float(np.average(chosen.weight, weights=draws))
     tasks = chosen.assign(rate=rate, draws=draws).to_dict("records")
 
-    columns: list[tuple[np.ndarray, ...]] = []
+    columns: list[tuple[Any, ...]] = []
 
     def encodings() -> Iterator[Encoded]:
         for part in distribute(examples_at, tasks):
@@ -105,7 +108,9 @@ def window_examples(
 
     encoded = concatenate(encodings())
     indexes.entropy.forget()
-    return Examples(encoded, *np.hstack(columns, dtype=np.float32))
+    *numbers, keys, as_of = map(np.concatenate, zip(*columns, strict=True))
+    label, offset, weight = (column.astype(np.float32) for column in numbers)
+    return Examples(encoded, label, offset, weight, keys, as_of)
 
 
 def _expected_links(

@@ -2,22 +2,33 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from spreadcast.core.durations import format_duration
 from spreadcast.core.parallel import shards
-from spreadcast.features.links.encoding import encode
+from spreadcast.features.links.encoding import Encoded, Recipe, encode
 from spreadcast.features.links.indexes import Indexes
 from spreadcast.features.streams import age_of
-from spreadcast.models.links.scorer import LinkScorer
+from spreadcast.models.links.newcomers import NewcomerModel, encode_newcomers
+from spreadcast.models.links.scorer import LinkModel, LinkScorer
 
 _MOST_REASONS = 3
 _PAIRS_AT_ONCE = 8192
 _SLIGHT = 0.2  # in log odds
 _POSITION = "the two nodes' places in the network"
 
+_SUBJECTS = {
+    "type": "their events of type {!r}",
+    "value": "the values of their events",
+    "context": "their events of other types",
+    "attribute": "the attribute {!r}",
+    "feature": "your feature {}",
+}
+
 Facts = Callable[[str], str]
+Columns = tuple[list[int], list[int]]  # places among a pair's columns, and among a node's
 
 
 def _times(facts: Facts, prefix: str) -> str:
@@ -41,36 +52,83 @@ _WITH_ENDS_SWAPPED = [1, 0, 4, 5, 2, 3, 6]  # the place of each reason's mirror 
 
 
 def reasons_for(scorer: LinkScorer, indexes: Indexes, keys: np.ndarray, as_of: float) -> list[str]:
-    """Each group of history features is blanked in turn. Reasons come strongest first."""
+    """Each group of features is blanked in turn. Reasons come strongest first."""
     names = scorer.recipe.pair_columns
-    groups = [[i for i, name in enumerate(names) if re.match(p, name)] for p in _REASONS]
-    phrases = list(_REASONS.values())
+    ours = [name if ":" not in name else "" for name in names]
+    groups = [[i for i, name in enumerate(ours) if name and re.match(p, name)] for p in _REASONS]
+    subjects = _subjects(scorer.recipe)
+    phrases = list(_REASONS.values()) + [partial(_of_subject, subject) for subject in subjects]
     reasons = []
     for part in shards(len(keys), _PAIRS_AT_ONCE):
         encoded = encode(indexes, indexes.pairs.canonical(keys[part]), as_of, scorer.recipe)
-        whole = scorer.score_encoded(encoded)
-        falls = []
-        for columns in groups:
-            blanked = encoded.pairs.copy()
-            blanked[:, columns] = 0
-            fall = whole - scorer.score_encoded(encoded._replace(pairs=blanked))
-            falls.append(np.where(encoded.pairs[:, columns].any(axis=1), fall, 0))
+        falls = _falls(
+            scorer.model, encoded, [(group, []) for group in groups] + list(subjects.values())
+        )
         # The facts are told in the order in which the pair was asked.
         told = encode(indexes, keys[part], as_of, scorer.recipe).pairs
         swapped = indexes.pairs.canonical(keys[part]) != keys[part]
-        for values, fall, swap in zip(told, np.column_stack(falls), swapped, strict=True):
-            facts = _facts(dict(zip(names, np.expm1(values, dtype=float), strict=True)), indexes)
-            fall = fall[_WITH_ENDS_SWAPPED] if swap else fall
-            strongest = [i for i in np.argsort(-fall)[:_MOST_REASONS] if fall[i] > _SLIGHT]
-            reasons.append("; ".join(phrases[i](facts) for i in strongest) or _POSITION)
+        for values, fall, swap in zip(told, falls, swapped, strict=True):
+            facts = _facts(dict(zip(names, values, strict=True)), indexes)
+            if swap:
+                fall[: len(_REASONS)] = fall[_WITH_ENDS_SWAPPED]
+            reasons.append("; ".join(phrases[i](facts) for i in _strongest(fall)) or _POSITION)
     return reasons
+
+
+def newcomer_reasons(
+    model: NewcomerModel, indexes: Indexes, keys: np.ndarray, role: int, as_of: float
+) -> list[str]:
+    """For keys of (newcomer, known partner)."""
+    subjects = _subjects(model.recipe)
+    phrases = [_of_subject(subject, str) for subject in subjects]
+    reasons = []
+    for part in shards(len(keys), _PAIRS_AT_ONCE):
+        encoded = encode_newcomers(indexes, keys[part], role, as_of, model.recipe)
+        for fall in _falls(model.model, encoded, list(subjects.values())):
+            reasons.append("; ".join(["an id is new", *(phrases[i] for i in _strongest(fall))]))
+    return reasons
+
+
+def _subjects(recipe: Recipe) -> dict[str, Columns]:
+    """The columns of each type, attribute and feature of the user's, and of values and context."""
+    subjects: dict[str, Columns] = {}
+    for kind, names in enumerate((recipe.pair_columns, recipe.node_columns)):
+        for place, name in enumerate(names):
+            if subject := name.rpartition(":")[0]:
+                subjects.setdefault(subject, ([], []))[kind].append(place)
+    return subjects
+
+
+def _of_subject(subject: str, facts: Facts) -> str:
+    kind, _, name = subject.partition(" ")
+    return _SUBJECTS[kind].format(name)
+
+
+def _falls(model: LinkModel, encoded: Encoded, groups: list[Columns]) -> np.ndarray:
+    """How far each pair's log odds fall without each group of columns."""
+    whole = model.logits(encoded)
+    falls = np.zeros((len(whole), len(groups)))
+    for place, (of_pairs, of_nodes) in enumerate(groups):
+        pairs, states = encoded.pairs.copy(), encoded.states.copy()
+        pairs[:, of_pairs] = 0
+        states[:, of_nodes] = 0
+        is_told = encoded.pairs[:, of_pairs].any(axis=1) if of_pairs else bool(of_nodes)
+        falls[:, place] = is_told * (
+            whole - model.logits(encoded._replace(pairs=pairs, states=states))
+        )
+    return falls
+
+
+def _strongest(fall: np.ndarray) -> list[int]:
+    return [i for i in np.argsort(-fall)[:_MOST_REASONS] if fall[i] > _SLIGHT]
 
 
 def _facts(values: dict[str, float], indexes: Indexes) -> Facts:
     def fact(name: str) -> str:
+        value = np.expm1(float(values[name]))
         if not name.endswith("_last"):
-            return f"{round(values[name]):,}"
-        age = age_of(np.array(values[name]), indexes.schedule.window)
+            return f"{round(value):,}"
+        age = age_of(np.array(value), indexes.schedule.window)
         rounded = max(float(f"{age:.3g}"), indexes.graph.resolution)
         return format_duration(rounded, indexes.graph.calendar, digits=2)
 

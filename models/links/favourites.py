@@ -1,5 +1,7 @@
 """The nodes that a model favours in general, found by pairing each with a few others."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
@@ -7,7 +9,7 @@ from spreadcast.features.links.indexes import Indexes
 from spreadcast.graphs.keys import every_pair, reverse_keys
 from spreadcast.graphs.pairs import PairIndex
 from spreadcast.graphs.restrictions import Pools
-from spreadcast.models.links.scorer import LinkScorer
+from spreadcast.models.links.scorer import Scoring
 
 _ACTIVITY_EVENTS = 200_000
 # Many active nodes get a glance, and the best of those a closer look.
@@ -18,7 +20,7 @@ _PROBES = 8
 _BUSY_EVERY = 3  # places, one goes to the busiest node that is left
 
 
-def favourite_nodes(scorer: LinkScorer, indexes: Indexes, as_of: float, pools: Pools) -> Pools:
+def favourite_nodes(scorer: Scoring, indexes: Indexes, as_of: float, pools: Pools) -> Pools:
     """The pools, each with its most promising nodes first."""
 
     def places(side: int, nodes: np.ndarray, partners: np.ndarray) -> np.ndarray:
@@ -28,8 +30,8 @@ def favourite_nodes(scorer: LinkScorer, indexes: Indexes, as_of: float, pools: P
         order = np.argsort(-logits.reshape(len(nodes), -1), axis=0, kind="stable")
         return np.argsort(order, axis=0)
 
-    by_activity = _by_activity(indexes, as_of, pools)
-    orders = list(by_activity)
+    busiest = by_activity(indexes, as_of, pools)
+    orders = list(busiest)
     for side in (0, 1):
         if len(orders[side]) > _PROBED_NODES:
             partners = orders[1 - side].take(_GLANCES, mode="clip")
@@ -42,7 +44,7 @@ def favourite_nodes(scorer: LinkScorer, indexes: Indexes, as_of: float, pools: P
         # Different kinds of partner favour different nodes; each kind's favourites come first.
         orders[side] = _reordered(orders[side], np.sort(probed, axis=1)[:, 1:3].sum(axis=1))
     # A busy node may have met all the probes, or have a taste of its own.
-    return Pools(*map(_interleaved, orders, by_activity))
+    return Pools(*map(_interleaved, orders, busiest))
 
 
 def latest_events(pairs: PairIndex, as_of: float, count: int) -> slice:
@@ -50,12 +52,14 @@ def latest_events(pairs: PairIndex, as_of: float, count: int) -> slice:
     return slice(max(0, end - count), end)
 
 
-def _by_activity(indexes: Indexes, as_of: float, pools: Pools) -> list[np.ndarray]:
-    pairs = indexes.pairs
-    events = latest_events(pairs, as_of, _ACTIVITY_EVENTS)
-    age = (as_of - pairs.time[events]) / indexes.schedule.window
-    nodes = np.append(pairs.source[events], pairs.target[events])
-    activity = np.bincount(nodes, np.tile(1 / (1 + age) ** 2, 2), len(indexes.graph.ids))
+def by_activity(indexes: Indexes, as_of: float, pools: Iterable[np.ndarray]) -> list[np.ndarray]:
+    """Each pool with its busiest nodes first."""
+    activity = np.zeros(len(indexes.graph.ids))
+    for pairs in (history.pairs for history in indexes.histories(as_of)):
+        events = latest_events(pairs, as_of, _ACTIVITY_EVENTS)
+        age = (as_of - pairs.time[events]) / indexes.schedule.window
+        nodes = np.append(pairs.source[events], pairs.target[events])
+        activity += np.bincount(nodes, np.tile(1 / (1 + age) ** 2, 2), len(activity))
     return [pool[np.argsort(-activity[pool], kind="stable")] for pool in pools]
 
 

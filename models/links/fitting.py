@@ -1,6 +1,6 @@
 """From indexes to a fitted link model: one fit to be scored, and a refit to predict with."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pkgutil import resolve_name
 from typing import cast
 
@@ -9,11 +9,15 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from spreadcast.core.errors import InputError, notices
+from spreadcast.features.columns.coding import Coding
 from spreadcast.features.links.encoding import Recipe
 from spreadcast.features.links.indexes import Indexer, Indexes
+from spreadcast.features.node2vec.checkpoints import Checkpoints
 from spreadcast.graphs.augmentation import augmented
 from spreadcast.graphs.origins import forecast_origins
+from spreadcast.graphs.schedule import Schedule
 from spreadcast.models.links.examples import Examples, Sampling, window_examples
+from spreadcast.models.links.newcomers import NewcomerModel
 from spreadcast.models.links.scorer import Continuable, LinkModel, LinkScorer
 from spreadcast.models.links.settings import LinkSettings
 
@@ -29,6 +33,8 @@ class FittedLinks:
     evaluated: LinkScorer  # fitted on the training part, and stopped on validation
     final: LinkScorer  # trained further, on every event
     curve: pd.DataFrame
+    # Where nodes have attributes, the model of those without events: "evaluated" and "final".
+    newcomers: dict[str, NewcomerModel] = field(default_factory=dict)
 
     @property
     def epochs(self) -> int:
@@ -40,6 +46,22 @@ def model_class(settings: LinkSettings) -> type[LinkModel]:
     return cast(type[LinkModel], resolve_name(settings.preset["class"]))
 
 
+def indexes_for(
+    indexer: Indexer,
+    schedule: Schedule,
+    settings: LinkSettings,
+    checkpoints: Checkpoints,
+    coding: Coding | None = None,
+) -> Indexes:
+    """With a saved model's `coding`, or else with the one that these settings would learn."""
+    coding = coding or coding_for(indexer, schedule, settings)
+    return indexer.indexes(schedule, settings, checkpoints, settings.link_type, coding)
+
+
+def coding_for(indexer: Indexer, schedule: Schedule, settings: LinkSettings) -> Coding:
+    return indexer.coding(schedule, settings.link_type).only(settings.groups)
+
+
 def recipe_of(indexes: Indexes, settings: LinkSettings) -> Recipe:
     layers = int(settings.effective("layers"))
     return Recipe.of_inputs(indexes, settings.groups, layers, settings.neighbours)
@@ -49,7 +71,7 @@ def fit_links(indexes: Indexes, settings: LinkSettings) -> FittedLinks:
     """Fit on the training part, then again on all events."""
     schedule = indexes.schedule
     evaluated, curve = fit_scorer(indexes, settings, *schedule.part("validation"))
-    examples = _training_examples(indexes, settings, schedule.end)
+    examples = training_examples(indexes, settings, schedule.end)
     epochs = _kept_epoch(curve)
     if isinstance(evaluated.model, Continuable):
         model = evaluated.model.continued(examples, replace(settings, epochs=-(-epochs // 2)))
@@ -58,14 +80,17 @@ def fit_links(indexes: Indexes, settings: LinkSettings) -> FittedLinks:
     origins = forecast_origins(indexes.graph, schedule, *schedule.part("test"))
     latest = _held_out_examples(indexes, settings, origins, schedule.end)
     final = replace(evaluated, model=model, intercept=_calibrate_intercept(model, latest))
-    return FittedLinks(evaluated, final, curve)
+    del examples  # before more are drawn
+    ends = {"evaluated": schedule.train_end, "final": schedule.end}
+    newcomers = {name: NewcomerModel.fit(indexes, settings, end) for name, end in ends.items()}
+    return FittedLinks(evaluated, final, curve, {name: m for name, m in newcomers.items() if m})
 
 
 def fit_scorer(
     indexes: Indexes, settings: LinkSettings, train_end: float, validation_end: float
 ) -> tuple[LinkScorer, pd.DataFrame]:
     """Train on the windows before `train_end`, and stop early on those up to `validation_end`."""
-    examples = _training_examples(indexes, settings, train_end)
+    examples = training_examples(indexes, settings, train_end)
     origins = forecast_origins(indexes.graph, indexes.schedule, train_end, validation_end)
     whole_windows = _held_out_examples(indexes, settings, origins, validation_end)
     # A validation part shorter than a window still gives one, cut short.
@@ -118,13 +143,14 @@ def _held_out_examples(
     return window_examples(indexes, indexes.pairs, origins, end, recipe, sampling)
 
 
-def _training_examples(indexes: Indexes, settings: LinkSettings, end: float) -> Examples:
+def training_examples(indexes: Indexes, settings: LinkSettings, end: float) -> Examples:
     truth = indexes.pairs
     schedule = indexes.schedule
     origins = forecast_origins(truth.graph, schedule, schedule.start, end)
     if settings.augment:
         perturbed = augmented(truth, schedule, end, settings.seed)
-        indexes = Indexer(perturbed).indexes(schedule, settings, indexes.checkpoints)
+        plain = Indexer(perturbed).indexes(schedule, settings, indexes.checkpoints)
+        indexes = replace(indexes, history=plain.history, entropy=plain.entropy)
     sampling = _sampling(settings, settings.example_budget(truth.graph.events_before(end)))
     recipe = recipe_of(indexes, settings)
     examples = window_examples(indexes, truth, origins, end, recipe, sampling)

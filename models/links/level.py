@@ -13,7 +13,6 @@ from scipy.special import expit
 
 from spreadcast.core.random_streams import random_stream
 from spreadcast.features.links.indexes import Indexes
-from spreadcast.graphs.negatives import Proposal
 from spreadcast.models.links.scorer import LinkScorer
 from spreadcast.models.totals import forecast_total, latest_windows
 
@@ -30,7 +29,7 @@ def at_level(scorer: LinkScorer, indexes: Indexes, as_of: float) -> LinkScorer:
     if not scorer.follows_level:
         return scorer
     pairs = indexes.pairs
-    proposal = Proposal(pairs, as_of, indexes.schedule.window, hard=True)
+    proposal = indexes.proposal(pairs, as_of, hard=True)
     drawn = proposal.draw(_DRAWS, random_stream(0, "level"))
     keys, counts = np.unique(drawn[pairs.possible(drawn, as_of)], return_counts=True)
     logits = scorer.logits(indexes, keys, as_of).astype(float)

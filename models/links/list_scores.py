@@ -57,11 +57,11 @@ def rule_outcomes(window: ListWindow, names: list[str]) -> dict[str, Outcomes]:
 def compare_lists(
     model: list[Outcomes], rival: list[Outcomes], rules: dict[str, str], seed: int
 ) -> pd.DataFrame:
-    """A row for each of the LISTS, from the model's and the chosen rules' outcomes by window."""
+    """A row for each list that `rules` names, from the model's and the rules' outcomes."""
     rows = [
         {"list": name, "rule": rules[name]}
         | _compare([each[name] for each in model], [each[name] for each in rival], seed)
-        for name in LISTS
+        for name in rules
     ]
     return pd.DataFrame(rows, columns=COLUMNS)
 

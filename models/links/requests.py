@@ -1,5 +1,6 @@
 """A request for lists of links: from the user's ids and files to nodes and restrictions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,22 +13,25 @@ from spreadcast.graphs.intake import as_earlier
 from spreadcast.graphs.keys import distinct, pair_keys
 from spreadcast.graphs.pairs import PairIndex
 from spreadcast.graphs.restrictions import Restrictions
+from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.tables.event_columns import ENDS
 from spreadcast.tables.id_lists import Exclusions, is_table, read_exclusions, read_id_list
 from spreadcast.tables.table import cell_text
+from spreadcast.tables.values.people import NOBODY
 
 
 @dataclass(frozen=True)
 class RequestReader:
     """Reads ids as the log's were read. `reading` has options for these files alone."""
 
+    log: TemporalGraph
     pairs: PairIndex
     as_of: float
     reading: dict[str, Any]
 
     def nodes(self, ids: pa.Array, side: str) -> np.ndarray:
         """Each id's node, or -1 where it was not known in that role at `as_of`."""
-        nodes = self.pairs.graph.find(ids, side)
+        nodes = self.log.find(ids, side)
         return np.where(self.pairs.can_be(side, nodes, self.as_of), nodes, -1).astype(np.int32)
 
     def sources(self, given: Any) -> pa.Array:
@@ -43,23 +47,30 @@ class RequestReader:
         return self._ids(ids, "source") if any(ids) else pa.array(ids[:1], pa.string())
 
     def exclusions(self, given: Any) -> Exclusions:
-        log = as_earlier(self.pairs.graph)
+        log = as_earlier(self.log)
         how = log.plan.settings(self.reading)
         return Exclusions() if given is None else read_exclusions(given, how, log)
 
-    def restrictions(self, new_only: bool, targets: Any, excluded: Exclusions) -> Restrictions:
+    def restrictions(
+        self, new_only: bool, targets: np.ndarray | None, excluded: Exclusions
+    ) -> Restrictions:
         source, target = map(self.nodes, excluded.pairs, ENDS)
         keys = pair_keys(source, target)[(source >= 0) & (target >= 0)]
         accounts = self._excluded_accounts(excluded)
         if (len(source) or len(excluded.accounts)) and not any(map(len, [keys, *accounts])):
             notices.warning("Nothing in --exclude names nodes of the log.")
-        among = None if targets is None else self._targets(targets)
-        return Restrictions(new_only, among, *accounts, distinct(self.pairs.canonical(keys)))
+        return Restrictions(new_only, targets, *accounts, distinct(self.pairs.canonical(keys)))
 
-    def _targets(self, given: Any) -> np.ndarray:
+    def targets(
+        self, given: Any, described: Callable[[pa.Array, str], np.ndarray]
+    ) -> tuple[np.ndarray | None, pa.Array]:
+        """The known nodes among some targets, and the ids of those that have only attributes."""
+        if given is None:
+            return None, NOBODY
         ids = self._ids(given, "target")
         nodes = self.nodes(ids, "target")
-        unknown = ids.filter(nodes < 0)
+        is_described = described(ids, "target") >= 0
+        unknown = ids.filter((nodes < 0) & ~is_described)
         if len(unknown) == len(ids) > 0:
             raise InputError(f"No id of --targets is a known target: {ids[0].as_py()!r} is not.")
         if len(unknown):
@@ -67,12 +78,12 @@ class RequestReader:
             notices.warning(
                 f"{unknown[0].as_py()!r} is not a known target{others}. The lists leave such out."
             )
-        return distinct(nodes[nodes >= 0])
+        return distinct(nodes[nodes >= 0]), ids.filter((nodes < 0) & is_described)
 
     def _excluded_accounts(self, excluded: Exclusions) -> tuple[np.ndarray, np.ndarray]:
         """An account is left out at both ends, unless its column is named as one of them."""
         found = {side: self.nodes(excluded.accounts, side) for side in ENDS}
-        is_two_things = (found["source"] >= 0) & (found["target"] >= 0) & self.pairs.graph.bipartite
+        is_two_things = (found["source"] >= 0) & (found["target"] >= 0) & self.log.bipartite
         if excluded.side is None and is_two_things.any():
             raise InputError(
                 f"In --exclude, {excluded.accounts[is_two_things.argmax()].as_py()!r} names both "
@@ -85,7 +96,7 @@ class RequestReader:
         return sources, targets
 
     def _ids(self, given: Any, side: str) -> pa.Array:
-        log = as_earlier(self.pairs.graph)
+        log = as_earlier(self.log)
         return read_id_list(given, side, log.plan.settings(self.reading), log)
 
     def _are_known(self, ids: list[str]) -> np.ndarray:

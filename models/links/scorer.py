@@ -1,5 +1,6 @@
 """The one scorer: log odds of a link, for (source, target, as-of time)."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, Self, runtime_checkable
@@ -38,6 +39,16 @@ class LinkModel(Protocol):
     @classmethod
     def load(cls, folder: Path, name: str) -> Self:
         """Read what `save` wrote."""
+
+
+class Scoring(Protocol):
+    """What a search for links, or an evaluation, needs of a model: ours, or a user's."""
+
+    def logits(self, indexes: Indexes, keys: np.ndarray, as_of: float) -> np.ndarray:
+        """A score for each pair in the window after `as_of`."""
+
+
+NO_RIVALS: Mapping[str, Scoring] = {}
 
 
 @runtime_checkable

@@ -8,7 +8,17 @@ from spreadcast.core.settings import Settings, setting
 from spreadcast.features.settings import FeatureSettings
 from spreadcast.graphs.settings import WindowSettings
 
-INPUTS = ("degree", "pagerank", "lne", "dtwre", "node2vec", "history")
+INPUTS = (
+    "degree",
+    "pagerank",
+    "lne",
+    "dtwre",
+    "node2vec",
+    "history",
+    "types",
+    "values",
+    "attributes",
+)
 _EXAMPLES_AN_EVENT = 0.7
 _FEWEST_EXAMPLES = 40_000
 _MOST_EXAMPLES = 120_000
@@ -25,7 +35,7 @@ MODELS: dict[str, dict[str, Any]] = {
     },
     "full": {
         "class": "spreadcast.models.links.graphsage:GraphSage",
-        "inputs": "lne,dtwre,node2vec,history",
+        "inputs": "lne,dtwre,node2vec,history,types,values,attributes",
         "layers": 1,
         "negative_ratio": 3,
         "hard_negatives": True,
@@ -41,8 +51,12 @@ class TrainSettings(Settings):
         "paper takes only the paper's features; full adds history features and hard negatives.",
         choices=MODELS.keys(),
     )
+    link_type: str | None = setting(
+        None, "The types of event to forecast, with commas between. The others are context."
+    )
     inputs: str | None = setting(
-        None, f"Feature groups in place of the model's own, from {', '.join(INPUTS)}."
+        None,
+        f"Feature groups in place of the model's own, from {', '.join(INPUTS)} and attribute:NAME.",
     )
     layers: int | None = setting(
         None, "GraphSAGE layers: 1 for full, 2 for paper.", least=0, most=8
@@ -70,7 +84,13 @@ class TrainSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if unknown := set(self.groups) - set(INPUTS):
+        if not isinstance(self.link_type, str | None):
+            raise InputError(
+                f"--link-type must be text, such as 'buy,cart', not {self.link_type!r}."
+            )
+        if unknown := {word for word in self.groups if not word.startswith("attribute:")} - set(
+            INPUTS
+        ):
             raise InputError(f"--inputs has {min(unknown)!r}. Choose from {', '.join(INPUTS)}.")
 
     @property

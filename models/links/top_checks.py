@@ -1,5 +1,6 @@
 """Whether the lists of the test windows came true, and as often as their probabilities said."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,10 @@ from spreadcast.models.links.candidates import LinkSearch
 from spreadcast.models.links.level import at_level
 from spreadcast.models.links.list_rules import ListRules
 from spreadcast.models.links.list_scores import best_rules, compare_lists, pooled_score
+from spreadcast.models.links.newcomer_lists import check_newcomers
+from spreadcast.models.links.newcomers import NewcomerModel
 from spreadcast.models.links.ranked import Ranked
-from spreadcast.models.links.scorer import LinkScorer
+from spreadcast.models.links.scorer import LinkScorer, Scoring
 from spreadcast.models.links.whole_lists import LISTS, ListWindow, Outcomes, list_windows
 
 DEPTHS = (10, 100, 1000)
@@ -37,12 +40,18 @@ class _Checked(NamedTuple):
     candidates: pd.DataFrame
 
 
-def check_lists(scorer: LinkScorer, indexes: Indexes, seed: int) -> TopChecks:
+def check_lists(
+    scorer: LinkScorer,
+    indexes: Indexes,
+    seed: int,
+    rivals: Mapping[str, Scoring],
+    newcomers: NewcomerModel | None,
+) -> TopChecks:
     """The four lists, precision at k and reliability, over test windows, empty ones included."""
     chosen = best_rules(list_windows(indexes, "validation"))
 
     def check(window: ListWindow) -> _Checked:
-        overall, outcomes = _model_lists(scorer, indexes, window)
+        overall, outcomes = _model_lists(at_level(scorer, indexes, window.as_of), indexes, window)
         rules = ListRules(window.pairs, window.as_of, window.length)
         of_rule = {rule: window.of_rule(rules, rule) for rule in set(chosen.values())}
         probability = expit(overall.scores.astype(float))
@@ -59,6 +68,10 @@ def check_lists(scorer: LinkScorer, indexes: Indexes, seed: int) -> TopChecks:
     windows = list_windows(indexes, "test")
     model, rival, tops, candidates = map(list, zip(*distribute(check, windows), strict=True))
     lists = compare_lists(model, rival, chosen, seed)
+    for name, other in rivals.items():
+        lists[name] = lists["list"].map(score_lists(other, indexes, "test"))
+    if newcomers:
+        lists = pd.concat([lists, check_newcomers(newcomers, indexes, seed)], ignore_index=True)
     if windows[0].end < windows[0].as_of + windows[0].length:  # probabilities are of whole ones
         top = pd.DataFrame(columns=[*_TOP_COLUMNS, "precision"])
         return TopChecks(top, pd.DataFrame(columns=["predicted", "observed", "pairs"]), lists)
@@ -69,17 +82,15 @@ def check_lists(scorer: LinkScorer, indexes: Indexes, seed: int) -> TopChecks:
     return TopChecks(top.assign(precision=top.happened / top.links), reliability, lists)
 
 
-def score_lists(scorer: LinkScorer, indexes: Indexes, part: str) -> dict[str, float]:
+def score_lists(scorer: Scoring, indexes: Indexes, part: str) -> dict[str, float]:
     """The model's own score at each of the LISTS, in one part of the log."""
     windows = list_windows(indexes, part)
     outcomes = list(distribute(lambda window: _model_lists(scorer, indexes, window)[1], windows))
     return {name: pooled_score([each[name] for each in outcomes]) for name in LISTS}
 
 
-def _model_lists(
-    scorer: LinkScorer, indexes: Indexes, window: ListWindow
-) -> tuple[Ranked, Outcomes]:
-    search = LinkSearch(at_level(scorer, indexes, window.as_of), indexes, window.as_of)
+def _model_lists(scorer: Scoring, indexes: Indexes, window: ListWindow) -> tuple[Ranked, Outcomes]:
+    search = LinkSearch(scorer, indexes, window.as_of)
     overall = search.overall(max(window.k, *DEPTHS))
     return overall, window.of_model(search, overall)
 

@@ -117,8 +117,8 @@ class ListWindow:
         outcomes = (
             self._precision(overall, self.linked, possible),
             self._precision(new_overall, self.linked[self._is_new(self.linked)], unlinked),
-            self._discounted_gain(of_sources, owned, targets),
-            self._discounted_gain(
+            discounted_gain(of_sources, owned, targets),
+            discounted_gain(
                 new_of_sources, owned[self._is_new(owned)], targets * unlinked / possible
             ),
         )
@@ -138,23 +138,25 @@ class ListWindow:
             by_chance=float(np.sum(density * (1 + (ranks - 1) * density) / ranks)),
         )
 
-    def _discounted_gain(self, scored: Ranked, truth: np.ndarray, choices: float) -> Outcome:
-        sources = split_keys(truth)[0]
-        acting, wanted = np.unique(sources, return_counts=True)
-        ideal = _DISCOUNT.cumsum()[np.minimum(wanted, DEPTH) - 1]
-        listed = scored.top_of_each_source(DEPTH)
-        is_hit = positions(truth, listed.keys) >= 0
-        hit_sources = split_keys(listed.keys[is_hit])[0]
-        shown = _DISCOUNT[: int(np.ceil(max(choices, 1)))].sum()
-        return Outcome(
-            hit_sources=hit_sources,
-            gains=_DISCOUNT[places_by_source(listed.keys)[is_hit]]
-            / ideal[np.searchsorted(acting, hit_sources)],
-            is_ap=False,
-            sources=sources,
-            worth=np.repeat(1 / wanted, wanted),
-            by_chance=float(np.sum(np.minimum(wanted / max(choices, 1) * shown / ideal, 1))),
-        )
+
+def discounted_gain(scored: Ranked, truth: np.ndarray, choices: float) -> Outcome:
+    """Of each source's top ten. `choices` is the number of targets that a source has."""
+    sources = split_keys(truth)[0]
+    acting, wanted = np.unique(sources, return_counts=True)
+    ideal = _DISCOUNT.cumsum()[np.minimum(wanted, DEPTH) - 1]
+    listed = scored.top_of_each_source(DEPTH)
+    is_hit = positions(truth, listed.keys) >= 0
+    hit_sources = split_keys(listed.keys[is_hit])[0]
+    shown = _DISCOUNT[: int(np.ceil(max(choices, 1)))].sum()
+    return Outcome(
+        hit_sources=hit_sources,
+        gains=_DISCOUNT[places_by_source(listed.keys)[is_hit]]
+        / ideal[np.searchsorted(acting, hit_sources)],
+        is_ap=False,
+        sources=sources,
+        worth=np.repeat(1 / wanted, wanted),
+        by_chance=float(np.sum(np.minimum(wanted / max(choices, 1) * shown / ideal, 1))),
+    )
 
 
 def list_windows(indexes: Indexes, part: str) -> list[ListWindow]:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from spreadcast.core.array_cache import NO_CACHE, ArrayCache, index_name
@@ -20,10 +22,12 @@ from spreadcast.graphs.cascades import Cascades
 from spreadcast.graphs.temporal import MANY_EVENTS, TemporalGraph
 from spreadcast.pipeline.store.manifest import Record
 from spreadcast.pipeline.store.memory import Stage
+from spreadcast.tables.attributes.reading import KEYS
 
 _EVENTS = "events.parquet"
 _NODES = "nodes.parquet"
 _POSTS = "posts.parquet"
+_ATTRIBUTES = "attributes.parquet"
 _TRAITS = "log.json"
 _CASCADES = "cascades.parquet"
 _PLAIN = {"options": {"timezone": "UTC", "encoding": "utf-8"}}  # format 1 kept no reading
@@ -40,8 +44,28 @@ def content_hash(graph: TemporalGraph) -> str:
         digest.update(np.ascontiguousarray(array).data)
     digest.update("\0".join(graph.ids.to_numpy(zero_copy_only=False)).encode())
     if graph.types is not None:
-        digest.update("\0".join(graph.types.fill_null("").to_numpy()).encode())
+        digest.update(_joined(graph.types))
+    if graph.values is not None:
+        digest.update(np.ascontiguousarray(graph.values).data)
+    if graph.attributes is not None:
+        rows = graph.attributes.sort_by([(key, "ascending") for key in KEYS])
+        for name in sorted(rows.column_names):
+            digest.update(name.encode())
+            digest.update(_joined(rows[name].cast(pa.string())))
     return digest.hexdigest()
+
+
+def have_the_same_events(one: TemporalGraph, other: TemporalGraph) -> bool:
+    """Whether two logs differ at most in their types, values and attributes."""
+    bare = (replace(graph, types=None, values=None, attributes=None) for graph in (one, other))
+    return len(one) == len(other) and len(set(map(content_hash, bare))) == 1
+
+
+def _joined(text: pa.ChunkedArray) -> pa.Buffer:
+    """The cells' bytes with a zero between them."""
+    cells = text.cast(pa.large_string()).fill_null("").combine_chunks()
+    whole = pa.LargeListArray.from_arrays([0, len(cells)], cells)
+    return pc.binary_join(whole, pa.scalar("\0", pa.large_string()))[0].as_buffer()
 
 
 def index_cache(folder: Path) -> ArrayCache:
@@ -67,17 +91,21 @@ def _write_events(graph: TemporalGraph, folder: Path) -> dict[str, Any]:
         events["event_id"] = graph.event_ids
     if graph.types is not None:
         events["type"] = graph.types
+    if graph.values is not None:
+        events["value"] = graph.values
     nodes = {"id": graph.ids, "first_seen": graph.first_seen}
     for name, columns in ((_EVENTS, events), (_NODES, nodes)):
         pq.write_table(
             pa.table(columns),
             folder / name,
-            use_dictionary=False,
+            use_dictionary=["type"],
             compression="none" if len(graph) > MANY_EVENTS else "snappy",
             write_statistics=False,
         )
     if graph.posts is not None:
         graph.posts.to_parquet(folder / _POSTS, index=False)
+    if graph.attributes is not None:
+        pq.write_table(graph.attributes, folder / _ATTRIBUTES)
     (folder / _TRAITS).write_text(to_json(graph.traits, indent=2), "utf-8")
     return {}
 
@@ -98,9 +126,11 @@ def _read_columns(folder: Path) -> list[Any]:
     columns += [nodes["id"].combine_chunks(), nodes["first_seen"].to_numpy()]
     for name in ("event_id", "type"):
         columns.append(events[name] if name in events.column_names else pa.nulls(0))
-    if not (folder / _POSTS).exists():
-        return [*columns, pa.nulls(0)]
-    return [*columns, pq.ParquetFile(folder / _POSTS).read().to_struct_array()]
+    for file in (folder / _POSTS, folder / _ATTRIBUTES):
+        columns.append(
+            pq.ParquetFile(file).read().to_struct_array() if file.exists() else pa.nulls(0)
+        )
+    return [*columns, events["value"].to_numpy() if "value" in events.column_names else np.zeros(0)]
 
 
 def _write_cascades(lazy: LazyCascades, folder: Path) -> dict[str, Any]:

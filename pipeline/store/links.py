@@ -9,11 +9,15 @@ import pandas as pd
 import safetensors.numpy
 
 from spreadcast.core.array_cache import ArrayCache, index_name
+from spreadcast.features.columns.coding import Coding
 from spreadcast.features.links.encoding import Recipe
 from spreadcast.models.links.evaluation import Evaluation
 from spreadcast.models.links.fitting import FittedLinks, model_class
+from spreadcast.models.links.graphsage import GraphSage
+from spreadcast.models.links.newcomers import NewcomerModel
 from spreadcast.models.links.scorer import LinkScorer
 from spreadcast.models.links.settings import LinkSettings
+from spreadcast.pipeline.store.coding import read_coding, write_coding
 from spreadcast.pipeline.store.events import index_cache
 from spreadcast.pipeline.store.manifest import Record
 from spreadcast.pipeline.store.memory import Stage
@@ -27,10 +31,11 @@ _EVALUATE_AGAIN = "make it again with: spreadcast evaluate {run}"
 
 @dataclass(frozen=True)
 class Trained:
-    """The fits, and the last Node2Vec vectors, without which their weights mean nothing."""
+    """The fits, with the last Node2Vec vectors and the coding, which their weights rely on."""
 
     fits: FittedLinks
     vectors: np.ndarray
+    coding: Coding
 
 
 def _write_entropy(series: pd.DataFrame, folder: Path) -> dict[str, Any]:
@@ -46,11 +51,15 @@ def _write_trained(trained: Trained, folder: Path) -> dict[str, Any]:
     scorers = {"evaluated": trained.fits.evaluated, "final": trained.fits.final}
     for name, scorer in scorers.items():
         scorer.model.save(folder, name)
+    for name, newcomers in trained.fits.newcomers.items():
+        newcomers.model.save(folder, f"newcomers_{name}")
+    write_coding(trained.coding, folder)
     (folder / _VECTORS).write_bytes(safetensors.numpy.save({"vectors": trained.vectors}))
     trained.fits.curve.to_parquet(folder / _CURVE, index=False)
     return {
         "recipe": asdict(trained.fits.final.recipe),
         "intercepts": {name: scorer.intercept for name, scorer in scorers.items()},
+        "newcomers": {name: asdict(model.recipe) for name, model in trained.fits.newcomers.items()},
         "follows_level": trained.fits.final.follows_level,
     }
 
@@ -64,14 +73,18 @@ def _read_trained(folder: Path, record: Record) -> Trained:
         )
         for name, intercept in record["intercepts"].items()
     }
-    fits = FittedLinks(**scorers, curve=pd.read_parquet(folder / _CURVE))
+    newcomers = {
+        name: NewcomerModel(GraphSage.load(folder, f"newcomers_{name}"), Recipe(**columns))
+        for name, columns in record.get("newcomers", {}).items()
+    }
+    fits = FittedLinks(**scorers, curve=pd.read_parquet(folder / _CURVE), newcomers=newcomers)
     # The vectors of a large log are mapped from a cache, as its other indexes are.
     is_large = index_cache(folder.with_name(record["trained_on"]["folder"])).folder
     array_cache = ArrayCache(folder / index_name() if is_large else None)
     (vectors,) = array_cache.get(
         "vectors", lambda: [safetensors.numpy.load_file(folder / _VECTORS)["vectors"]]
     )
-    return Trained(fits, vectors)
+    return Trained(fits, vectors, read_coding(folder))
 
 
 def _write_evaluation(evaluation: Evaluation, folder: Path) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,8 @@ from spreadcast.core import limits
 from spreadcast.core.durations import format_duration
 from spreadcast.core.errors import InputError
 from spreadcast.core.parallel import parallel_config
+from spreadcast.features.columns.coding import input_word
+from spreadcast.graphs.node_tables import node_rows
 from spreadcast.pipeline.opening import Log, open_log
 from spreadcast.pipeline.studies.trials import run_trials
 from spreadcast.reports.studies import Study, study_result
@@ -26,15 +28,8 @@ _TABLE_1 = {
     "Node2Vec": "node2vec",
     "static Rényi": "lne",
 }
-_ABLATION: dict[str, dict[str, Any]] = {
-    "full": {},
-    "no entropy": {"inputs": "node2vec,history"},
-    "no time weighting": {"inputs": "lne,node2vec,history"},
-    "no Node2Vec": {"inputs": "lne,dtwre,history"},
-    "no GraphSAGE": {"layers": 0},
-    "history alone": {"inputs": "history", "layers": 0},
-    "no history": {"inputs": "lne,dtwre,node2vec"},
-}
+_CORE_INPUTS = ["lne", "dtwre", "node2vec", "history"]
+_LEFT_OUT = {"entropy": ["lne", "dtwre"], "time weighting": ["dtwre"], "Node2Vec": ["node2vec"]}
 
 
 def sweep(data: Any, *, seeds: int = 3, jobs: int | None = None, **settings: Any) -> Study:
@@ -128,12 +123,38 @@ def experiment(
             format_duration(w, graph.calendar): {"model": model, "window": f"{w}s"} for w in lengths
         }
     elif name == "ablation":
-        variants = {label: {"model": "full", "inputs": None} | c for label, c in _ABLATION.items()}
+        variants = _ablation(log)
     else:
         raise InputError(f"The experiment must be table1, table2 or ablation, not {name!r}.")
     _check_size(len(variants), seeds)
     labels = [{"variant": label} for label in variants]
     return _study(log, labels, list(variants.values()), seeds, jobs, reference=0)
+
+
+def _ablation(log: Log) -> dict[str, dict[str, Any]]:
+    """The full model, and it without each of its parts and of the user's own columns."""
+    graph = log.graph
+    attributes = [
+        name for table in node_rows(graph, log.schedule.train_end) for name in table.kinds
+    ]
+    own = {f"attribute {name}": [input_word(name)] for name in attributes}
+    if len(own) > 1:
+        own = {"attributes": list(map(input_word, attributes))} | own
+    own |= {name: [name] for name in ("types", "values") if getattr(graph, name) is not None}
+    words = dict.fromkeys([*_CORE_INPUTS, *chain.from_iterable(own.values())])
+
+    def without(*left_out: str, **changes: Any) -> dict[str, Any]:
+        inputs = ",".join(word for word in words if word not in left_out)
+        return {"model": "full", "inputs": inputs, **changes}
+
+    return {
+        "full": without(),
+        **{f"no {name}": without(*left_out) for name, left_out in _LEFT_OUT.items()},
+        "no GraphSAGE": without(layers=0),
+        "history alone": without("lne", "dtwre", "node2vec", layers=0),
+        "no history": without("history"),
+        **{f"no {name}": without(*left_out) for name, left_out in own.items()},
+    }
 
 
 def _check_size(combinations: float, seeds: int) -> None:

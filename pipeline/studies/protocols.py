@@ -18,6 +18,7 @@ from spreadcast.graphs.keys import distinct, split_keys
 from spreadcast.graphs.schedule import Schedule, choose_window
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.models.backtest import Backtest, Comparison
+from spreadcast.models.links.fitting import coding_for, indexes_for
 from spreadcast.models.links.next_event import NegativeSampler, event_logits, fit_next_event
 from spreadcast.models.links.settings import LinkSettings, ProtocolSettings
 from spreadcast.models.links.source_rate import SourceRate
@@ -67,6 +68,8 @@ def benchmark(events: Any, *, jobs: int | None = None, **options: Any) -> Backte
     """
     how, protocol = ReadSettings.take(options), ProtocolSettings.take(options)
     settings = LinkSettings(**options)
+    if settings.link_type is not None:
+        raise InputError("The protocols forecast every event. Use --only in place of --link-type.")
     graph = (
         events
         if isinstance(events, TemporalGraph)
@@ -130,9 +133,7 @@ def _training_events(graph: TemporalGraph, size: int, share: float, seed: int) -
     kept = kept[kept < size]
     if not len(kept):
         raise InputError("No training event is left once a tenth of the nodes are held out.")
-    return replace(
-        graph, source=graph.source[kept], target=graph.target[kept], time=graph.time[kept]
-    )
+    return graph.with_events(kept)
 
 
 def _fitted(
@@ -145,8 +146,10 @@ def _fitted(
     """The scores to set against each kind of negative. All that is fitted learns from `seen`."""
     graph = indexer.graph
     checkpoints = Checkpoints.fit(seen, schedule, settings, until=schedule.validation_end)
-    training = Indexer(seen).indexes(schedule, settings, checkpoints)
-    indexes = indexer.indexes(schedule, settings, checkpoints)
+    of_seen = Indexer(seen)
+    coding = coding_for(of_seen, schedule, settings)
+    training = indexes_for(of_seen, schedule, settings, checkpoints, coding)
+    indexes = indexes_for(indexer, schedule, settings, checkpoints, coding)
     negatives = EventNegatives(indexes.pairs, schedule.train_end)
 
     def sampler(source: EventNegatives) -> NegativeSampler:

@@ -20,7 +20,7 @@ from spreadcast.features.node2vec.checkpoints import Checkpoints
 from spreadcast.features.settings import Node2VecSettings
 from spreadcast.graphs.schedule import Schedule, check_windows
 from spreadcast.models.links.evaluation import measure_scores, score_test_pairs, with_decisions
-from spreadcast.models.links.fitting import fit_scorer
+from spreadcast.models.links.fitting import fit_scorer, indexes_for
 from spreadcast.models.links.scorer import LinkScorer
 from spreadcast.models.links.settings import LinkSettings
 from spreadcast.models.links.top_checks import score_lists
@@ -58,8 +58,11 @@ def run_trials(log: Log, trials: list[LinkSettings], test_seed: int) -> list[Sco
         indexer = Indexer(log.graph, log.array_cache)
         tasks = [
             (
-                indexer.indexes(
-                    _schedule_of(log, trial), trial, checkpoints(Node2VecSettings.of(trial))
+                indexes_for(
+                    indexer,
+                    _schedule_of(log, trial),
+                    trial,
+                    checkpoints(Node2VecSettings.of(trial)),
                 ),
                 trial,
             )

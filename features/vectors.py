@@ -1,0 +1,23 @@
+"""Cosines between rows of vectors."""
+
+import numpy as np
+
+from spreadcast.core.kernels import kernel
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / (np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None] + 1e-9)
+
+
+@kernel(fastmath=True)
+def row_products(
+    left: np.ndarray, left_rows: np.ndarray, right: np.ndarray, right_rows: np.ndarray
+) -> np.ndarray:
+    """The dot product of each two rows, without copying them."""
+    products = np.empty(len(left_rows), np.float32)
+    for i in range(len(products)):
+        one, other, total = left[left_rows[i]], right[right_rows[i]], np.float32(0)
+        for column in range(len(one)):
+            total += one[column] * other[column]
+        products[i] = total
+    return products

@@ -1,0 +1,1 @@
+"""Tables that describe nodes: numbers, categories, lists of tags and text."""
