@@ -47,4 +47,4 @@ test-unit: install
 	.venv/bin/pytest --numprocesses 2 --dist loadgroup -m 'not paper'
 
 test-paper: .venv-paper/ready
-	DGLBACKEND=pytorch .venv-paper/bin/pytest -m paper tests/models/test_sage.py
+	DGLBACKEND=pytorch .venv-paper/bin/pytest -m paper tests/models/test_sage.py tests/pipeline/test_exporting.py

@@ -126,16 +126,21 @@ class LinkPipeline(EventLog):
         if not self.store.is_current("evaluate", inputs):
             notices.info("Evaluating")
             settings = self.model_settings
-            schedule = replace(self.schedule, end=max(self.schedule.end, self.events.present))
-            checkpoints = self._checkpoints(settings, walks_of(self.model_record))
-            if (graph := self.events_of(record)) is not self.ingested:
-                checkpoints = checkpoints.renumbered(graph, self.ingested)
-            indexes = self._indexes(record, schedule, settings, checkpoints)
+            indexes = self.evaluation_indexes()
             scores = evaluate(self.trained.fits.evaluated, indexes, settings, rolling)
             self.store.put(
                 EVALUATE, scores, inputs, rolling=rolling, scored_events=len(self.events)
             )
         return self.store.get(EVALUATE, self.store.require("evaluate"))
+
+    def evaluation_indexes(self) -> Indexes:
+        """Over all events, with the Node2Vec vectors that were known at each time."""
+        record, settings = self.events_record, self.model_settings
+        schedule = replace(self.schedule, end=max(self.schedule.end, self.events.present))
+        checkpoints = self._checkpoints(settings, walks_of(self.model_record))
+        if (graph := self.events_of(record)) is not self.ingested:
+            checkpoints = checkpoints.renumbered(graph, self.ingested)
+        return self._indexes(record, schedule, settings, checkpoints)
 
     # The last trained model, which answers even while earlier stages are being redone
 

@@ -91,7 +91,8 @@ def step_table(result: Evaluation, calendar: bool) -> pd.DataFrame:
         return result.per_step
     steps = result.per_step[result.per_step.negatives == "random"]
     starts = [format_time(start, calendar).removesuffix(" UTC") for start in steps.start]
-    columns = ["step", "start", "split", "positives", "auc", "ap", "f1", "mrr", "partial"]
+    scores = ["auc", "ap", "precision", "recall", "f1", "accuracy", "mrr"]
+    columns = ["step", "start", "split", "positives", *scores, "partial"]
     return steps.assign(start=starts)[columns]
 
 

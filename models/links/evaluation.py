@@ -153,7 +153,7 @@ def score_test_pairs(
             baselines.popularity(indexes, keys[drawn], step.start),
         ]
         rows = {"kind": np.repeat(list(kinds), list(map(len, kinds.values())))}
-        rows["source"] = split_keys(keys[:classified])[0]
+        rows["source"], rows["target"] = split_keys(keys[:classified])
         for model, score in zip(MODELS, scores, strict=True):
             ranks = middle_ranks(
                 score[: len(step.ranking_negatives)],
@@ -165,7 +165,7 @@ def score_test_pairs(
         return pd.DataFrame(rows | facts)[drawn[:classified]]
 
     steps = sample_test_pairs(indexes.pairs, indexes.schedule, (start, end), seed, ranked)
-    columns = ["kind", "source", *MODELS, *(f"{model}_rank" for model in MODELS), *_STEP_FACTS]
+    columns = ["kind", "source", "target", *MODELS, *(f"{m}_rank" for m in MODELS), *_STEP_FACTS]
     frames = list(distribute(score_step, steps))
     return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=columns)
 

@@ -19,15 +19,20 @@ def mean_logits(networks: list[Weights], encoded: Encoded) -> np.ndarray:
     """The mean over networks that were trained together, and so scale their inputs alike."""
     total = np.zeros(len(encoded.pairs), np.float32)
     with one_blas_thread(), np.errstate(over="ignore"):
-        states = _standardised(encoded.states, networks[0], "scale_states")
-        averaging = _neighbour_means(encoded.neighbours)
-        embeddings = [_embed(weights, states, averaging) for weights in networks]
+        of_networks = embeddings(networks, encoded)
         for part in shards(len(total), _PAIRS_AT_ONCE):
             pairs = _standardised(encoded.pairs[part], networks[0], "scale_pairs")
-            for weights, embedded in zip(networks, embeddings, strict=True):
+            for weights, embedded in zip(networks, of_networks, strict=True):
                 source, target = embedded.take(encoded.ends[part].T, axis=0)
                 total[part] += _head(weights, np.hstack([source, target, source * target, pairs]))
     return total / len(networks)
+
+
+def embeddings(networks: list[Weights], encoded: Encoded) -> list[np.ndarray]:
+    """Each network's vector of each state. Only those of the pairs' ends are complete."""
+    states = _standardised(encoded.states, networks[0], "scale_states")
+    averaging = _neighbour_means(encoded.neighbours)
+    return [_embed(weights, states, averaging) for weights in networks]
 
 
 def _standardised(values: np.ndarray, weights: Weights, name: str) -> np.ndarray:
