@@ -3,6 +3,7 @@
 Methods import the models only if they need them, so that `ingest` and `update` start at once.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from spreadcast.core.settings import Settings
 from spreadcast.features.settings import FeatureSettings
 from spreadcast.graphs.settings import WindowSettings
 from spreadcast.models.links.settings import LinkSettings, TrainSettings
+from spreadcast.outputs import Answer, Outputs
 from spreadcast.pipeline.event_log import EventLog
 from spreadcast.pipeline.store.directory import REPORT, RunDirectory
 from spreadcast.reports.result import Result
@@ -20,7 +22,7 @@ from spreadcast.reports.stages import ingest_result, undo_result, update_result
 from spreadcast.tables.settings import ReadSettings
 
 
-class Run:
+class Run(Outputs):
     """A run directory. Each method does what the command of its name does, on disk.
 
     `LinkPredictor` is the same pipeline in memory.
@@ -258,6 +260,14 @@ class Run:
             log = EventLog(store)
             log.undo_update()
             return undo_result(log.events)
+
+    def _ask(
+        self, question: Callable[[Any], Answer], stages: type, may_write: bool = False
+    ) -> Answer:
+        if not may_write:
+            return RunDirectory.read(self.path, lambda store: question(stages(store)))
+        with RunDirectory.edit(self.path) as store:
+            return question(stages(store))
 
     def _describe(self, log: EventLog) -> Result:
         return on_a_worker(ingest_result)(log.ingested, log.schedule, self.path)

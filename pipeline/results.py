@@ -124,7 +124,8 @@ def forecast_result(
         if (scores := pipeline.evaluation) and scores.lacks_skill:
             text += f"\n{NO_SKILL}"
     parts = {"start": start, "end": end, "links": links}
-    return Result(text, parts, links, partial(_forecast_page, pipeline, links, when))
+    table = links.assign(start=start, end=end)  # so that a saved forecast can be scored later
+    return Result(text, parts, table, partial(_forecast_page, pipeline, links, when))
 
 
 def _refuse_beside(option: dict[str, Any], others: dict[str, Any]) -> None:

@@ -35,7 +35,8 @@ def activity_result(
         "backtest": forecast.backtest,
     }
     text = f"{answer}\n{show_table(nodes)}\n\n{trust}"
-    return Result(text, parts, nodes, partial(activity_page, forecast, nodes, when))
+    table = nodes.assign(start=window[0], end=window[1])
+    return Result(text, parts, table, partial(activity_page, forecast, nodes, when))
 
 
 def activity_page(forecast: "ActivityForecast", nodes: pd.DataFrame, when: str) -> Page:

@@ -7,6 +7,7 @@ import typer
 
 import spreadcast
 from spreadcast.commands.frame import Changes, RunFolder, command
+from spreadcast.core.errors import InputError
 from spreadcast.features.settings import FeatureSettings
 from spreadcast.graphs.settings import WindowSettings
 from spreadcast.models.links.settings import TrainSettings
@@ -18,6 +19,9 @@ EVENTS_HELP = (
 _NEW_RUN_HELP = "The run directory; named after the input by default."
 _CASCADES_HELP = "Cascades for the report to follow. Events with a cascade column bring their own."
 _ROLLING_HELP = "Also walk forward through the log, refitting four times."
+_SCORES_HELP = "Compare your own scores of the exported test pairs with the model's."
+_FORECAST_HELP = "Score what `predict` wrote against the events that have arrived since."
+_START_HELP = "The start of that forecast's window, if the file does not say."
 
 Events = Annotated[list[Path], typer.Argument(metavar="EVENTS", help=EVENTS_HELP)]
 NewRun = Annotated[Path | None, typer.Option("--out", metavar="RUN", help=_NEW_RUN_HELP)]
@@ -67,13 +71,27 @@ def train(path: RunFolder, *, own: Changes, shared: Changes) -> "spreadcast.Resu
 
 
 @command(("jobs", "out", "report", "cluster"))
-def evaluate(path: RunFolder, rolling: Rolling = False) -> "spreadcast.Result":
+def evaluate(
+    path: RunFolder,
+    rolling: Rolling = False,
+    scores: Annotated[Path | None, typer.Option(metavar="FILE", help=_SCORES_HELP)] = None,
+    forecast: Annotated[Path | None, typer.Option(metavar="FILE", help=_FORECAST_HELP)] = None,
+    as_of: Annotated[str | None, typer.Option(metavar="TIME", help=_START_HELP)] = None,
+) -> "spreadcast.Result":
     """Score the model overall and per time step, beside simple baselines.
 
     Events that `update` has added lengthen the test part.
 
     Example: spreadcast evaluate reposts --rolling --out steps.csv
     """
+    if sum(map(bool, (rolling, scores, forecast))) > 1:
+        raise InputError("Give only one of --rolling, --scores and --forecast.")
+    if forecast:
+        return spreadcast.Run(path).check_forecast(forecast, as_of=as_of)
+    if as_of is not None:
+        raise InputError("--as-of is the start of a saved forecast's window. Give --forecast too.")
+    if scores:
+        return spreadcast.Run(path).compare(scores)
     return spreadcast.Run(path).evaluate(rolling=rolling)
 
 

@@ -1,7 +1,7 @@
 """LinkPredictor: the link pipeline in memory, as one estimator."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +19,7 @@ from spreadcast.models.links.evaluation import Evaluation
 from spreadcast.models.links.fitting import FittedLinks
 from spreadcast.models.links.forecast import LinkForecast
 from spreadcast.models.links.settings import LinkSettings
+from spreadcast.outputs import Answer, Outputs
 from spreadcast.pipeline.links import LinkPipeline
 from spreadcast.pipeline.results import forecast_result
 from spreadcast.pipeline.run_report import run_report
@@ -34,7 +35,7 @@ class _Lock(threading.Condition):
         return _Lock, ()
 
 
-class LinkPredictor(Shown, Estimator[LinkPipeline], LinkSettings):
+class LinkPredictor(Shown, Outputs, Estimator[LinkPipeline], LinkSettings):
     """Forecast who will be linked in the next window. Threads may share one.
 
     {settings}
@@ -366,6 +367,12 @@ class LinkPredictor(Shown, Estimator[LinkPipeline], LinkSettings):
         """The pipeline, for one thread at a time."""
         with vars(self).setdefault("_lock", _Lock()), parallel_config(jobs):
             yield self.learned
+
+    def _ask(
+        self, question: Callable[[Any], Answer], stages: type, may_write: bool = False
+    ) -> Answer:
+        with self._alone() as pipeline:
+            return question(pipeline)
 
     def _forecast(self, as_of: Any) -> LinkForecast:
         """It holds all that it reads, so threads can use it side by side, even during an update."""

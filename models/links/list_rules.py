@@ -69,13 +69,20 @@ class ListRules:
         _, firsts = np.unique(self.pairs.canonical(scored.keys), return_index=True)
         return scored.take(np.sort(firsts))
 
-    def of_sources(self, rule: str, sources: np.ndarray) -> Ranked:
-        """Candidates for the top tens of some sources, which must be in order."""
+    def of_sources(self, rule: str, sources: np.ndarray, depth: int = 10) -> Ranked:
+        """Candidates for the first `depth` links of some sources, which must be in order."""
         _, scale = RULES[rule]
         _, targets = self._busiest(scale)
         partners = np.diff(self._counts(scale).indptr)[sources]
-        counts = np.minimum(_POPULAR_TARGETS + partners, len(targets))
+        counts = np.minimum(max(_POPULAR_TARGETS, 2 * depth) + partners, len(targets))
         return self._scored(rule, sources, first_targets(sources, targets, counts))
+
+    def of_pairs(self, rule: str, keys: np.ndarray) -> Ranked:
+        """Scores of some pairs of known nodes, among others of their sources; sorted by pair."""
+        return self._scored(rule, distinct(split_keys(keys)[0]), keys)
+
+    def popular_targets(self, rule: str) -> np.ndarray:
+        return self._busiest(RULES[rule][1])[1]
 
     def _scored(self, rule: str, sources: np.ndarray, popular: np.ndarray) -> Ranked:
         kind, scale = RULES[rule]

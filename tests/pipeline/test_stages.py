@@ -22,7 +22,8 @@ def test_scripts_in_new_processes_equal_python_whatever_the_jobs(cli, log_file, 
     ):
         subprocess.run([sys.executable, SCRIPTS / f"{script}.py", *map(str, arguments)], check=True)
     cli("predict", run, "--top", 50, "--out", top, "--jobs", 1)
-    pd.testing.assert_frame_equal(pd.read_parquet(top), fitted.top_links(50), check_exact=True)
+    written = pd.read_parquet(top).drop(columns=["start", "end"])
+    pd.testing.assert_frame_equal(written, fitted.top_links(50), check_exact=True)
     pd.testing.assert_frame_equal(
         pd.read_parquet(tmp_path / "steps.parquet"), fitted.evaluation_.per_step, check_exact=True
     )
