@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from spreadcast.core.errors import InputError
 from spreadcast.tables.columns import columns_named, listing, plain_name
 from spreadcast.tables.plan import Earlier
 from spreadcast.tables.reader import Reader
-from spreadcast.tables.rows import without_notes
+from spreadcast.tables.rows import keep_rows, without_notes
 from spreadcast.tables.settings import ReadSettings
-from spreadcast.tables.table import Table
+from spreadcast.tables.table import Table, matches
 from spreadcast.tables.values.numbers import is_numeric, read_numbers
 from spreadcast.tables.values.people import read_people
 from spreadcast.tables.values.times import read_times
@@ -19,8 +20,17 @@ from spreadcast.tables.values.times import read_times
 
 def open_returned(data: Any, names: Collection[str]) -> Table:
     """The log's own columns, encoding and time format do not apply to such a table."""
-    table, _ = Reader(set(map(plain_name, names)), ReadSettings()).read(data)
-    return without_notes(table.checked())
+    try:
+        table, _ = Reader(set(map(plain_name, names)), ReadSettings()).read(data)
+    except InputError as error:
+        cause, advice, _ = error.args[0].rpartition("Name its encoding")
+        if not advice:
+            raise
+        raise InputError(f"{cause}Save it as UTF-8.") from None  # there is no such option here
+    table = without_notes(table.checked())
+    if not table.is_delimited:
+        return table
+    return keep_rows(table, np.any([matches(column, r"\S") for column in table.columns], axis=0))
 
 
 def column_of(table: Table, name: str) -> int | None:

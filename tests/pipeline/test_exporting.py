@@ -156,7 +156,10 @@ def test_a_user_and_an_item_with_one_id_stay_apart(ingested, tmp_path):
         run.export("snapshots", tmp_path / name)
         graph = read(tmp_path / name)
         assert len(graph) == 14 and graph.has_edge("source:1", "target:1")
-        assert (graph.nodes["target:1"]["label"], graph.nodes["target:1"]["side"]) == ("1", "target")
+        assert (graph.nodes["target:1"]["label"], graph.nodes["target:1"]["side"]) == (
+            "1",
+            "target",
+        )
     assert len(run.export("entropy").table.groupby(["node", "side"])) == 14
 
 

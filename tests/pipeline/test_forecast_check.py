@@ -127,6 +127,21 @@ def test_faults_are_named(small, table, as_of, message):
         small.check_forecast(table, as_of=as_of)
 
 
+def test_files_that_a_spreadsheet_has_saved(small, tmp_path):
+    text = TOP.to_csv(sep=";", decimal=",", index=False) + "\n;;;;;\n"
+    (file := tmp_path / "top.csv").write_text(text, "utf-8-sig")
+    assert small.check_forecast(file).parts == small.check_forecast(TOP).parts
+    file.write_text(text.replace("c;", "é;"), "cp1252")
+    with pytest.raises(InputError, match="top.csv.* Save it as UTF-8"):
+        small.check_forecast(file)
+
+
+def test_an_empty_document(small, tmp_path):
+    (file := tmp_path / "top.json").write_text('{"start": 100, "end": 110, "links": []}')
+    with pytest.raises(InputError, match="lists nothing"):
+        small.check_forecast(file)
+
+
 @pytest.fixture
 def later(make_log):
     log = make_log(seed=1, days=63)
