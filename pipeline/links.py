@@ -142,11 +142,7 @@ class LinkPipeline(EventLog):
         if not self.store.is_current("evaluate", inputs):
             notices.info("Evaluating")
             settings = self.model_settings
-            schedule = replace(self.schedule, end=max(self.schedule.end, self.events.present))
-            checkpoints = self._checkpoints(settings, walks_of(self.model_record))
-            if (graph := self.events_of(record)) is not self.ingested:
-                checkpoints = checkpoints.renumbered(graph, self.ingested)
-            indexes = self._indexes(record, schedule, settings, checkpoints, self.trained.coding)
+            indexes = self.evaluation_indexes()
             fits = self.trained.fits
             rivals = fit_rivals(indexes, settings, self.scorers)
             newcomers = fits.newcomers.get("evaluated")
@@ -155,6 +151,15 @@ class LinkPipeline(EventLog):
                 EVALUATE, scores, inputs, rolling=rolling, scored_events=len(self.events)
             )
         return self.store.get(EVALUATE, self.store.require("evaluate"))
+
+    def evaluation_indexes(self) -> Indexes:
+        """Over all events, with the Node2Vec vectors that were known at each time."""
+        record, settings = self.events_record, self.model_settings
+        schedule = replace(self.schedule, end=max(self.schedule.end, self.events.present))
+        checkpoints = self._checkpoints(settings, walks_of(self.model_record))
+        if (graph := self.events_of(record)) is not self.ingested:
+            checkpoints = checkpoints.renumbered(graph, self.ingested)
+        return self._indexes(record, schedule, settings, checkpoints, self.trained.coding)
 
     # The last trained model, which answers even while earlier stages are being redone
 

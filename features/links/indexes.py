@@ -84,6 +84,10 @@ class Indexer:
         """Of every event, whatever its type."""
         return self._once("pairs", lambda: PairIndex(self.graph, self.array_cache))
 
+    def links(self, link_type: str | None, schedule: Schedule) -> PairIndex:
+        """Of the events that are to be forecast."""
+        return self._parts(link_type, schedule)[0][0]
+
     def coding(self, schedule: Schedule, link_type: str | None) -> Coding:
         key = "coding", schedule.train_end, schedule.window, link_type
         return self._once(key, lambda: Coding.fit(self.graph, schedule, link_type))
@@ -98,7 +102,7 @@ class Indexer:
     ) -> Indexes:
         """Without a `coding`, no type, value or attribute is a feature."""
         window = schedule.window
-        parts = self._once(("parts", link_type), lambda: self._parts(link_type, schedule))
+        parts = self._parts(link_type, schedule)
         histories = self._once(
             ("histories", link_type, window),
             lambda: [History(pairs, window, cache) for pairs, cache in parts],
@@ -117,6 +121,11 @@ class Indexer:
         return indexes
 
     def _parts(
+        self, link_type: str | None, schedule: Schedule
+    ) -> list[tuple[PairIndex, ArrayCache]]:
+        return self._once(("parts", link_type), lambda: self._split(link_type, schedule))
+
+    def _split(
         self, link_type: str | None, schedule: Schedule
     ) -> list[tuple[PairIndex, ArrayCache]]:
         """The links and any context, each with its share of the cache."""

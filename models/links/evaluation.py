@@ -164,7 +164,7 @@ def score_test_pairs(
             *(rival.logits(indexes, keys[drawn], step.start) for rival in rivals.values()),
         ]
         rows = {"kind": np.repeat(list(kinds), list(map(len, kinds.values())))}
-        rows["source"] = split_keys(keys[:classified])[0]
+        rows["source"], rows["target"] = split_keys(keys[:classified])
         for model, score in zip(models, scores, strict=True):
             ranks = middle_ranks(
                 score[: len(step.ranking_negatives)],
@@ -176,7 +176,7 @@ def score_test_pairs(
         return pd.DataFrame(rows | facts)[drawn[:classified]]
 
     steps = sample_test_pairs(indexes.pairs, indexes.schedule, (start, end), seed, ranked)
-    columns = ["kind", "source", *models, *(f"{model}_rank" for model in models), *_STEP_FACTS]
+    columns = ["kind", "source", "target", *models, *(f"{m}_rank" for m in models), *_STEP_FACTS]
     frames = list(distribute(score_step, steps))
     return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=columns)
 

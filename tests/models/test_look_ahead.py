@@ -9,10 +9,12 @@ from spreadcast.features.links.encoding import encode
 from spreadcast.features.links.indexes import Indexer
 from spreadcast.features.node2vec.checkpoints import Checkpoints
 from spreadcast.graphs.keys import pair_keys
+from spreadcast.graphs.node_tables import with_node_tables
 from spreadcast.graphs.schedule import make_schedule
 from spreadcast.models.links.evaluation import evaluate
-from spreadcast.models.links.fitting import fit_scorer, recipe_of
+from spreadcast.models.links.fitting import fit_scorer, indexes_for, recipe_of
 from spreadcast.models.links.level import at_level
+from spreadcast.models.links.newcomers import NewcomerModel
 from spreadcast.models.links.next_event import event_logits
 from spreadcast.models.links.settings import INPUTS, LinkSettings
 
@@ -32,7 +34,7 @@ def features_of_both(log, settings, time_of, **reading):
         for frame in (log, with_another_future(log, time_of(schedule)))
     )
     return [
-        Indexer(g).indexes(schedule, settings, Checkpoints.fit(g, schedule, settings))
+        indexes_for(Indexer(g), schedule, settings, Checkpoints.fit(g, schedule, settings))
         for g in graphs
     ]
 
@@ -92,3 +94,43 @@ def test_random_pairs_among_arriving_users_score_at_chance(quick, model):
     )
     result = LinkPredictor(**quick | {"window": 300, "model": model}).fit(log).evaluation_
     assert result.score() == pytest.approx(0.5, abs=0.04)
+
+
+@pytest.mark.parametrize("link_type", [None, "t0,t1,t2"])
+def test_types_values_and_dated_attributes_keep_to_the_past(make_log, quick, link_type):
+    rng, log = np.random.default_rng(0), make_log(nodes=400, events=6000)
+    settings = LinkSettings(**quick, link_type=link_type)
+    schedule = make_schedule(read_events(log), settings)
+    cut = schedule.validation_end
+    log = log.assign(type=[f"t{n}" for n in rng.geometric(0.2, 6000)], stars=rng.random(6000))
+    nodes = pd.DataFrame(
+        {
+            "node": [f"u{n}" for n in rng.integers(400, size=3000)],
+            "since": rng.choice(np.arange(schedule.start - 2e6, schedule.end), 3000, replace=False),
+            "team": rng.choice(list("abc"), 3000),
+            "fans": rng.random(3000),
+        }
+    )
+    other_log = with_another_future(log, cut)
+    other_log.loc[other_log.time >= cut, ["type", "stars"]] = "t1", 99.0
+    other_nodes = nodes.copy()
+    other_nodes.loc[nodes.since > cut, ["team", "fans"]] = "z", 99.0
+    both = []
+    for events, table in ((log, nodes), (other_log, other_nodes)):
+        graph = with_node_tables(read_events(events, value="stars"), table, {})
+        vectors = Checkpoints.fit(graph, schedule, settings)
+        both.append(indexes_for(Indexer(graph), schedule, settings, vectors))
+
+    recipe = recipe_of(both[0], settings)
+    subjects = {name.partition(":")[0] for name in recipe.pair_columns}
+    assert subjects >= {"type t1", "type (others)", "value", "attribute team", "attribute fans"}
+    keys = both[0].pairs.past(cut)[-500:]
+    np.testing.assert_equal(*(tuple(encode(indexes, keys, cut, recipe)) for indexes in both))
+    later = [encode(indexes, keys, cut + 200_000, recipe).pairs for indexes in both]
+    for name in ("value:source_sent_mean", "type t1:forward_recent", "attribute fans:match"):
+        assert not np.array_equal(*(pairs[:, recipe.pair_columns.index(name)] for pairs in later))
+    scorers = [fit_scorer(f, settings, *schedule.part("validation"))[0] for f in both]
+    np.testing.assert_equal(*(scorer.model.networks for scorer in scorers))
+    if link_type is None:
+        models = [NewcomerModel.fit(indexes, settings, cut) for indexes in both]
+        np.testing.assert_equal(*(newcomers.model.networks for newcomers in models))
