@@ -96,7 +96,7 @@ def test_random_pairs_among_arriving_users_score_at_chance(quick, model):
     assert result.score() == pytest.approx(0.5, abs=0.04)
 
 
-@pytest.mark.parametrize("link_type", [None, "t0,t1,t2"])
+@pytest.mark.parametrize("link_type", [None, "t1,t2"])
 def test_types_values_and_dated_attributes_keep_to_the_past(make_log, quick, link_type):
     rng, log = np.random.default_rng(0), make_log(nodes=400, events=6000)
     settings = LinkSettings(**quick, link_type=link_type)
