@@ -33,9 +33,10 @@ _DAMPING = 0.3  # the power of its rate by which a node's weight falls
 _PRIOR_EVENTS = 20
 _STEPS = (5, 200)  # the fewest and the most
 _ROWS_A_STEP = 150  # more steps would learn a small log by heart
-_BLEND_ROUNDS = 40
+_BLEND_ROUNDS = 80
 _LEAST_WEIGHT = 0.001
 _BOUND = 3.0  # in logs, by which a rate may be bent
+_MOST_TRUST = 0.8  # in the forecast of the total, against the sum of the nodes' own
 _FEW_NODES = 5  # where this many share the activity, their own forecasts count as the total's does
 _NODES_AT_ONCE = 50_000
 
@@ -74,11 +75,12 @@ class ActivityModel:
             window = np.repeat(np.arange(len(parts)), [len(part[0]) for part in parts])
             weight = (origins.weight.to_numpy() * recency)[window]
             weight /= weight.mean()
-            rough = rates.mean(axis=1)
             # A busy node's count is far noisier than Poisson's, and would drown the others.
-            damping = (1 + rough) ** -_DAMPING
-            surprise = _surprises(window, counts, rough, damping)[window]
-            blend = _blend(rates * np.exp(surprise)[:, None], counts, weight * damping)
+            damping = (1 + rates.mean(axis=1)) ** -_DAMPING
+            blend = np.full(rates.shape[1], 1 / rates.shape[1])
+            for _ in range(_BLEND_ROUNDS):
+                surprise = _surprises(window, counts, rates @ blend, damping)[window]
+                blend = _better_blend(blend, rates, np.exp(surprise), counts, weight * damping)
             usual = np.log(rates @ blend)
             examples = RateExamples(features, counts, usual + surprise, weight * damping)
             steps = int(np.clip(len(counts) / _ROWS_A_STEP, *_STEPS))
@@ -103,7 +105,8 @@ class ActivityModel:
         total = forecast_total(pairs.graph, pairs.time, as_of, self.history.window).expected
         of_known = total * _known_shares(self.history, as_of)
         summed = rates.sum(axis=0)
-        return rates * (of_known / summed) ** _trust_in_total(summed, (rates**2).sum(axis=0))
+        trust = _MOST_TRUST * _trust_in_total(summed, (rates**2).sum(axis=0))
+        return rates * (of_known / summed) ** trust
 
     def chance_of_any(self, expected: np.ndarray) -> np.ndarray:
         """The chance of at least one event, for each entry of `expected`."""
@@ -153,13 +156,12 @@ def _examples(history: History, side: int, as_of: float, seed: int) -> tuple[np.
     return features, rates[side], events_in_window(history, nodes, as_of)[:, side]
 
 
-def _blend(rates: np.ndarray, counts: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """The weights of the time scales with the highest Poisson likelihood, by EM."""
-    blend = np.full(rates.shape[1], 1 / rates.shape[1])
-    for _ in range(_BLEND_ROUNDS):
-        explained = (weight * counts / (rates @ blend)) @ rates
-        blend = np.maximum(blend * explained / np.maximum(weight @ rates, 1e-9), _LEAST_WEIGHT)
-    return blend
+def _better_blend(
+    blend: np.ndarray, rates: np.ndarray, level: np.ndarray, counts: np.ndarray, weight: np.ndarray
+) -> np.ndarray:
+    """One step of EM towards the weights of the time scales with the highest Poisson likelihood."""
+    explained = (weight * counts / (rates @ blend)) @ rates
+    return np.maximum(blend * explained / np.maximum(weight * level @ rates, 1e-9), _LEAST_WEIGHT)
 
 
 def _surprises(
