@@ -1,6 +1,6 @@
 """A seeded log with heavy-tailed activity, communities, bursts, replies, arrivals and one hub.
 
-Usage: python benchmarks/synthetic.py EVENTS FILE.csv
+Usage: python benchmarks/synthetic.py EVENTS FILE.csv [NODES.csv]
 """
 
 import sys
@@ -59,10 +59,30 @@ def _moments(count: int, rng: np.random.Generator) -> np.ndarray:
     return np.where((rng.random(count) < 0.1) & (after_news < DAYS), after_news, days) / DAYS
 
 
+def with_own_columns(log: pa.Table, seed: int = 0) -> tuple[pa.Table, pa.Table]:
+    """The log with one of twenty types for each event, and ten attributes for each node."""
+    rng = np.random.default_rng(seed)
+    words = pa.array([f"word{n}" for n in range(1000)])
+    ids = pa.chunked_array([*log["source"].chunks, *log["target"].chunks]).unique()
+
+    def drawn(choices: int) -> pa.Array:
+        return words.take(rng.integers(choices, size=len(ids)))
+
+    numbers = {f"number_{n}": rng.lognormal(size=len(ids)).round(4) for n in range(5)}
+    categories = {f"one_of_{count}": drawn(count) for count in (2, 5, 20, 1000)}
+    tags = pc.binary_join_element_wise(drawn(20), drawn(20), "|")
+    types = words.take(rng.geometric(0.3, len(log)).clip(max=20))
+    nodes = pa.table({"node": ids, **numbers, **categories, "tags": tags})
+    return log.append_column("type", types), nodes
+
+
 def write_csv(table: pa.Table, path: Path) -> Path:
     pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_style="none"))
     return path
 
 
 if __name__ == "__main__":
-    write_csv(generate_log(int(float(sys.argv[1]))), Path(sys.argv[2]))
+    generated = generate_log(int(float(sys.argv[1])))
+    tables = with_own_columns(generated) if sys.argv[3:] else [generated]
+    for table, name in zip(tables, sys.argv[2:], strict=True):
+        write_csv(table, Path(name))

@@ -30,7 +30,7 @@ class Context(FeatureBlock):
     """The history of the events that are not of the types to be forecast."""
 
     name = "context"
-    inputs = ("history",)
+    inputs = ("history", "types")
 
     def __init__(self, indexes: Indexes) -> None:
         super().__init__(indexes)
