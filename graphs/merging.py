@@ -12,6 +12,7 @@ from spreadcast.core.durations import DAY, MINUTE
 from spreadcast.core.errors import InputError, NoRows, notices
 from spreadcast.graphs.cascades import Cascades, merged, merged_posts
 from spreadcast.graphs.intake import as_earlier, read_graph
+from spreadcast.graphs.node_tables import joined_rows
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.tables.plan import ReadingPlan
 from spreadcast.tables.table import encode
@@ -65,6 +66,8 @@ def merge(old: TemporalGraph, new: TemporalGraph) -> TemporalGraph:
     if cascades is not None and posts is not None:
         cascades = replace(cascades, posts=posts)
     graph = _merged_events(old, new) if len(new) else old
+    if old.attributes is not None and new.attributes is not None:
+        graph = replace(graph, attributes=joined_rows(old.attributes, new.attributes))
     added = len(graph) - len(old)
     update = {key: value for key, value in new.reading.items() if key not in ("plan", "update")}
     update |= {

@@ -66,15 +66,16 @@ def with_later_node_tables(
     _refuse_two_accounts(graph, rows, kinds)
     since = rows[SINCE].to_numpy()
     rows = rows.set_column(KEYS.index(SINCE), SINCE, [np.where(np.isinf(since), present, since)])
-    news = {
-        name: pc.if_else(_is_news(graph.attributes, rows, name), rows[name], None)
-        for name in kinds
-        if name in rows.column_names
-    }
-    rows = pa.table({key: rows[key] for key in KEYS} | news)
+    return replace(graph, attributes=joined_rows(graph.attributes, rows))
+
+
+def joined_rows(old: pa.Table, new: pa.Table) -> pa.Table:
+    """The old rows, and those of the new ones that change a value."""
+    names = [name for name in old.column_names if name in new.column_names and name not in KEYS]
+    news = {name: pc.if_else(_is_news(old, new, name), new[name], None) for name in names}
+    rows = pa.table({key: new[key] for key in KEYS} | news)
     has_news = np.any([np.zeros(len(rows), bool), *(c.is_valid() for c in news.values())], axis=0)
-    joined = pa.concat_tables([graph.attributes, rows.filter(has_news)], promote_options="default")
-    return replace(graph, attributes=joined)
+    return pa.concat_tables([old, rows.filter(has_news)], promote_options="default")
 
 
 def node_rows(graph: TemporalGraph, known_until: float | None = None) -> list[NodeRows]:

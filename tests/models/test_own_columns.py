@@ -129,6 +129,14 @@ def test_an_update_brings_new_nodes_and_can_be_undone(staffed, cli, tmp_path):
     assert "not a known source" in cli("predict", run, "--node", 9001).err
 
 
+def test_saving_keeps_the_nodes_that_the_run_got_meanwhile(staffed, tmp_path):
+    staffed.save(run := tmp_path / "run")
+    model = LinkPredictor.load(run).update(nodes=pd.DataFrame({"node": [9001], "team": "t1"}))
+    Run(run).update(nodes=pd.DataFrame({"node": [9002], "team": "t2"}))
+    model.save(run)
+    assert LinkPredictor.load(run).graph_.attributes["node"].to_pylist()[PEOPLE:] == ["9001", "9002"]
+
+
 def test_a_run_takes_node_tables_later(cli, run_folder, tmp_path):
     pd.DataFrame({"node": ["u1", "u2", "u3"], "team": list("aab")}).to_csv(
         tmp_path / "n.csv", index=False
