@@ -11,8 +11,9 @@ import pyarrow as pa
 
 from spreadcast.core.durations import format_duration
 from spreadcast.core.errors import InputError
-from spreadcast.features.links.indexes import Indexer
+from spreadcast.graphs.event_types import is_of_types
 from spreadcast.graphs.intake import as_earlier
+from spreadcast.graphs.pairs import PairIndex
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.models.activity.came_true import activity_figures, with_counts
 from spreadcast.models.links.came_true import LinkCheck
@@ -33,8 +34,7 @@ def check_forecast(log: EventLog, data: Any, as_of: Any) -> Result:
     saved = read_forecast(data, as_earlier(graph), graph.bipartite)
     start, end = _window(saved, log, as_of)
     _require_this_log(saved, graph, start)
-    indexer = Indexer(graph, log.store.array_cache(log.events_record))
-    pairs = indexer.links(log.store.settings.link_type, log.schedule)
+    pairs = _links(log)
     if "node" in saved.rows:
         rows = with_counts(saved.rows, pairs, start, end)
         figures = {"kind": ACTIVITY} | activity_figures(rows)
@@ -74,6 +74,15 @@ def _of_links(check: LinkCheck) -> tuple[pd.DataFrame, dict[str, Any]]:
         **{f"rule_{name}": value for name, value in rule.items()},
     }
     return check.rows.assign(happened=check.happened(check.listed.keys)), figures
+
+
+def _links(log: EventLog) -> PairIndex:
+    """Of the events that the run forecasts."""
+    graph, link_type = log.events, log.store.settings.link_type
+    if link_type is None:
+        return PairIndex(graph, log.store.array_cache(log.events_record))
+    links = graph.with_events(np.flatnonzero(is_of_types(graph, link_type)))
+    return PairIndex(links, whole_log=graph)
 
 
 def _window(saved: SavedForecast, log: EventLog, as_of: Any) -> tuple[float, float]:

@@ -84,10 +84,6 @@ class Indexer:
         """Of every event, whatever its type."""
         return self._once("pairs", lambda: PairIndex(self.graph, self.array_cache))
 
-    def links(self, link_type: str | None, schedule: Schedule) -> PairIndex:
-        """Of the events that are to be forecast."""
-        return self._parts(link_type, schedule)[0][0]
-
     def coding(self, schedule: Schedule, link_type: str | None) -> Coding:
         key = "coding", schedule.train_end, schedule.window, link_type
         return self._once(key, lambda: Coding.fit(self.graph, schedule, link_type))
@@ -102,7 +98,7 @@ class Indexer:
     ) -> Indexes:
         """Without a `coding`, no type, value or attribute is a feature."""
         window = schedule.window
-        parts = self._parts(link_type, schedule)
+        parts = self._once(("parts", link_type), lambda: self._split(link_type, schedule))
         histories = self._once(
             ("histories", link_type, window),
             lambda: [History(pairs, window, cache) for pairs, cache in parts],
@@ -119,11 +115,6 @@ class Indexer:
             )
             indexes = replace(indexes, attributes=attributes)
         return indexes
-
-    def _parts(
-        self, link_type: str | None, schedule: Schedule
-    ) -> list[tuple[PairIndex, ArrayCache]]:
-        return self._once(("parts", link_type), lambda: self._split(link_type, schedule))
 
     def _split(
         self, link_type: str | None, schedule: Schedule

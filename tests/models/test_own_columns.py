@@ -134,7 +134,10 @@ def test_saving_keeps_the_nodes_that_the_run_got_meanwhile(staffed, tmp_path):
     model = LinkPredictor.load(run).update(nodes=pd.DataFrame({"node": [9001], "team": "t1"}))
     Run(run).update(nodes=pd.DataFrame({"node": [9002], "team": "t2"}))
     model.save(run)
-    assert LinkPredictor.load(run).graph_.attributes["node"].to_pylist()[PEOPLE:] == ["9001", "9002"]
+    assert LinkPredictor.load(run).graph_.attributes["node"].to_pylist()[PEOPLE:] == [
+        "9001",
+        "9002",
+    ]
 
 
 def test_a_run_takes_node_tables_later(cli, run_folder, tmp_path):
