@@ -48,7 +48,7 @@ class NodeAttributes:
         return np.where(self.are_described(nodes, as_of), nodes, -1).astype(np.int32)
 
     def are_described(self, nodes: np.ndarray, as_of: float) -> np.ndarray:
-        return self.of_nodes(nodes, as_of).any(axis=1)
+        return np.count_nonzero(self.of_nodes(nodes, as_of), axis=1) > 0
 
     def of_nodes(self, nodes: np.ndarray, as_of: float) -> np.ndarray:
         """The attributes' unit vectors, end to end. A node of -1 has zeros."""

@@ -104,7 +104,8 @@ class Indexer:
             lambda: [History(pairs, window, cache) for pairs, cache in parts],
         )
         entropy = EntropyHistory(self.graph, schedule, settings)
-        indexes = Indexes(histories[0], entropy, checkpoints, *histories[1:])
+        context = histories[1] if len(histories) > 1 else None
+        indexes = Indexes(histories[0], entropy, checkpoints, context)
         if coding and (coding.slots or coding.value_scale):
             name = _digest(link_type, coding.slot_of_type, coding.value_scale)
             indexes = replace(indexes, kinds=EventKinds(histories, coding, self._cache(name)))

@@ -138,9 +138,9 @@ class LinkForecast:
         count = len(sources) * len(targets)
         limits.enforce(count, limits.LINKS, "Sources × new targets", "Ask for fewer of either.")
         source, target = split_keys(every_pair(np.arange(len(sources)), np.arange(len(targets))))
-        ends = sources.take(source), targets.take(target)
-        allowed = ~excluded.bars(*ends)
-        return self._of_new_pairs(*(end.filter(allowed) for end in ends), explain)
+        sources, targets = sources.take(source), targets.take(target)
+        allowed = ~excluded.bars(sources, targets)
+        return self._of_new_pairs(sources.filter(allowed), targets.filter(allowed), explain)
 
     def _top_of_ids(
         self, search: LinkSearch, ids: pa.Array, excluded: Exclusions, k: int, explain: bool

@@ -95,8 +95,9 @@ def arrivals(indexes: Indexes, as_of: float, end: float) -> list[Arrivals]:
 
 def usual_chance(indexes: Indexes, partners: np.ndarray, role: int, as_of: float) -> np.ndarray:
     """Each partner's chance of a link with any one newcomer, whatever its attributes."""
-    ends = np.full(len(partners), -1), partners
-    return cold_start(indexes, *(ends[::-1] if role else ends), as_of)
+    unknown = np.full(len(partners), -1)
+    source, target = (partners, unknown) if role else (unknown, partners)
+    return cold_start(indexes, source, target, as_of)
 
 
 def encode_newcomers(

@@ -47,13 +47,15 @@ def test_vectors_separate_planted_communities():
 def test_checkpoints_lie_in_one_space(make_log):
     graph = read_events(make_log())
     fitted = Checkpoints.fit(
-        graph, make_schedule(graph, WindowSettings()), Node2VecSettings(dimensions=8)
+        graph, make_schedule(graph, WindowSettings()), Node2VecSettings(dimensions=8, walks=10)
     )
     earlier, later = fitted.vectors[-3], fitted.vectors[-1]
     assert np.corrcoef(earlier.ravel(), later[: len(earlier)].ravel())[0, 1] > 0.8
 
 
 def test_the_budget_gives_way_to_the_users_own_walks():
-    budgeted = checkpoints._budgeted(Node2VecSettings(), nodes=1_000_000)
-    chosen = checkpoints._budgeted(Node2VecSettings(walks=10, length=80), nodes=1_000_000)
+    budgeted = checkpoints._budgeted(Node2VecSettings(), nodes=1_000_000, most_walks=4)
+    chosen = checkpoints._budgeted(
+        Node2VecSettings(walks=10, length=80), nodes=1_000_000, most_walks=4
+    )
     assert (budgeted.walks, budgeted.length, chosen.walks, chosen.length) == (1, 10, 10, 80)

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import spreadcast
+from spreadcast.pipeline import links
 
 HERE = Path(__file__).parent
 LIVE = pd.DataFrame(
@@ -78,3 +79,26 @@ def test_a_late_event_that_format_1_passed_over_waits_for_a_decision(cli, tmp_pa
     assert said.json == before and "--stray-dates" in said.err
     assert "--stray-dates" in cli("run", run, code=2).err
     assert cli("run", run, "--stray-dates", choice, "--json").json["events"] == len(events) + kept
+
+
+def test_format_3_keeps_types_values_attributes_and_the_newcomers_model(tmp_path):
+    model = spreadcast.LinkPredictor.load(shutil.copytree(HERE / "v3" / "run", tmp_path / "run"))
+    graph = model.graph_
+    assert (len(graph.types), len(graph.values), len(graph.attributes)) == (2000, 2000, 201)
+    expected = pd.read_parquet(HERE / "v3" / "newcomer.parquet")
+    pd.testing.assert_frame_equal(
+        model.top_links(node="late"), expected, check_dtype=False, rtol=1e-4
+    )
+
+
+def test_an_old_models_vectors_are_fitted_again_with_its_own_budget(make_log, quick, monkeypatch):
+    """A saved model has no earlier checkpoints. Release 0.3 took ten walks for them."""
+    settings = quick | {"walks": None}
+    with monkeypatch.context() as old:
+        old.setattr(links, "LINK_WALKS", 10)
+        old.setattr(links.LinkPipeline._checkpoints, "__defaults__", (10,))
+        model = spreadcast.LinkPredictor(**settings).fit(make_log())
+    before = model.evaluation_.score()
+    del model.learned.model_record["most_walks"]
+    model.learned.store.set_records({"embeddings": None, "evaluate": None})
+    assert model.evaluate().score() == before

@@ -13,7 +13,9 @@ def test_times_that_differ_in_any_bit_are_sorted_and_ties_ignore_the_rows_order(
     types = pa.chunked_array([rng.choice(["reply", "quote"], 1000)])
     logs = []
     for rows in (np.arange(1000), rng.permutation(1000)):
-        order, ordered = canonical_order(ends[:, rows], ids, time[rows], types.take(rows), map)
+        order, ordered = canonical_order(
+            ends[:, rows], ids, time[rows], types.take(rows), None, map
+        )
         assert ordered.tolist() == time[rows][order].tolist() == sorted(time)
         logs.append((ends[:, rows[order]].tolist(), types.take(rows[order]).to_pylist()))
     assert logs[0] == logs[1]
