@@ -29,6 +29,7 @@ from spreadcast.models.links.evaluation import Evaluation, evaluate
 from spreadcast.models.links.fitting import FittedLinks, coding_for, fit_links, indexes_for
 from spreadcast.models.links.forecast import LinkForecast
 from spreadcast.models.links.level import at_level
+from spreadcast.models.links.pair_forecast import PairForecast
 from spreadcast.models.links.rivals import Scorer, fit_rivals
 from spreadcast.models.links.settings import LinkSettings, TrainSettings
 from spreadcast.pipeline.event_log import EventLog
@@ -243,7 +244,8 @@ class LinkPipeline(EventLog):
             (self._live_key, as_of),
             lambda: at_level(self.trained.fits.final, indexes, as_of),
         )
-        return LinkForecast(scorer, indexes, as_of, self.trained.fits.newcomers.get("final"))
+        newcomers = self.trained.fits.newcomers.get("final")
+        return LinkForecast(PairForecast(scorer, indexes, as_of, newcomers))
 
     @property
     def _live_key(self) -> tuple[str, str]:

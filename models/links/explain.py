@@ -14,6 +14,7 @@ from spreadcast.features.streams import age_of
 from spreadcast.models.links.newcomers import NewcomerModel, encode_newcomers
 from spreadcast.models.links.scorer import LinkModel, LinkScorer
 
+NEW_ID = "an id is new"
 _MOST_REASONS = 3
 _PAIRS_AT_ONCE = 8192
 _SLIGHT = 0.2  # in log odds
@@ -85,7 +86,7 @@ def newcomer_reasons(
     for part in shards(len(keys), _PAIRS_AT_ONCE):
         encoded = encode_newcomers(indexes, keys[part], role, as_of, model.recipe)
         for fall in _falls(model.model, encoded, list(subjects.values())):
-            reasons.append("; ".join(["an id is new", *(phrases[i] for i in _strongest(fall))]))
+            reasons.append("; ".join([NEW_ID, *(phrases[i] for i in _strongest(fall))]))
     return reasons
 
 
