@@ -9,6 +9,7 @@ Usage: python benchmarks/recommenders.py FILE USER,ITEM,TIME WINDOW spreadcast
 """
 
 import sys
+import warnings
 from functools import partial
 from itertools import product
 
@@ -66,6 +67,8 @@ def ours(events, window):
 def peers(events, window):
     from implicit.als import AlternatingLeastSquares
     from implicit.nearest_neighbours import BM25Recommender, CosineRecommender
+
+    warnings.simplefilter("ignore")  # it warns of its own conversions
 
     def recommend(make, memory, past, start, users):
         weights = 0.02 + np.exp((past.time - start) / window / memory)
