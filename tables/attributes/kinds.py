@@ -2,14 +2,16 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spreadcast.core.errors import notices
 from spreadcast.tables.cells import few_cells, is_row_number, sample
 from spreadcast.tables.settings import ReadSettings
-from spreadcast.tables.table import GAP_WORDS, Table, encode, is_list
+from spreadcast.tables.table import GAP_WORDS, Table, encode, is_list, is_text, matches
 from spreadcast.tables.time_columns import read_time
 from spreadcast.tables.values.dates import looks_like_date
 from spreadcast.tables.values.ids import without_point
@@ -30,6 +32,7 @@ _SOME_PROSE = 0.3
 _SENTENCE_SPACES = 5
 _GAPS = [*GAP_WORDS, "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null"]
 _MOSTLY = 0.9
+_FEW_WORDS = 0.05
 _FEW_VALUES = 20  # may each be rare, as in a short table
 
 
@@ -58,7 +61,7 @@ def kind_of(table: Table, position: int) -> str | None:
 def read_cells(table: Table, position: int, kind: str, how: ReadSettings) -> pa.Array:
     """Numbers for a number or a date, and text otherwise. A gap is null."""
     if kind == NUMBER:
-        return pa.array(read_numbers(table, position), from_pandas=True)
+        return pa.array(read_numbers(_words_as_gaps(table, position), position), from_pandas=True)
     if kind == DATE:
         return pa.array(read_time(table, {"time": position}, how).seconds, from_pandas=True)
     column = table.columns[position]
@@ -76,6 +79,24 @@ def read_cells(table: Table, position: int, kind: str, how: ReadSettings) -> pa.
         text = pc.utf8_trim(pc.replace_substring_regex(text, _MARKS, TAG_MARK), TAG_MARK + " ")
     text = pc.if_else(pc.equal(text, ""), None, text)
     return text.take(pa.array(codes, mask=codes < 0))
+
+
+def _words_as_gaps(table: Table, position: int) -> Table:
+    """A few cells such as "unknown" among numbers are gaps. More are a fault."""
+    column = table.columns[position]
+    if not is_text(column):
+        return table
+    is_word = matches(column, r"^\PN*\pL\PN*$") & ~pc.is_in(column, pa.array(_GAPS)).to_numpy()
+    if not 0 < is_word.sum() <= max(_FEW_WORDS * len(column), 1):
+        return table
+    row = int(is_word.argmax())
+    notices.warning(
+        f"{table.place(row)}: {column[row].as_py()[:60]!r} in {table.names[position]!r} is no "
+        f"number. Such cells, {is_word.sum():,} in all, are gaps."
+    )
+    columns = list(table.columns)
+    columns[position] = pc.if_else(is_word, None, column)
+    return replace(table, columns=columns)
 
 
 def _distinct_share(column: pa.ChunkedArray) -> float:

@@ -73,6 +73,14 @@ def test_a_faulty_table_gets_a_clear_message(tables, fault):
         described(list(map(pd.DataFrame, tables)))
 
 
+def test_a_word_among_numbers_is_a_gap_but_many_are_a_fault(caplog):
+    years = [str(1900 + 2 * n) for n in range(59)]
+    rows = described(pd.DataFrame({"node": USERS, "year": [*years, "unknown"]})).attributes
+    assert rows["year"].null_count == 1 and "'unknown' in 'year' is no number" in caplog.text
+    with pytest.raises(InputError, match="'lots' in 'year' is no number"):
+        described(pd.DataFrame({"node": USERS, "year": [*years[:50], *["lots"] * 10]}))
+
+
 def test_an_id_without_events_is_named(caplog):
     described(pd.DataFrame({"node": ["u1", "nobody"], "age": [1, 2]}))
     assert "1 ids of nodes, such as 'nobody', have no event" in caplog.text
