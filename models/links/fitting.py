@@ -81,9 +81,16 @@ def fit_links(indexes: Indexes, settings: LinkSettings) -> FittedLinks:
     latest = _held_out_examples(indexes, settings, origins, schedule.end)
     final = replace(evaluated, model=model, intercept=_calibrate_intercept(model, latest))
     del examples  # before more are drawn
-    ends = {"evaluated": schedule.train_end, "final": schedule.end}
-    newcomers = {name: NewcomerModel.fit(indexes, settings, end) for name, end in ends.items()}
-    return FittedLinks(evaluated, final, curve, {name: m for name, m in newcomers.items() if m})
+    return FittedLinks(evaluated, final, curve, _fit_newcomers(indexes, settings))
+
+
+def _fit_newcomers(indexes: Indexes, settings: LinkSettings) -> dict[str, NewcomerModel]:
+    early = NewcomerModel.fit(indexes, settings, indexes.schedule.train_end)
+    final = NewcomerModel.fit(indexes, settings, indexes.schedule.end)
+    if not (early and final):
+        return {"final": final} if final else {}
+    evaluated = early.validated(indexes, settings.seed)
+    return {"evaluated": evaluated, "final": replace(final, trust=evaluated.trust)}
 
 
 def fit_scorer(

@@ -28,7 +28,12 @@ from spreadcast.tables.event_columns import ENDS
 _ORIGINS = 128
 _POSITIVES = 30_000
 _FEWEST_POSITIVES = 100
+_FEWEST_HELD_OUT = 30
+_TRUSTS = (0.5, 0.75, 0.25, 1.0, 0.0)  # the first is taken where a role has no example
+_USUAL = "usual_log_odds"
+_ROLE = "newcomer_is_target"
 _NEGATIVES = 100_000
+_PRIOR_LINKS = 2
 _EPOCHS = 2
 _RECENT_EVENTS = 5000
 _EVEN_SHARE = 0.3  # of the negatives' partners; the others are ends of recent events
@@ -47,30 +52,52 @@ class Arrivals(NamedTuple):
 
 @dataclass(frozen=True)
 class NewcomerModel:
+    """log odds = those of any newcomer's link with the partner + trust · the network's output"""
+
     model: GraphSage
     recipe: Recipe
+    trust: list[float]  # for each role, from 0 to 1
 
     @classmethod
     def fit(cls, indexes: Indexes, settings: LinkSettings, end: float) -> Self | None:
-        """None where too few newcomers with attributes had a link before `end`."""
+        """With full trust; or None where too few newcomers with attributes had a link."""
         if indexes.attributes is None:
             return None
         recipe = Recipe(
             attribute_columns(indexes.attributes), _pair_columns(indexes), 1, _NEIGHBOURS
         )
-        examples = _examples(indexes, recipe, end, settings.seed)
+        span = indexes.schedule.start, end
+        examples = _examples(indexes, recipe, span, settings.seed, _FEWEST_POSITIVES)
         if examples is None:
             return None
         model, _ = GraphSage.fit(examples, None, replace(settings, layers=1, epochs=_EPOCHS))
-        return cls(model, recipe)
+        return cls(model, recipe, [1.0, 1.0])
+
+    def validated(self, indexes: Indexes, seed: int) -> Self:
+        """With the trust that suits the validation part. Useless attributes then cost nothing."""
+        span = indexes.schedule.part("validation")
+        examples = _examples(indexes, self.recipe, span, seed, _FEWEST_HELD_OUT)
+        if examples is None:
+            return self
+        outputs = self.model.logits(examples.encoded)
+        roles = examples.encoded.pairs[:, self.recipe.pair_columns.index(_ROLE)]
+
+        def best(rows: np.ndarray) -> float:
+            def loss(trust: float) -> float:
+                odds = examples.offset[rows] + trust * outputs[rows]
+                return float(np.logaddexp(0, odds * (1 - 2 * examples.label[rows])).sum())
+
+            return min(_TRUSTS, key=loss)
+
+        return replace(self, trust=[best(roles == role) for role in (0, 1)])
 
     def logits(self, indexes: Indexes, keys: np.ndarray, role: int, as_of: float) -> np.ndarray:
         """For keys of (newcomer, known partner)."""
 
         def score(part: slice) -> np.ndarray:
-            return self.model.logits(
-                encode_newcomers(indexes, keys[part], role, as_of, self.recipe)
-            )
+            encoded = encode_newcomers(indexes, keys[part], role, as_of, self.recipe)
+            usual = encoded.pairs[:, self.recipe.pair_columns.index(_USUAL)]
+            return usual + self.trust[role] * self.model.logits(encoded)
 
         return np.concatenate([np.zeros(0), *distribute(score, shards(len(keys), _PAIRS_AT_ONCE))])
 
@@ -136,20 +163,24 @@ def _pair_columns(indexes: Indexes) -> list[str]:
     assert indexes.attributes
     return [
         *(f"partner_{name}" for name in NODE_FEATURES),
-        "usual_log_odds",
-        "newcomer_is_target",
+        _USUAL,
+        _ROLE,
         *likeness_columns(indexes.attributes, ("match", "partner_company")),
     ]
 
 
-def _examples(indexes: Indexes, recipe: Recipe, end: float, seed: int) -> Examples | None:
+def _examples(
+    indexes: Indexes, recipe: Recipe, span: tuple[float, float], seed: int, fewest: int
+) -> Examples | None:
     schedule = indexes.schedule
-    origins = forecast_origins(indexes.graph, schedule, schedule.start, end)
+    origins = forecast_origins(indexes.graph, schedule, *span)
+    if not origins.events.any():
+        return None
     times = sample_origins(origins[origins.events > 0], _ORIGINS).as_of
     windows = distribute(lambda as_of: arrivals(indexes, as_of, as_of + schedule.window), times)
     groups = [group for roles in windows for group in roles if len(group.nodes)]
     links = sum(len(group.links) for group in groups)
-    if links < _FEWEST_POSITIVES:
+    if links < fewest:
         return None
     rate = min(_POSITIVES / links, 1)
     negatives = min(_NEGATIVES, 10 * links)
@@ -164,16 +195,28 @@ def _examples(indexes: Indexes, recipe: Recipe, end: float, seed: int) -> Exampl
         drawn = pair_keys(rng.choice(group.nodes, draws), partners)
         positives = group.links[rng.random(len(group.links)) < rate]
         keys = np.append(positives, drawn[positions(group.links, drawn) < 0])
-        _, partners = split_keys(keys)
+        newcomers, partners = split_keys(keys)
         lately = np.searchsorted(recent, partners, "right") - np.searchsorted(recent, partners)
         chance = _EVEN_SHARE / len(pool) + (1 - _EVEN_SHARE) * lately / len(recent)
         offset = np.log(rate * len(group.nodes) / (draws * chance))
         encoded = encode_newcomers(indexes, keys, group.role, group.as_of, recipe)
+        offset += encoded.pairs[:, recipe.pair_columns.index(_USUAL)]
+        offset += _busyness(group)[np.searchsorted(group.nodes, newcomers)]
         return encoded, np.arange(len(keys)) < len(positives), offset
 
     encodings, *columns = zip(*distribute(of_group, groups), strict=True)
     label, offset = (np.concatenate(column, dtype=np.float32) for column in columns)
     return Examples(concatenate(encodings), label, offset, np.ones_like(offset))
+
+
+def _busyness(group: Arrivals) -> np.ndarray:
+    """The log of each newcomer's links over their mean.
+
+    With that given, the network learns whom a newcomer chooses, and not the luck of a busy few.
+    """
+    owners = np.searchsorted(group.nodes, split_keys(group.links)[0])
+    links = np.bincount(owners, minlength=len(group.nodes)) + _PRIOR_LINKS
+    return np.log(links / links.mean())
 
 
 def _partner_pools(indexes: Indexes, group: Arrivals) -> tuple[np.ndarray, np.ndarray]:

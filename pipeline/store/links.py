@@ -59,7 +59,10 @@ def _write_trained(trained: Trained, folder: Path) -> dict[str, Any]:
     return {
         "recipe": asdict(trained.fits.final.recipe),
         "intercepts": {name: scorer.intercept for name, scorer in scorers.items()},
-        "newcomers": {name: asdict(model.recipe) for name, model in trained.fits.newcomers.items()},
+        "newcomers": {
+            name: {"recipe": asdict(model.recipe), "trust": model.trust}
+            for name, model in trained.fits.newcomers.items()
+        },
         "follows_level": trained.fits.final.follows_level,
     }
 
@@ -74,8 +77,10 @@ def _read_trained(folder: Path, record: Record) -> Trained:
         for name, intercept in record["intercepts"].items()
     }
     newcomers = {
-        name: NewcomerModel(GraphSage.load(folder, f"newcomers_{name}"), Recipe(**columns))
-        for name, columns in record.get("newcomers", {}).items()
+        name: NewcomerModel(
+            GraphSage.load(folder, f"newcomers_{name}"), Recipe(**facts["recipe"]), facts["trust"]
+        )
+        for name, facts in record.get("newcomers", {}).items()
     }
     fits = FittedLinks(**scorers, curve=pd.read_parquet(folder / _CURVE), newcomers=newcomers)
     # The vectors of a large log are mapped from a cache, as its other indexes are.

@@ -30,7 +30,7 @@ class Record(TypedDict, total=False):
     most_walks: int  # embeddings, train: the budget from each node; format 2 had none
     trained_on: "Record"  # train: the events that it learned from
     recipe: dict[str, Any]  # train: the columns that the model reads, by name
-    newcomers: dict[str, Any]  # train: the same for each fit of the newcomers' model, if any
+    newcomers: dict[str, Any]  # train: the recipe and trust of each fit of the newcomers' model
     intercepts: dict[str, float]  # train: the calibration of each fit
     follows_level: bool  # train: whether that follows the log at each origin; not in format 2
     rolling: bool  # evaluate: whether it walked forward through the log

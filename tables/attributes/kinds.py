@@ -27,7 +27,8 @@ _MARKS = r"\s*[|;,]\s*"
 _BRACKETS = r"""^\s*[\[{]|[\]}]\s*$|['"]"""  # of a list as Python, JSON or SQL prints it
 _NOT_A_WORD = r"[^\pL\pN'+#&-]+"
 _CODE_NAME = re.compile(r"(\b|_)(?i:id|code|zip|postcode|zipcode|key)$|[a-z](Id|ID|Code)$")
-_PROSE = r"\s|[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]{4}"  # some scripts have no spaces
+# Words may be joined by underscores, as in `Police_(India)`, and some scripts have no spaces.
+_PROSE = r"\s|[^\W\d_]{2}_\(?[^\W\d_]{3,}(?![^\W_])|[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]{4}"
 _SOME_PROSE = 0.3
 _SENTENCE_SPACES = 5
 _GAPS = [*GAP_WORDS, "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null"]
@@ -70,7 +71,9 @@ def read_cells(table: Table, position: int, kind: str, how: ReadSettings) -> pa.
     codes, text = encode(column.cast(pa.string()))
     text = pc.utf8_trim_whitespace(text)
     text = pc.if_else(pc.is_in(text, pa.array(_GAPS)), "", text)
-    if kind != TEXT:
+    if kind == TEXT:
+        text = pc.replace_substring(text, "_", " ")
+    else:
         text = without_point(pc.utf8_lower(text))
     if kind == WORDS:
         text = as_words(text)

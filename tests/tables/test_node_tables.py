@@ -32,6 +32,8 @@ def test_each_kind_of_column_is_told(caplog):
         "listed": list(map(list, genres)),
         "spaced": list(map(" ".join, genres)),
         "bio": [f"I am number {n}" for n in range(60)],
+        "title": [f"Police_(Town)_{n}" for n in range(60)],
+        "handle": [f"user_{n}" for n in range(60)],
         "joined": pd.date_range("2020-01-01", periods=60).strftime("%Y-%m-%d"),
         "email": [f"u{n}@example.org" for n in range(60)],
         "row": range(60),
@@ -39,7 +41,14 @@ def test_each_kind_of_column_is_told(caplog):
     kinds = described(pd.DataFrame({"node": USERS} | columns)).reading["attributes"]
     assert kinds == {
         **{"age": "number", "team": "category", "city": "category", "zip": "category"},
-        **{"piped": "tags", "listed": "tags", "spaced": "words", "bio": "text", "joined": "date"},
+        **{
+            "piped": "tags",
+            "listed": "tags",
+            "spaced": "words",
+            "bio": "text",
+            "title": "text",
+            "joined": "date",
+        },
     }
     assert "'email' differs in every row, as an id does" in caplog.text and "'row'" in caplog.text
 
