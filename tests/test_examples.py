@@ -99,7 +99,7 @@ def example_files(tmp_path_factory, make_log, make_cascades):
         "today": log[750:],
         "shop": log.assign(type=["view", "buy"] * 450, stars=[None, 4, None, 2] * 225),
         "people": pd.DataFrame({"node": [*log.source.unique(), "newcomer"]}).assign(
-            team=lambda people: people.node.str[-1]
+            team=lambda people: "team " + people.node.str[-1]
         ),
         "pairs": log[["source", "target"]][:5],
         "cascades": posts[posts.time < posts.time[is_live].min() + 9000],

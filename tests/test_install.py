@@ -27,7 +27,7 @@ def test_the_wheel_runs(tmp_path, log_file, quick_options):
     scripts = os.pathsep.join(str(site / name) for name in ("bin", "Scripts"))
     where = "import spreadcast.models.links.sage as module; print(module.__file__)"
     assert output(sys.executable, "-c", where).startswith(str(site))
-    assert "Test AUC" in output(
+    assert "the AUC is" in output(
         shutil.which("spreadcast", path=scripts), "run", log_file, *quick_options
     )
     assert "3,000 events" in output(

@@ -1,6 +1,7 @@
 """The tables that answer one request for lists of links."""
 
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 import pandas as pd
@@ -101,7 +102,7 @@ class Listing:
     def _with_new_targets(self, table: pd.DataFrame, sources: pa.Array) -> pd.DataFrame:
         """The table and every allowed pair of a source and a new target, the likeliest first."""
         counts = len(sources), len(self.new_targets)
-        limits.enforce(np.prod(counts), limits.LINKS, "Sources × new targets", "Ask for fewer.")
+        limits.enforce(prod(counts), limits.LINKS, "Sources × new targets", "Ask for fewer.")
         source, target = split_keys(every_pair(*map(np.arange, counts)))
         sources, targets = sources.take(source), self.new_targets.take(target)
         allowed = ~self.excluded.bars(sources, targets)
