@@ -43,8 +43,8 @@ def with_node_tables(graph: TemporalGraph, data: Any, options: dict[str, Any]) -
     if unmatched.any():
         ids = rows[NODE].filter(unmatched).unique()
         notices.warning(
-            f"{len(ids):,} ids of --nodes, such as {ids[0].as_py()!r}, have no event. They are "
-            "forecast as newcomers."
+            f"{ids[0].as_py()!r} is in --nodes, but has no event. Such ids, {len(ids):,} in all, "
+            "are forecast as newcomers."
         )
     _refuse_two_accounts(graph, rows, kinds)
     return replace(graph, attributes=rows, reading=graph.reading | {"attributes": kinds})

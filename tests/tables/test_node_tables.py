@@ -92,7 +92,7 @@ def test_a_word_among_numbers_is_a_gap_but_many_are_a_fault(caplog):
 
 def test_an_id_without_events_is_named(caplog):
     described(pd.DataFrame({"node": ["u1", "nobody"], "age": [1, 2]}))
-    assert "1 ids of nodes, such as 'nobody', have no event" in caplog.text
+    assert "'nobody' is in nodes, but has no event. Such ids, 1 in all" in caplog.text
 
 
 def test_the_sides_of_a_bipartite_log_stay_apart():
