@@ -14,7 +14,7 @@ from spreadcast.graphs.origins import on_tick
 from spreadcast.graphs.temporal import TemporalGraph
 
 _SCALES = np.array([0.1, 0.25, 0.5, 1, 2, 8])  # in windows
-_LAST_WINDOW, _LONG_RUN = 3, 5  # places in _SCALES
+_LAST_WINDOW = 3  # its place in _SCALES
 _TRENDS = [1, 2, 3], [3, 4, 4]  # places of shorter scales, and of the longer ones beside them
 _STEEPEST_TRENDS = (0.3, 1.5)
 _AGES = np.append(
@@ -24,6 +24,7 @@ _PAST_ORIGINS = 80
 _ORIGINS_A_WINDOW = 2
 _MEMORY = 4  # windows, after which an origin's errors count half
 _SHARPNESS = 3  # the power of its error by which a guess loses weight
+_STEADYING = 1  # as if so many more had come at the usual rate
 _PRIOR_COUNT = 0.1  # keeps a rate above 0
 _LATEST_WINDOWS = 4
 _FADING = 0.35  # of a window's weight, against the next one's
@@ -74,7 +75,9 @@ def _guesses(
     known = np.minimum(_AGES, (origins[:, None] - graph.time[0]) / window)
     weights = np.exp(-(_AGES[1:] + _AGES[:-1])[:, None] / 2 / _SCALES)
     exposure = np.maximum(np.diff(known, axis=1) @ weights, 1e-3)
-    rates = counts @ weights / exposure + _PRIOR_COUNT / _SCALES[_LONG_RUN]
+    # In a sparse log, one event just now is no sign of a rush.
+    usual = (counts.sum(axis=1, keepdims=True) + _PRIOR_COUNT) / known[:, -1:].clip(1e-3)
+    rates = (counts @ weights + _STEADYING) / (exposure + _STEADYING / usual)
     seasonal = []
     coming_and_last = rhythms(graph, origins, window).T.reshape(2, 2, -1)
     for cycle, (coming, last) in zip(cycles_of(graph, window), coming_and_last, strict=True):

@@ -37,6 +37,7 @@ _BLEND_ROUNDS = 80
 _LEAST_WEIGHT = 0.001
 _BOUND = 3.0  # in logs, by which a rate may be bent
 _MOST_TRUST = 0.8  # in the forecast of the total, against the sum of the nodes' own
+_FEW_EVENTS = 1  # a smaller total is too noisy to overrule the nodes' own forecasts
 _FEW_NODES = 5  # where this many share the activity, their own forecasts count as the total's does
 _NODES_AT_ONCE = 50_000
 
@@ -106,7 +107,7 @@ class ActivityModel:
         of_known = total * _known_shares(self.history, as_of)
         summed = rates.sum(axis=0)
         trust = _MOST_TRUST * _trust_in_total(summed, (rates**2).sum(axis=0))
-        return rates * (of_known / summed) ** trust
+        return rates * ((of_known + _FEW_EVENTS) / (summed + _FEW_EVENTS)) ** trust
 
     def chance_of_any(self, expected: np.ndarray) -> np.ndarray:
         """The chance of at least one event, for each entry of `expected`."""

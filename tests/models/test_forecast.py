@@ -103,6 +103,7 @@ def test_a_sparse_log_expects_little_and_is_tested_on_empty_windows(make_log, qu
     """The log has 0.23 events in a window, all pairs together."""
     model = LinkPredictor(**quick | {"window": "10min"}).fit(make_log(nodes=30, events=2000))
     assert model.top_links(900).probability.sum() == pytest.approx(0.23, rel=0.4)
+    assert model.activity().sent.sum() == pytest.approx(0.23, abs=0.2)
     tested = model.evaluation_.top_links.query("model == 'spreadcast' and k == 1000").iloc[0]
     assert tested.happened / tested.windows == pytest.approx(0.23, abs=0.15)
 
@@ -151,4 +152,5 @@ def test_the_level_follows_a_log_that_slows_down(make_log, quick):
             lambda c: c[c.time < c.time.min() + 2 * 86400]
         )
     )
-    assert model.top_links(40_000).probability.sum() == pytest.approx(links, rel=0.3)
+    # The model keeps a say of up to 22%, and one window's count varies by 12%.
+    assert model.top_links(40_000).probability.sum() == pytest.approx(links, rel=0.4)
