@@ -45,6 +45,11 @@ class PairIndex:
         keys = pair_keys(self.graph.source[events], self.graph.target[events])
         return distinct(self.canonical(keys))
 
+    def latest_events(self, as_of: float, count: int) -> slice:
+        """The rows of up to `count` events just before `as_of`."""
+        end = int(np.searchsorted(self.time, as_of))
+        return slice(max(0, end - count), end)
+
     def seen_before(self, keys: np.ndarray, as_of: float | np.ndarray) -> np.ndarray:
         found = positions(self.keys, keys)
         return (found >= 0) & (self.first_time[found] < as_of)

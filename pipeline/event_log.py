@@ -60,6 +60,11 @@ class EventLog:
         return Schedule(**self.store.require("ingest")["schedule"])
 
     @property
+    def extended_schedule(self) -> Schedule:
+        """The run's windows, carried on through its updates."""
+        return replace(self.schedule, end=max(self.schedule.end, self.events.present))
+
+    @property
     def cascades(self) -> Cascades | None:
         record = self.store.record("cascades")
         if record is None:

@@ -1,7 +1,6 @@
 """What a run holds, for other tools: as a table, as a file for Gephi, or as graph objects."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,6 @@ from spreadcast.core.errors import InputError
 from spreadcast.features.node_entropy import node_entropies
 from spreadcast.graphs.graph_objects import snapshot_objects
 from spreadcast.graphs.keys import distinct
-from spreadcast.graphs.schedule import Schedule
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.graphs.window_edges import node_table, window_edges
 from spreadcast.models.links.vectors import graphsage_vectors, node2vec_vectors
@@ -48,16 +46,11 @@ def export(pipeline: LinkPipeline, what: str, path: Path | None) -> Result:
 
 
 def snapshots(pipeline: LinkPipeline, library: str) -> dict[int, Any]:
-    return snapshot_objects(pipeline.events, _schedule(pipeline), library)
-
-
-def _schedule(pipeline: LinkPipeline) -> Schedule:
-    """The run's windows, carried on through its updates."""
-    return replace(pipeline.schedule, end=max(pipeline.schedule.end, pipeline.events.present))
+    return snapshot_objects(pipeline.events, pipeline.extended_schedule, library)
 
 
 def _write_for_gephi(pipeline: LinkPipeline, path: Path) -> pd.DataFrame:
-    graph, schedule = pipeline.events, _schedule(pipeline)
+    graph, schedule = pipeline.events, pipeline.extended_schedule
     remedy = "Write them as a table, such as snapshots.parquet, and draw a part of that."
     edges = window_edges(graph, schedule, limits.GRAPH_EDGES, remedy)
     numbers = distinct(np.append(edges.source, edges.target))
@@ -68,11 +61,13 @@ def _write_for_gephi(pipeline: LinkPipeline, path: Path) -> pd.DataFrame:
 
 def _snapshots(pipeline: LinkPipeline) -> pd.DataFrame:
     graph, remedy = pipeline.events, "Ingest a shorter part of the log."
-    return _with_ids(window_edges(graph, _schedule(pipeline), limits.EXPORTED_ROWS, remedy), graph)
+    return _with_ids(
+        window_edges(graph, pipeline.extended_schedule, limits.EXPORTED_ROWS, remedy), graph
+    )
 
 
 def _entropy(pipeline: LinkPipeline) -> pd.DataFrame:
-    table = node_entropies(pipeline.events, _schedule(pipeline), pipeline.store.settings)
+    table = node_entropies(pipeline.events, pipeline.extended_schedule, pipeline.store.settings)
     nodes = node_table(pipeline.events, table.node.to_numpy())
     return pd.concat([table[["window", "start", "end"]], nodes, table[["lne", "dtwre"]]], axis=1)
 

@@ -156,7 +156,7 @@ class LinkPipeline(EventLog):
     def evaluation_indexes(self) -> Indexes:
         """Over all events, with the Node2Vec vectors that were known at each time."""
         record, settings = self.events_record, self.model_settings
-        schedule = replace(self.schedule, end=max(self.schedule.end, self.events.present))
+        schedule = self.extended_schedule
         checkpoints = self._checkpoints(settings, walks_of(self.model_record))
         if (graph := self.events_of(record)) is not self.ingested:
             checkpoints = checkpoints.renumbered(graph, self.ingested)

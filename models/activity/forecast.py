@@ -13,7 +13,7 @@ from spreadcast.graphs.schedule import Schedule
 from spreadcast.models.activity.backtest import backtest_activity
 from spreadcast.models.activity.model import ActivityModel, Newcomers, forecast_newcomers
 from spreadcast.models.backtest import Backtest
-from spreadcast.models.links.requests import RequestReader
+from spreadcast.models.links.requests import RequestReader, are_not
 from spreadcast.tables.event_columns import ENDS
 
 
@@ -41,8 +41,7 @@ class ActivityForecast:
         if len(unknown) == len(ids) > 0:
             raise InputError(f"{ids[0].as_py()!r} is not a node of this log.")
         if len(unknown):
-            others = f", nor are {len(unknown) - 1:,} more" if len(unknown) > 1 else ""
-            notices.warning(f"{unknown[0].as_py()!r} is not a node of this log{others}.")
+            notices.warning(are_not(unknown, "a node of this log"))
         return table.iloc[pd.unique(found[found >= 0])].reset_index(drop=True)
 
     @cached_property

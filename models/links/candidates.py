@@ -24,7 +24,7 @@ from spreadcast.graphs.keys import (
 )
 from spreadcast.graphs.pairs import PairIndex
 from spreadcast.graphs.restrictions import Pools, Restrictions
-from spreadcast.models.links.favourites import favourite_nodes, latest_events
+from spreadcast.models.links.favourites import favourite_nodes
 from spreadcast.models.links.ranked import Ranked
 from spreadcast.models.links.scorer import Scoring
 
@@ -182,7 +182,7 @@ class LinkSearch:
 
 def _latest_pairs(pairs: PairIndex, as_of: float, depth: int) -> np.ndarray:
     """The pairs that have lately met, and answers to the very latest."""
-    events = latest_events(pairs, as_of, _LATEST_EVENTS * depth)
+    events = pairs.latest_events(as_of, _LATEST_EVENTS * depth)
     latest = pd.unique(pair_keys(pairs.source[events], pairs.target[events])[::-1])
     return np.append(
         latest[: _LATEST_PAIRS * depth], reverse_keys(latest[: _ANSWERED_PAIRS * depth])

@@ -7,7 +7,6 @@ import pandas as pd
 
 from spreadcast.features.links.indexes import Indexes
 from spreadcast.graphs.keys import every_pair, reverse_keys
-from spreadcast.graphs.pairs import PairIndex
 from spreadcast.graphs.restrictions import Pools
 from spreadcast.models.links.scorer import Scoring
 
@@ -47,16 +46,11 @@ def favourite_nodes(scorer: Scoring, indexes: Indexes, as_of: float, pools: Pool
     return Pools(*map(_interleaved, orders, busiest))
 
 
-def latest_events(pairs: PairIndex, as_of: float, count: int) -> slice:
-    end = np.searchsorted(pairs.time, as_of)
-    return slice(max(0, end - count), end)
-
-
 def by_activity(indexes: Indexes, as_of: float, pools: Iterable[np.ndarray]) -> list[np.ndarray]:
     """Each pool with its busiest nodes first."""
     activity = np.zeros(len(indexes.graph.ids))
     for pairs in (history.pairs for history in indexes.histories(as_of)):
-        events = latest_events(pairs, as_of, _ACTIVITY_EVENTS)
+        events = pairs.latest_events(as_of, _ACTIVITY_EVENTS)
         age = (as_of - pairs.time[events]) / indexes.schedule.window
         nodes = np.append(pairs.source[events], pairs.target[events])
         activity += np.bincount(nodes, np.tile(1 / (1 + age) ** 2, 2), len(activity))

@@ -47,8 +47,7 @@ class ListRules:
     def __init__(self, pairs: PairIndex, as_of: float, window: float) -> None:
         self.pairs = pairs
         self.as_of = as_of
-        end = int(np.searchsorted(pairs.time, as_of))
-        events = slice(max(0, end - _LATEST_EVENTS), end)
+        events = pairs.latest_events(as_of, _LATEST_EVENTS)
         keys = pair_keys(pairs.source[events], pairs.target[events])
         self._keys, pair = np.unique(keys, return_inverse=True)
         age = (as_of - pairs.time[events]) / window

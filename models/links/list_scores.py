@@ -1,6 +1,5 @@
 """The model's lists beside the best simple rule's, and whether the difference is real."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -41,7 +40,7 @@ def pooled_score(outcomes: list[Outcome]) -> float:
 def best_rules(validation: list[ListWindow]) -> dict[str, str]:
     """The rule that did best at each of the LISTS."""
     busiest = sorted(validation, key=lambda window: -len(window.linked))[:_CHOOSING_WINDOWS]
-    tried = list(distribute(partial(rule_outcomes, names=list(RULES)), busiest))
+    tried = list(distribute(_outcomes_of_every_rule, busiest))
 
     def best(name: str) -> str:
         return max(RULES, key=lambda rule: sum(window[rule][name].gain for window in tried))
@@ -49,9 +48,9 @@ def best_rules(validation: list[ListWindow]) -> dict[str, str]:
     return {name: best(name) for name in LISTS}
 
 
-def rule_outcomes(window: ListWindow, names: list[str]) -> dict[str, Outcomes]:
+def _outcomes_of_every_rule(window: ListWindow) -> dict[str, Outcomes]:
     rules = ListRules(window.pairs, window.as_of, window.length)
-    return {rule: window.of_rule(rules, rule) for rule in dict.fromkeys(names)}
+    return {rule: window.of_rule(rules, rule) for rule in RULES}
 
 
 def compare_lists(

@@ -19,6 +19,7 @@ from spreadcast.models.links.newcomer_lists import likely_partners, top_partners
 from spreadcast.models.links.newcomers import usual_chance
 from spreadcast.models.links.pair_forecast import PairForecast
 from spreadcast.models.links.ranked import Ranked
+from spreadcast.models.links.requests import are_not
 from spreadcast.tables.id_lists import Exclusions
 
 _SOURCES_OF_NEW_TARGETS = 2000  # the busiest, for a list of the whole graph
@@ -70,11 +71,8 @@ class Listing:
         indexes, as_of, model = self.search.indexes, self.search.as_of, self.forecast.newcomers
         described = self.forecast.described(ids, "source")
         if len(strangers := ids.filter(described < 0)):
-            others = f", nor are {len(strangers) - 1:,} more" if len(strangers) > 1 else ""
-            notices.warning(
-                f"{strangers[0].as_py()!r} is not a known source{others}. A newcomer's likeliest "
-                "links are given instead."
-            )
+            unknown = are_not(strangers, "a known source")
+            notices.warning(f"{unknown} A newcomer's likeliest links are given instead.")
         owners_of_excluded = pc.index_in(self.excluded.pairs[0], ids).drop_null().to_numpy()
         depth = self.k + np.bincount(owners_of_excluded).max(initial=0)
         pool = self.search.pools.targets

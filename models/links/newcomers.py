@@ -222,8 +222,6 @@ def _busyness(group: Arrivals) -> np.ndarray:
 def _partner_pools(indexes: Indexes, group: Arrivals) -> tuple[np.ndarray, np.ndarray]:
     """The nodes that can be partners; and those of the latest events, with repeats, sorted."""
     pairs = indexes.pairs
-    end = np.searchsorted(pairs.time, group.as_of)
     ends = (pairs.target, pairs.source)[group.role]
-    return pairs.pools(group.as_of)[1 - group.role], np.sort(
-        ends[max(0, end - _RECENT_EVENTS) : end]
-    )
+    recent = np.sort(ends[pairs.latest_events(group.as_of, _RECENT_EVENTS)])
+    return pairs.pools(group.as_of)[1 - group.role], recent

@@ -20,6 +20,12 @@ from spreadcast.tables.table import cell_text
 from spreadcast.tables.values.people import NOBODY
 
 
+def are_not(ids: pa.Array, what: str) -> str:
+    """A sentence that names the first of some ids, and counts the others."""
+    others = f", nor are {len(ids) - 1:,} more" if len(ids) > 1 else ""
+    return f"{ids[0].as_py()!r} is not {what}{others}."
+
+
 @dataclass(frozen=True)
 class RequestReader:
     """Reads ids as the log's were read. `reading` has options for these files alone."""
@@ -74,10 +80,7 @@ class RequestReader:
         if len(unknown) == len(ids) > 0:
             raise InputError(f"No id of --targets is a known target: {ids[0].as_py()!r} is not.")
         if len(unknown):
-            others = f", nor are {len(unknown) - 1:,} more" if len(unknown) > 1 else ""
-            notices.warning(
-                f"{unknown[0].as_py()!r} is not a known target{others}. The lists leave such out."
-            )
+            notices.warning(f"{are_not(unknown, 'a known target')} The lists leave such out.")
         return distinct(nodes[nodes >= 0]), ids.filter((nodes < 0) & is_described)
 
     def _excluded_accounts(self, excluded: Exclusions) -> tuple[np.ndarray, np.ndarray]:
