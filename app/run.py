@@ -92,7 +92,7 @@ class Run(Outputs):
             else RunDirectory.create(self.path, force)
         )
         with opened as store:
-            pipeline = links.LinkPipeline(store)
+            pipeline = links.LinkPipeline.to_replace(store, force)
             with pipeline.retraining():
                 if events is None:
                     pipeline.split_again(WindowSettings.given(dict(options)), stray_dates, nodes)
@@ -131,7 +131,7 @@ class Run(Outputs):
         """
         windows = WindowSettings.take(options)
         with RunDirectory.create(self.path, force) as store:
-            log = EventLog(store)
+            log = EventLog.to_replace(store, force)
             log.ingest(events, options, windows, force, nodes)
             return self._describe(log)
 
@@ -266,9 +266,9 @@ class Run(Outputs):
             The counts of `events` and `nodes` that are left.
         """
         with RunDirectory.edit(self.path) as store:
-            log = EventLog(store)
+            log = EventLog(store, with_inbox=False)
             log.undo_update()
-            return undo_result(log.events)
+            return undo_result(log.live)
 
     def _ask(
         self, question: Callable[[Any], Answer], stages: type, may_write: bool = False

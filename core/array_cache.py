@@ -19,6 +19,7 @@ from spreadcast.core.files import UNFINISHED, flush_to_disk, replacing
 from spreadcast.core.mapping import mapped_bytes
 from spreadcast.core.parallel import distribute, in_parallel, on_a_worker
 from spreadcast.core.source_digest import source_digest
+from spreadcast.core.spliced import Spliced
 
 INDEX_PREFIX = "index-"
 _CHECKSUMS = "checksums.json"
@@ -78,10 +79,16 @@ class ArrayCache:
             self.discard(name)
             return None
 
+    def require(self, name: str) -> list[Any]:
+        """A group that another task has kept."""
+        if (arrays := self.find(name)) is None:
+            raise OSError(f"{self.folder} lacks {self.prefix}{name}. Is its disk full?")
+        return arrays
+
     def keep(self, name: str, arrays: Iterable[Any]) -> list[Any]:
-        arrays = [read_only(array) if isinstance(array, np.ndarray) else array for array in arrays]
+        arrays = list(arrays)
         if self.folder is None:
-            return arrays
+            return _in_memory(arrays)
         try:
             self._write(self.folder / (self.prefix + name), arrays)
         except OSError as error:
@@ -89,7 +96,7 @@ class ArrayCache:
                 self.folder / (self.prefix + name)
             ).is_dir():  # else another process was quicker
                 notices.warning(f"{name} stays in memory, since it cannot be cached: {error}")
-        return self.find(name) or arrays
+        return self.find(name) or _in_memory(arrays)
 
     def discard(self, name: str) -> None:
         if self.folder:
@@ -115,15 +122,25 @@ def index_name() -> str:
     return f"{INDEX_PREFIX}{source_digest()}"
 
 
-def read_only(array: np.ndarray) -> np.ndarray:
+def read_only(array: np.ndarray | Spliced) -> np.ndarray:
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False
     return view
 
 
+def _in_memory(arrays: list[Any]) -> list[Any]:
+    return [read_only(a) if isinstance(a, np.ndarray | Spliced) else a for a in arrays]
+
+
 def _save(array: Any, stem: Path) -> None:
-    if isinstance(array, np.ndarray):
-        np.save(file := stem.with_suffix(".npy"), array, allow_pickle=False)
+    if isinstance(array, np.ndarray | Spliced):
+        segments = array.segments if isinstance(array, Spliced) else [array]
+        header = np.lib.format.header_data_from_array_1_0(np.ascontiguousarray(segments[0][:0]))
+        header["shape"] = (len(array), *segments[0].shape[1:])
+        with (file := stem.with_suffix(".npy")).open("wb") as content:
+            np.lib.format.write_array_header_1_0(content, header)
+            for segment in segments:
+                content.write(np.ascontiguousarray(segment).ravel().data)
     else:
         table, file = pa.table({"values": array}), stem.with_suffix(".arrow")
         with pa.ipc.new_file(str(file), table.schema) as writer:

@@ -133,6 +133,11 @@ class EntropyHistory:
         latest, weighted, dtwre = asked[1]
         return NodeEntropy(latest[nodes], weighted[nodes], dtwre)
 
+    def centrality(self, nodes: np.ndarray, as_of: float, kind: str) -> np.ndarray:
+        """Each node's "degree", or its "pagerank" as a multiple of the mean."""
+        values = centralities(self.graph, as_of, kind)
+        return values[nodes] * (np.count_nonzero(values) if kind == "pagerank" else 1)
+
     def _of_every_node(self, as_of: float) -> NodeEntropy:
         decay, stride = self.settings.decay, self.schedule.stride
         reach = min(-np.log(_NEGLIGIBLE_WEIGHT) / decay, (as_of - self.schedule.start) / stride)

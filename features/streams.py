@@ -8,11 +8,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spreadcast.core.array_cache import read_only
 from spreadcast.core.kernels import kernel, kernel_step
+from spreadcast.core.sharding import scan
+from spreadcast.features.grouping import group_within
+from spreadcast.features.timelines import (
+    ALL,
+    Rows,
+    Tail,
+    add_row,
+    first_row_from,
+    rows_before,
+    time_at,
+)
 
 TIMING = ("count", "last", "previous", "first", "season")
 _COUNT, _LAST, _PREVIOUS, _FIRST, _SEASON = range(len(TIMING))
+MARKS = ("slot", "value")  # of an event's type, and its scaled value
 _CLOSENESS_GAIN = 100
 _LEAST_AGE = 1e-4  # in windows
 _LONGEST_DECAY = 20  # in time scales; anything older counts as 0
@@ -24,58 +35,106 @@ _OCTAVES = 32  # on each side of 1
 
 
 class Streams(NamedTuple):
-    start: np.ndarray  # key k owns the rows start[k]:start[k + 1]
+    start: np.ndarray  # key k owns the frozen rows start[k]:start[k + 1]
     time: np.ndarray
     sums: np.ndarray  # (events, channels)
     rates: np.ndarray  # 1 / τ of each channel
+    tail: Tail  # its values are the sums, and then the event's MARKS
+
+    @classmethod
+    def frozen(cls, arrays: list[np.ndarray], rates: np.ndarray) -> "Streams":
+        return cls._make([*arrays, rates, Tail.empty(len(rates) + len(MARKS), np.float32)])
 
 
-@kernel
-def group(keys: np.ndarray, key_count: int) -> tuple[np.ndarray, np.ndarray]:
-    """A stable counting sort: where each key's rows start, and the event in each row."""
-    start = np.zeros(key_count + 1, np.int64)
-    for key in keys:
-        start[key + 1] += 1
-    for key in range(key_count):
-        start[key + 1] += start[key]
-    free, events = start[:-1].copy(), np.empty(len(keys), np.int64)
-    for event, key in enumerate(keys):
-        events[free[key]] = event
-        free[key] += 1
-    return start, events
+def sum_type(events: int) -> type:
+    return np.uint16 if events > COMPACT_EVENTS else np.float32
 
 
 def build_streams(
     keys: np.ndarray,
-    key_count: int,
+    kept: range,
     time: np.ndarray,
     weights: np.ndarray,
-    kinds: list[int],
-    scales: list[float],
-) -> Streams:
-    """Channel c sums the column `kinds[c]` of the events' weights, over the time `scales[c]`."""
-    start, events = group(keys.astype(np.int32), key_count)
-    sums = np.empty(
-        (len(time), len(kinds)), np.uint16 if len(time) > COMPACT_EVENTS else np.float32
-    )
-    streams = Streams(start, time[events], sums, 1 / np.array(scales))
-    _accumulate(streams, events, weights, np.array(kinds))
-    return Streams._make(map(read_only, streams))
+    kinds: np.ndarray,
+    rates: np.ndarray,
+    dtype: type,
+) -> list[np.ndarray]:
+    """The frozen `start`, `time` and `sums` of the `kept` keys.
+
+    Channel c sums the column `kinds[c]` of the events' weights.
+    """
+    start, events = group_within(keys, kept)
+    sums = np.empty((len(events), len(kinds)), dtype)
+    time = time[events]
+    _accumulate(start, time, sums, rates, events, weights, kinds, np.zeros(len(rates)), -np.inf)
+    return [start, time, sums]
+
+
+def unweighed_sums(time: np.ndarray, rates: np.ndarray) -> np.ndarray:
+    """The `sums` of a single key that has all the events, each with the weight 1."""
+    sums = np.empty((len(time), len(rates)), sum_type(len(time)))
+    weights, kinds = np.ones((1, 1), np.float32), np.zeros(len(rates), np.int64)
+    running = np.zeros(len(rates))
+    for part in scan(len(time)):
+        own = time[part].copy()
+        start, events = np.array([0, len(own)]), np.zeros(len(own), np.int64)
+        last = time[part.start - 1] if part.start else -np.inf
+        _accumulate(start, own, sums[part], rates, events, weights, kinds, running, last)
+    return sums
 
 
 @kernel
 def _accumulate(
-    streams: Streams, events: np.ndarray, weights: np.ndarray, kinds: np.ndarray
+    start: np.ndarray,
+    time: np.ndarray,
+    sums: np.ndarray,
+    rates: np.ndarray,
+    events: np.ndarray,
+    weights: np.ndarray,
+    kinds: np.ndarray,
+    running: np.ndarray,
+    last: float,
 ) -> None:
-    start, time, sums, rates = streams
-    running = np.zeros(len(rates))
+    """Fill in `sums`. The first key goes on from the sums `running` at the time `last`."""
     for key in range(len(start) - 1):
-        running[:] = 0
         for row in range(start[key], start[key + 1]):
-            gap = time[row] - time[row - 1] if row > start[key] else 0.0
             for c in range(len(rates)):
-                running[c] = running[c] * _decay(gap * rates[c]) + weights[events[row], kinds[c]]
+                weight = weights[events[row], kinds[c]]
+                running[c] = _decayed(running[c], (time[row] - last) * rates[c]) + weight
                 sums[row, c] = _as_level(running[c]) if sums.itemsize == 2 else running[c]
+            last = time[row]
+        last = -np.inf
+
+
+@kernel
+def add_events(
+    streams: Streams,
+    keys: np.ndarray,
+    time: np.ndarray,
+    weights: np.ndarray,
+    kinds: np.ndarray,
+    marks: np.ndarray,
+) -> None:
+    """Add events to the tail, which has room for them. None is earlier than its key's last."""
+    values, rates = streams.tail.values, streams.rates
+    for event, key in enumerate(keys):
+        rows = rows_before(streams, key, np.nextafter(time[event], np.inf), 1)
+        row = add_row(streams.tail, key, time[event])
+        for c in range(len(rates)):
+            values[row, c] = weights[event, kinds[c]]
+            if rows.end > rows.low:
+                age = time[event] - time_at(streams, rows, rows.low)
+                values[row, c] += _decayed(_sum_at(streams, rows, rows.low, c), age * rates[c])
+        for mark in range(marks.shape[1]):
+            values[row, len(rates) + mark] = marks[event, mark]
+
+
+@kernel_step
+def _sum_at(streams: Streams, rows: Rows, row: int, channel: int) -> float:
+    if row >= rows.split:
+        return streams.tail.values[row + rows.shift, channel]
+    total = streams.sums[row, channel]
+    return _of_level(total) if streams.sums.itemsize == 2 else total
 
 
 @kernel(inline="always")
@@ -89,21 +148,8 @@ def _of_level(level: int) -> float:
 
 
 @kernel(inline="always")
-def _decay(exponent: float) -> float:
-    return np.exp(-exponent) if exponent < _LONGEST_DECAY else 0.0
-
-
-@kernel_step
-def first_not_before(time: np.ndarray, low: int, high: int, as_of: float) -> int:
-    if low < high and time[high - 1] < as_of:
-        return high
-    while low < high:
-        middle = (low + high) >> 1
-        if time[middle] < as_of:
-            low = middle + 1
-        else:
-            high = middle
-    return low
+def _decayed(total: float, exponent: float) -> float:
+    return total * np.exp(-exponent) if exponent < _LONGEST_DECAY else 0.0
 
 
 @kernel(inline="always")
@@ -124,31 +170,31 @@ def read_streams(
 
     A key of -1 has no events. "season" counts the events in the same window one period ago.
     """
-    start, time, sums, rates = streams
+    rates = streams.rates
     channels = len(rates)
     values = np.zeros((len(keys), channels + len(TIMING)), np.float32)
     last_times = np.full(len(keys), -np.inf)
     for i, key in enumerate(keys):
         if key < 0:
             continue
-        low = start[key]
         as_of = times[i]
-        end = first_not_before(time, low, start[key + 1], as_of)
+        rows = rows_before(streams, key, as_of, ALL)
+        low, end = rows.low, rows.end
         if end == low:
             continue
-        last_times[i] = time[end - 1]
-        age = as_of - time[end - 1]
+        last_times[i] = last = time_at(streams, rows, end - 1)
+        age = as_of - last
         for c in range(channels):
-            total = _of_level(sums[end - 1, c]) if sums.itemsize == 2 else sums[end - 1, c]
-            values[i, c] = SUM_GAIN * total * _decay(age * rates[c])
+            values[i, c] = _decayed(SUM_GAIN * _sum_at(streams, rows, end - 1, c), age * rates[c])
         values[i, channels + _COUNT] = end - low
         values[i, channels + _LAST] = _closeness(age, window)
-        earlier = first_not_before(time, low, end, time[end - 1])
+        earlier = first_row_from(streams, Rows(low, end - 1, rows.split, rows.shift), low, last)
         if earlier > low:
-            values[i, channels + _PREVIOUS] = _closeness(as_of - time[earlier - 1], window)
-        values[i, channels + _FIRST] = (as_of - time[low]) / window
-        season = first_not_before(time, low, end, as_of - period)
-        after = first_not_before(time, season, end, as_of - period + window)
+            previous = time_at(streams, rows, earlier - 1)
+            values[i, channels + _PREVIOUS] = _closeness(as_of - previous, window)
+        values[i, channels + _FIRST] = (as_of - time_at(streams, rows, low)) / window
+        season = first_row_from(streams, rows, low, as_of - period)
+        after = first_row_from(streams, rows, season, as_of - period + window)
         values[i, channels + _SEASON] = after - season
     return values, last_times
 
@@ -161,8 +207,7 @@ def count_between(
     counts = np.full(len(keys), np.inf, np.float32)
     for i, key in enumerate(keys):
         if after[i] > -np.inf:
-            low, high = streams.start[key], streams.start[key + 1]
-            high = first_not_before(streams.time, low, high, before[i])
+            rows = rows_before(streams, key, before[i], ALL)
             just_after = np.nextafter(after[i], np.inf)
-            counts[i] = high - first_not_before(streams.time, low, high, just_after)
+            counts[i] = rows.end - first_row_from(streams, rows, rows.low, just_after)
     return counts

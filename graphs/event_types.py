@@ -11,7 +11,16 @@ _NAMED_TYPES = 12
 
 
 def is_of_types(graph: TemporalGraph, link_type: str, strict: bool = True) -> np.ndarray:
-    """Which events have one of the types between the commas. A type may hold commas itself."""
+    """Which events have one of the types between the commas."""
+    return has_types(graph, type_names(graph, link_type, strict))
+
+
+def has_types(graph: TemporalGraph, names: pa.Array) -> np.ndarray:
+    return pc.is_in(graph.types, names).to_numpy()
+
+
+def type_names(graph: TemporalGraph, link_type: str, strict: bool = True) -> pa.Array:
+    """The types between the commas. A type may hold commas itself."""
     if graph.types is None:
         raise InputError("--link-type needs a log with types. Name their column with --type.")
     counts = pc.value_counts(graph.types.drop_null()).to_pylist()
@@ -29,4 +38,4 @@ def is_of_types(graph: TemporalGraph, link_type: str, strict: bool = True) -> np
             )
         wanted.append(name or "")
         parts = parts[wanted[-1].count(",") + 1 :]
-    return pc.is_in(graph.types, pa.array(wanted)).to_numpy()
+    return pa.array(wanted)

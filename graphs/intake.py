@@ -12,6 +12,7 @@ import pyarrow as pa
 from spreadcast.core.array_cache import ArrayCache
 from spreadcast.core.parallel import on_a_worker
 from spreadcast.graphs.cascades import Cascades
+from spreadcast.graphs.live import LiveGraph
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.tables.events import EventRows, read_event_rows
 from spreadcast.tables.formats.graph_files import edge_frame
@@ -19,6 +20,7 @@ from spreadcast.tables.pairs import read_pair_rows
 from spreadcast.tables.partitions import join_shards, read_shards
 from spreadcast.tables.plan import Earlier, ReadingPlan, stored_options
 from spreadcast.tables.settings import ReadSettings
+from spreadcast.tables.values.known_ids import KnownIds
 
 
 def read_events(data: Any, **options: Any) -> TemporalGraph:
@@ -110,6 +112,12 @@ def read_pairs(
 def as_earlier(graph: TemporalGraph) -> Earlier:
     """What a later file must know of a log."""
     plan = ReadingPlan.of(graph.reading, graph.calendar)
+    if isinstance(graph, LiveGraph):
+        groups = [graph.ids, graph.other_ids]
+        if graph.cascade_parts and "cascade" in plan.columns:
+            groups.append(graph.cascade_parts.users)
+        segments = [segment for group in groups for segment in group.segments if len(segment)]
+        return Earlier(plan, KnownIds(segments), graph.time, graph.posts)
     people = [graph.ids]
     if graph.cascades is not None and "cascade" in plan.columns:
         people.append(graph.cascades.users)

@@ -10,8 +10,11 @@ import pyarrow.compute as pc
 
 from spreadcast.core.durations import DAY, MINUTE
 from spreadcast.core.errors import InputError, NoRows, notices
-from spreadcast.graphs.cascades import Cascades, merged, merged_posts
+from spreadcast.graphs.cascade_parts import CascadeParts
+from spreadcast.graphs.cascades import merged_posts
 from spreadcast.graphs.intake import as_earlier, read_graph
+from spreadcast.graphs.keys import pair_keys, positions
+from spreadcast.graphs.live import LiveGraph, end_to_end
 from spreadcast.graphs.node_tables import joined_rows
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.tables.plan import ReadingPlan
@@ -21,140 +24,158 @@ from spreadcast.tables.values.ids import without_point
 _FEWEST_COPIES = 5  # fewer rows may resemble known ones by chance
 
 
-def read_update(graph: TemporalGraph, events: Any, options: dict[str, Any]) -> TemporalGraph:
-    """The log with new events, which are read by its plan unless `options` say otherwise.
-
-    The result's `reading["update"]` says how they were read, and holds the counts `added`,
-    `already_known`, `cascade_rows_added` and `posts_added`.
-    """
+def read_later(graph: LiveGraph, events: Any, options: dict[str, Any]) -> TemporalGraph:
+    """New events, which are read by the log's plan unless `options` say otherwise."""
     if isinstance(events, TemporalGraph):
-        return merge(graph, events)
+        return events
     if events is None:
-        return _with_nothing_added(graph, {})
+        return _no_events(graph, {})
     earlier = as_earlier(graph)
     how = earlier.plan.settings(
         options | {"directed": graph.directed, "bipartite": graph.bipartite}
     )
     try:
-        new = read_graph(events, how, earlier=earlier)
+        return read_graph(events, how, earlier=earlier)
     except NoRows as error:
         notices.warning(f"{error} There is nothing to add.")
-        return _with_nothing_added(graph, error.dropped)
-    return merge(graph, new)
+        return _no_events(graph, error.dropped)
 
 
-def _with_nothing_added(graph: TemporalGraph, dropped: dict[str, int]) -> TemporalGraph:
-    update: dict[str, Any] = {
+def _no_events(graph: LiveGraph, dropped: dict[str, int]) -> TemporalGraph:
+    reading = {
         "columns": ReadingPlan.of(graph.reading, graph.calendar).columns,
         "ignored": [],
         "time_unit": graph.reading.get("time_unit"),
         "dropped": dropped,
-        "added": 0,
-        "already_known": 0,
-        "cascade_rows_added": 0,
-        "posts_added": 0,
     }
-    return replace(graph, reading=graph.reading | {"update": update})
+    nobody, never = np.zeros(0, np.int32), np.zeros(0)
+    traits = graph.traits | {"reading": reading}
+    return TemporalGraph(nobody, nobody, never, pa.array([], pa.string()), never, **traits)
 
 
-def merge(old: TemporalGraph, new: TemporalGraph) -> TemporalGraph:
-    """Each row keeps its larger count. Rows that are alike but for their event ids are two."""
-    cascades = _merged_cascades(old, new)
-    rows_before, rows_now = (0 if c is None else len(c.time) for c in (old.cascades, cascades))
-    posts = merged_posts(old.posts, new.posts)
-    posts_before, posts_now = (0 if p is None else len(p) for p in (old.posts, posts))
-    if cascades is not None and posts is not None:
-        cascades = replace(cascades, posts=posts)
-    graph = _merged_events(old, new) if len(new) else old
+def merge(old: LiveGraph, new: TemporalGraph) -> LiveGraph:
+    """Each row keeps its larger count. Rows that are alike but for their event ids are two.
+
+    The result's `reading["update"]` says how the new rows were read, and holds the counts `added`
+    and `already_known`. Its posts, attributes and cascades are the old objects unless they gained.
+    """
+    graph = replace(old, changed_from=np.inf)
+    if len(new):
+        events = _of_same_kind(old, new)
+        numbers = old.numbers_of(events)
+        is_news = _are_news(old, events, numbers)
+        if is_news.any():
+            news = events if is_news.all() else events.with_events(np.flatnonzero(is_news))
+            graph = old.with_new_events(news, numbers)
     if old.attributes is not None and new.attributes is not None:
-        graph = replace(graph, attributes=joined_rows(old.attributes, new.attributes))
+        graph = graph.with_attributes(joined_rows(old.attributes, new.attributes))
+    posts = merged_posts(old.posts, new.posts)
+    if old.posts is not None and posts is not None and len(posts) == len(old.posts):
+        posts = old.posts
     added = len(graph) - len(old)
     update = {key: value for key, value in new.reading.items() if key not in ("plan", "update")}
-    update |= {
-        "added": added,
-        "already_known": len(new) - added,
-        "cascade_rows_added": rows_now - rows_before,
-        "posts_added": posts_now - posts_before,
-    }
+    update |= {"added": added, "already_known": len(new) - added}
     return replace(
         graph,
         reading=old.reading | {"update": update},
-        cascades=cascades,
+        cascade_parts=_merged_cascades(old, new, is_news=added > 0),
         posts=posts,
     )
 
 
-def _merged_cascades(old: TemporalGraph, new: TemporalGraph) -> Cascades | None:
+def _merged_cascades(old: LiveGraph, new: TemporalGraph, is_news: bool) -> CascadeParts | None:
     if new.cascades is None or not len(new.cascades):
-        return old.cascades
-    if old.cascades is not None:
-        return merged(old.cascades, new.cascades)
-    # Where the log's own cascades were not kept, their later rows would pass for whole ones.
-    return None if "cascade" in ReadingPlan.of(old.reading, old.calendar).columns else new.cascades
+        return old.cascade_parts
+    if old.cascade_parts is None:
+        # Where the log's own cascades were not kept, their later rows would pass for whole ones.
+        had_cascades = "cascade" in ReadingPlan.of(old.reading, old.calendar).columns
+        return None if had_cascades else CascadeParts.of(new.cascades)
+    parts = old.cascade_parts.followed_by(new.cascades)
+    # A root is no event, so only a count of all the rows can tell whether one is news.
+    has_gained = is_news or len(parts().time) > len(old.cascade_parts().time)
+    return parts if has_gained else old.cascade_parts
 
 
-def _merged_events(old: TemporalGraph, new: TemporalGraph) -> TemporalGraph:
+def _of_same_kind(old: TemporalGraph, new: TemporalGraph) -> TemporalGraph:
+    """A graph that was read on its own may have taken its ids for two kinds of thing, or not."""
     if old.calendar != new.calendar:
         kinds = ("plain numbers", "dates")
         raise InputError(
             f"{new.reading['input']} has {kinds[new.calendar]} as times, but the run has "
             f"{kinds[old.calendar]}. Say how to read them with --time-format."
         )
-    codes, ids = encode(pa.chunked_array([old.ids, new.ids]))
-    old_ends = codes[np.stack([old.source, old.target])]
-    new_ends = codes[len(old.ids) + np.stack([new.source, new.target])]
-    ends, time = np.hstack([old_ends, new_ends]), np.concatenate([old.time, new.time])
-    event_ids, types = (_end_to_end(old, new, name) for name in ("event_ids", "types"))
+    if old.bipartite == new.bipartite:
+        return new
+    codes, ids = encode(new.ids)
+    columns = codes[np.stack([new.source, new.target])], ids, new.time, new.event_ids, new.types
+    return TemporalGraph.build(*columns, new.values, **new.traits | {"bipartite": old.bipartite})
 
-    # Only the events from the new ones' first time on can be in both.
-    shared = slice(old.events_before(new.time[0]), None)
-    first, second = ends[:, shared] if old.directed else np.sort(ends[:, shared], axis=0)
-    rows = pd.DataFrame(
-        {"u": first, "v": second, "time": time[shared]}, np.arange(len(time))[shared]
+
+def _are_news(old: LiveGraph, new: TemporalGraph, numbers: np.ndarray) -> np.ndarray:
+    """Which of the new events the log lacks. `numbers` has the log's node of each new one."""
+    is_news = np.ones(len(new), bool)
+    if new.time[0] > old.time[-1]:
+        return is_news
+    numbers = np.where(numbers < 0, len(old.ids) + np.arange(len(numbers)), numbers)
+    later = replace(new, source=numbers[new.source], target=numbers[new.target])
+    is_late = new.time <= old.time[-1]
+    may_be_rounded = (
+        old.calendar and is_late.sum() >= _FEWEST_COPIES and not (new.time % MINUTE).any()
     )
-    rows["id"] = encode(_bare_ids(event_ids[shared], time[shared]))[0]
-    rows["new"] = rows.index >= len(old)
-    are_typed = old.types is not None and new.types is not None
-    rows["type"] = encode(types[shared])[0] if are_typed else 0
-    values = _values_end_to_end(old, new)
-    rows["value"] = 0 if values is None else np.nan_to_num(values[shared], nan=np.inf)
-    key = ["u", "v", "time", "type"]
+    end = new.time[-1] + DAY if may_be_rounded else np.nextafter(new.time[-1], np.inf)
+    shared = old.with_events(slice(old.events_before(new.time[0]), old.events_before(end)))
+    if not may_be_rounded:
+        may_match = positions(new.time, shared.time) >= 0
+        may_match &= positions(np.sort(_pairs(later, old)), _pairs(shared, old)) >= 0
+        if not may_match.any():
+            return is_news
+        shared = shared.with_events(np.flatnonzero(may_match))
+
+    rows = _comparable_rows(shared, later)
+    key = ["pair", "time", "type"]
     matched = _matched(rows[rows.id >= 0], [*key, "id"])
     rest = rows.drop(matched)
     for comparable in (~rest.new | (rest.id < 0), rest.new | (rest.id < 0)):
         # Equal values pair off first. An event whose value was corrected is still known.
-        for columns in [key] if values is None else [[*key, "value"], key]:
+        for columns in [key] if old.values is None else [[*key, "value"], key]:
             pool = rest[comparable].drop(matched, errors="ignore")
             matched = matched.union(_matched(pool, columns))
-    if old.calendar:
+    if may_be_rounded:
         _refuse_rounded_copies(rows.drop(matched), old, new)
-    keep = np.ones(len(time), bool)
-    keep[matched[matched >= len(old)]] = False
-    kept = (c.filter(keep) if c.null_count < len(c) else None for c in (event_ids, types))
-    event_ids, types = kept
-    values = None if values is None else values[keep]
-    graph = TemporalGraph.build(
-        ends[:, keep], ids, time[keep], event_ids, types, values, **old.traits
-    )
-    return replace(graph, attributes=old.attributes)
+    is_news[matched[matched >= len(shared)] - len(shared)] = False
+    return is_news
 
 
-def _values_end_to_end(old: TemporalGraph, new: TemporalGraph) -> np.ndarray | None:
-    if old.values is None:
-        return None
-    return np.append(old.values, np.full(len(new), np.nan) if new.values is None else new.values)
+def _pairs(events: TemporalGraph, log: TemporalGraph) -> np.ndarray:
+    ends = events.source, events.target
+    return pair_keys(*ends) if log.directed else pair_keys(np.minimum(*ends), np.maximum(*ends))
+
+
+def _comparable_rows(old: TemporalGraph, new: TemporalGraph) -> pd.DataFrame:
+    """The events of both, end to end, with codes in place of text."""
+    both = end_to_end(old, new)
+    are_typed = old.types is not None and new.types is not None
+    columns = {
+        "pair": _pairs(both, old),
+        "time": both.time,
+        "id": -1 if both.event_ids is None else encode(_bare_ids(both.event_ids, both.time))[0],
+        "new": np.arange(len(both)) >= len(old),
+        "type": encode(both.types)[0] if are_typed else 0,
+        "value": 0 if both.values is None else np.nan_to_num(both.values, nan=np.inf),
+    }
+    return pd.DataFrame(columns)
 
 
 def _refuse_rounded_copies(unmatched: pd.DataFrame, old: TemporalGraph, new: TemporalGraph) -> None:
     """Known events that come again with their times cut short would pass for late ones."""
     late = unmatched.new & (unmatched.time <= old.time[-1])
-    if late.sum() < _FEWEST_COPIES or (new.time % MINUTE).any():
+    if late.sum() < _FEWEST_COPIES:
         return
     since = unmatched.time - new.time[0]
     for name, step in (("minute", MINUTE), ("day", DAY)):
         if old.resolution >= step or (since[unmatched.new] % step).any():
             continue
-        copies = len(_matched(unmatched.assign(time=since // step), ["u", "v", "time"])) // 2
+        copies = len(_matched(unmatched.assign(time=since // step), ["pair", "time"])) // 2
         if copies > late.sum() / 2:
             raise InputError(
                 f"{new.reading['input']}: {copies:,} rows look like known events with their times "
@@ -168,15 +189,6 @@ def _bare_ids(event_ids: pa.ChunkedArray, time: np.ndarray) -> pa.ChunkedArray:
     bare = pc.replace_substring_regex(event_ids, "@[^@]*$", "")
     with_time = pc.binary_join_element_wise(bare, pa.array(time).cast(pa.string()), "@")
     return without_point(pc.if_else(pc.equal(event_ids, with_time), bare, event_ids))
-
-
-def _end_to_end(old: TemporalGraph, new: TemporalGraph, name: str) -> pa.ChunkedArray:
-    """A column of text that either log may lack."""
-    chunks: list[pa.Array] = []
-    for graph in (old, new):
-        column = getattr(graph, name)
-        chunks += [pa.nulls(len(graph), pa.string())] if column is None else column.chunks
-    return pa.chunked_array(chunks, pa.string())
 
 
 def _matched(rows: pd.DataFrame, key: list[str]) -> pd.Index:

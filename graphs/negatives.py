@@ -4,13 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from spreadcast.graphs.pairs import (
-    PairIndex,
-    pair_keys,
-    positions,
-    reverse_keys,
-    split_keys,
-)
+from spreadcast.graphs.keys import pair_keys, positions, reverse_keys, split_keys
+from spreadcast.graphs.pairs import PairIndex
 
 _RECENT_EVENTS = (200, 200_000)
 _RECENT_WINDOWS = 3

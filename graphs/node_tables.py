@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from spreadcast.core.errors import InputError, notices
 from spreadcast.graphs.intake import as_earlier
+from spreadcast.graphs.live import LiveGraph
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.tables.attributes.kinds import NUMBER
 from spreadcast.tables.attributes.reading import (
@@ -51,8 +52,8 @@ def with_node_tables(graph: TemporalGraph, data: Any, options: dict[str, Any]) -
 
 
 def with_later_node_tables(
-    graph: TemporalGraph, data: Any, options: dict[str, Any], present: float
-) -> TemporalGraph:
+    graph: LiveGraph, data: Any, options: dict[str, Any], present: float
+) -> LiveGraph:
     """Add what is news in these tables. A row without a time holds from `present` on.
 
     It must not hold earlier, or training would see a value that was measured afterwards.
@@ -66,7 +67,7 @@ def with_later_node_tables(
     _refuse_two_accounts(graph, rows, kinds)
     since = rows[SINCE].to_numpy()
     rows = rows.set_column(KEYS.index(SINCE), SINCE, [np.where(np.isinf(since), present, since)])
-    return replace(graph, attributes=joined_rows(graph.attributes, rows))
+    return graph.with_attributes(joined_rows(graph.attributes, rows))
 
 
 def joined_rows(old: pa.Table, new: pa.Table) -> pa.Table:

@@ -14,7 +14,7 @@ from spreadcast.graphs.temporal import TemporalGraph
 _ORIGINS_PER_WINDOW = 4
 _EVENTS_TO_CHOOSE_FROM = 32  # the first of a step; enough to land inside a burst
 _SCRAMBLE = 7919  # a prime, which turns a step's number into a choice among its events
-_SHARED_SNAPSHOT = 1 / 32  # of a window: an origin this near the grid uses the grid's snapshots
+SHARED_SNAPSHOT = 1 / 32  # of a window: an origin this near the grid uses the grid's snapshots
 _CLOCK_CHANGE = 1 / 12  # of a tick: a day of 25 hours is still one day
 
 
@@ -44,7 +44,7 @@ def forecast_origins(
     event = np.minimum(first + np.arange(len(grid)) * _SCRAMBLE % choices, len(past) - 1)
     as_of = np.where(follows_event, past.time[event] + tick, on_tick(past, grid))
 
-    is_near_grid = (as_of >= grid) & (as_of - grid <= _SHARED_SNAPSHOT * window)
+    is_near_grid = (as_of >= grid) & (as_of - grid <= SHARED_SNAPSHOT * window)
     origins = pd.DataFrame(
         {
             "as_of": as_of,

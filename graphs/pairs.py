@@ -1,39 +1,89 @@
 """The index of all pairs that a log links."""
 
+from functools import cached_property
+from typing import NamedTuple
+
 import numpy as np
 
-from spreadcast.core.array_cache import NO_CACHE, ArrayCache, read_only
+from spreadcast.core.array_cache import NO_CACHE, ArrayCache, Builder, read_only
+from spreadcast.core.sharding import (
+    build_in_shards,
+    row_shards,
+    rows_within,
+    shard_count,
+    value_shards,
+)
 from spreadcast.graphs.keys import distinct, pair_keys, positions, reverse_keys, split_keys
+from spreadcast.graphs.roles import Roles
 from spreadcast.graphs.temporal import TemporalGraph
+
+
+class NodeShard(NamedTuple):
+    """All the events that some nodes sent or received, and so all the events of those pairs."""
+
+    nodes: range
+    rows: np.ndarray | slice  # in the whole index
+    source: np.ndarray
+    target: np.ndarray
+    time: np.ndarray
+    keys: np.ndarray  # the distinct pairs, sorted
+    of_event: np.ndarray  # each event's place in `keys`
+
+    @property
+    def own_pairs(self) -> range:
+        """The places in `keys` of the pairs whose source is one of the nodes."""
+        bounds = np.array([self.nodes.start, self.nodes.stop], np.int64) << 32
+        return range(*self.keys.searchsorted(bounds))
 
 
 class PairIndex:
     """A log's events by ordered pair. An undirected event counts once in each direction."""
 
     def __init__(
-        self,
-        graph: TemporalGraph,
-        array_cache: ArrayCache = NO_CACHE,
-        whole_log: TemporalGraph | None = None,
+        self, graph: TemporalGraph, array_cache: ArrayCache = NO_CACHE, roles: Roles | None = None
     ) -> None:
-        """Where `graph` has only some types of event, `whole_log` says who can send and receive."""
+        """Where `graph` has only some types of event, the whole log's `roles` say who can send."""
         self.graph = graph
+        self.roles = roles or Roles(graph, array_cache)
+        self._array_cache = array_cache
         events = [read_only(column) for column in (graph.source, graph.target, graph.time)]
         if not graph.directed:
-            events = array_cache.get("both-ways", lambda: _both_ways(graph))
+            (events,) = build_in_shards(
+                array_cache,
+                ["both-ways"],
+                lambda rows: [lambda: ordered_events(graph, rows)],
+                lambda: row_shards(len(graph), array_cache),
+            )
         self.source, self.target, self.time = events
-        self.keys, self.of_event, self.first_time, *self._by_arrival = array_cache.get(
-            "pairs", lambda: _distinct_pairs(*events)
+        ((self.keys, self.first_time),) = build_in_shards(
+            array_cache, ["pairs"], self._first_meetings, self.node_ranges
         )
-        count = len(graph.ids)
-        self._all_nodes, *self._first_in_role = array_cache.get(
-            "roles",
-            lambda: [
-                np.arange(count, dtype=np.int32),
-                *_first_times_by_role(graph if whole_log is None else whole_log),
-            ],
+        (self._by_arrival,) = build_in_shards(
+            array_cache, ["arrivals"], self._arrivals, self._time_spans
         )
-        self._first_mixed_role = float(np.maximum(*self._first_in_role).min())
+
+    @property
+    def count(self) -> int:
+        return len(self.keys)
+
+    @property
+    def of_event(self) -> np.ndarray:
+        """Each event's pair, as a place in `keys`."""
+        return self._numbered[1]
+
+    def node_ranges(self) -> list[range]:
+        """The nodes of each shard in which the log is indexed."""
+        count = shard_count(len(self.time), self._array_cache)
+        spans = value_shards([self.source, self.target], 0, len(self.graph.ids), count)
+        return [range(*span) for span in spans]
+
+    def shard(self, nodes: range) -> NodeShard:
+        events = self.source, self.target, self.time
+        if len(nodes) == len(self.graph.ids):
+            return NodeShard(nodes, slice(None), *events, *self._numbered)
+        rows = rows_within(events[:2], nodes.start, nodes.stop)
+        source, target, time = (read_only(column[rows]) for column in events)
+        return NodeShard(nodes, rows, source, target, time, *_number_pairs(source, target))
 
     def canonical(self, keys: np.ndarray) -> np.ndarray:
         """One key for the two spellings of an undirected pair."""
@@ -50,9 +100,18 @@ class PairIndex:
         end = int(np.searchsorted(self.time, as_of))
         return slice(max(0, end - count), end)
 
+    def numbers(self, keys: np.ndarray) -> np.ndarray:
+        """Each pair's number, which is below `count`; or -1."""
+        return positions(self.keys, keys)
+
+    def first_times(self, numbers: np.ndarray) -> np.ndarray:
+        """When each numbered pair first met; infinite for -1."""
+        times = np.full(len(numbers), np.inf)
+        times[numbers >= 0] = self.first_time[numbers[numbers >= 0]]
+        return times
+
     def seen_before(self, keys: np.ndarray, as_of: float | np.ndarray) -> np.ndarray:
-        found = positions(self.keys, keys)
-        return (found >= 0) & (self.first_time[found] < as_of)
+        return self.first_times(self.numbers(keys)) < as_of
 
     def past(self, as_of: float) -> np.ndarray:
         """The pairs linked before `as_of`, in order of their first event."""
@@ -60,21 +119,13 @@ class PairIndex:
         return keys[: np.searchsorted(times, as_of)]
 
     def is_bipartite(self, as_of: float) -> bool:
-        """Whether, before `as_of`, no node has been both a source and a target."""
-        return bool(as_of <= self._first_mixed_role)
+        return self.roles.is_bipartite(as_of)
 
     def pools(self, as_of: float) -> tuple[np.ndarray, np.ndarray]:
-        """The nodes known before `as_of` that can be sources, and those that can be targets."""
-        if not self.is_bipartite(as_of):
-            return (self._all_nodes[: self.graph.nodes_before(as_of)],) * 2
-        sources, targets = (np.flatnonzero(first < as_of) for first in self._first_in_role)
-        return sources.astype(np.int32), targets.astype(np.int32)
+        return self.roles.pools(as_of)
 
     def can_be(self, side: str, nodes: np.ndarray, as_of: float) -> np.ndarray:
-        """Which nodes are in the pool of the "source" or of the "target". A node of -1 is not."""
-        if self.is_bipartite(as_of):
-            return (nodes >= 0) & (self._first_in_role[side == "target"][nodes] < as_of)
-        return (nodes >= 0) & (nodes < self.graph.nodes_before(as_of))
+        return self.roles.can_be(side, nodes, as_of)
 
     def possible(self, keys: np.ndarray, as_of: float) -> np.ndarray:
         """Which pairs join two different nodes of the pools."""
@@ -82,26 +133,35 @@ class PairIndex:
         are_known = self.can_be("source", source, as_of) & self.can_be("target", target, as_of)
         return are_known & (source != target)
 
+    @cached_property
+    def _numbered(self) -> list[np.ndarray]:
+        return self._array_cache.get("numbered", lambda: _number_pairs(self.source, self.target))
 
-def _both_ways(graph: TemporalGraph) -> list[np.ndarray]:
-    ends = [graph.source, graph.target]
-    return [*(np.column_stack(e).ravel() for e in (ends, ends[::-1])), np.repeat(graph.time, 2)]
+    def _first_meetings(self, nodes: range) -> list[Builder]:
+        shard = self.shard(nodes)
+        first_time = np.full(len(shard.keys), np.inf)
+        np.minimum.at(first_time, shard.of_event, shard.time)
+        own = slice(shard.own_pairs.start, shard.own_pairs.stop)
+        return [lambda: [shard.keys[own], first_time[own]]]
+
+    def _time_spans(self) -> list[tuple[float, float]]:
+        count = shard_count(len(self.time), self._array_cache)
+        return value_shards([self.first_time], -np.inf, np.inf, count)
+
+    def _arrivals(self, span: tuple[float, float]) -> list[Builder]:
+        pairs = rows_within([self.first_time], *span)
+        pairs = pairs[np.argsort(self.first_time[pairs], kind="stable")]
+        return [lambda: [self.keys[pairs], self.first_time[pairs]]]
 
 
-def _distinct_pairs(source: np.ndarray, target: np.ndarray, time: np.ndarray) -> list[np.ndarray]:
-    """The sorted pairs, each event's, their first times; then pairs and times in order of those."""
+def ordered_events(graph: TemporalGraph, rows: slice) -> list[np.ndarray]:
+    """The source, target and time of some events; each way in turn, if they have no direction."""
+    *ends, time = graph.source[rows], graph.target[rows], graph.time[rows]
+    if graph.directed:
+        return [*ends, time]
+    return [*(np.column_stack(e).ravel() for e in (ends, ends[::-1])), np.repeat(time, 2)]
+
+
+def _number_pairs(source: np.ndarray, target: np.ndarray) -> list[np.ndarray]:
     keys, of_event = np.unique(pair_keys(source, target), return_inverse=True)
-    first_time = _first_times(of_event, time, len(keys))
-    order = np.argsort(first_time, kind="stable")
-    return [keys, of_event.astype(np.int32), first_time, keys[order], first_time[order]]
-
-
-def _first_times_by_role(graph: TemporalGraph) -> list[np.ndarray]:
-    firsts = [_first_times(end, graph.time, len(graph.ids)) for end in (graph.source, graph.target)]
-    return firsts if graph.directed else [np.minimum(*firsts)] * 2
-
-
-def _first_times(keys: np.ndarray, time: np.ndarray, count: int) -> np.ndarray:
-    first = np.full(count, np.inf)
-    np.minimum.at(first, keys, time)
-    return first
+    return [keys, read_only(of_event.astype(np.int32))]

@@ -13,6 +13,7 @@ from spreadcast.core import limits
 from spreadcast.core.array_cache import ArrayCache
 from spreadcast.core.durations import DAY, HOUR
 from spreadcast.core.parallel import in_parallel
+from spreadcast.core.sharding import scan
 from spreadcast.graphs.cascade_arrays import Cascades
 from spreadcast.graphs.event_order import Map, canonical_order
 from spreadcast.tables.values.ids import as_given
@@ -20,8 +21,10 @@ from spreadcast.tables.values.times import parse_time
 
 _STRAY_SHARE = 0.002
 _STRAY_GAP = 3  # in lengths of the rest of the log
-MANY_EVENTS = 1_000_000  # from here, a log is worth threads and an index on disk
-_LATEST_EVENTS = 100_000
+MANY_EVENTS = 1_000_000  # from here, a log is worth threads
+_LATEST_EVENTS = 100_000  # tell the clock's step
+_GLANCED_EVENTS = 1000  # are enough, where they show that it is no coarser than a second
+_FEW_GAPS = 50
 _FINEST_SECONDS = 1e-6
 # Years, months and local days vary in length: the mean, how far one may be from it, and the tick.
 _CALENDAR_STEPS = (
@@ -165,7 +168,9 @@ class TemporalGraph:
         return [self.source, self.target, self.time, self.ids, self.first_seen, *optional, values]
 
     def cached(self, array_cache: ArrayCache) -> Self:
-        return self.of_columns(array_cache.keep("events", self.columns), self.traits)
+        return self.of_columns(
+            array_cache.find("events") or array_cache.keep("events", self.columns), self.traits
+        )
 
     def __len__(self) -> int:
         return len(self.time)
@@ -233,12 +238,16 @@ class TemporalGraph:
     @cached_property
     def resolution(self) -> float:
         """The step of the log's clock: 86400 for whole days, 1 for step numbers."""
-        gaps = np.diff(self.time[-_LATEST_EVENTS:])
-        if (gaps % 1).any() or not gaps.any() or gaps.max() > 2**53:
-            return max(_FINEST_SECONDS, 4 * float(np.spacing(np.abs(self.time[-1]))))
-        tick = float(np.gcd.reduce(gaps.astype(np.int64)))
+        gaps = np.diff(self.time[-_GLANCED_EVENTS:])
         gaps = gaps[gaps > 0]
-        for mean, slack, step in _CALENDAR_STEPS if self.calendar else ():
+        tick = _common_step(gaps)
+        if tick > 1 or not (gaps < HOUR).any():
+            gaps = np.diff(self.time[-_LATEST_EVENTS:])
+            gaps = gaps[gaps > 0]
+            tick = _common_step(gaps)
+        if not tick:
+            return max(_FINEST_SECONDS, 4 * float(np.spacing(np.abs(self.time[-1]))))
+        for mean, slack, step in _CALENDAR_STEPS if self.calendar and gaps.min() > HOUR else ():
             counts = np.round(gaps / mean)
             if tick < step and counts.all() and (np.abs(gaps - counts * mean) <= slack).all():
                 return step
@@ -257,7 +266,7 @@ class TemporalGraph:
     @property
     def present(self) -> float:
         """The first moment after the last event."""
-        return self.span[1] + self.resolution
+        return float(self.time[-1]) + self.resolution
 
     def moment(self, given: Any, default: float) -> float:
         """A time that the user gave, read as the log's own times were."""
@@ -285,7 +294,10 @@ class TemporalGraph:
 
     @property
     def is_target(self) -> np.ndarray:
-        return np.bincount(self.target, minlength=len(self.ids)) > 0
+        is_target = np.zeros(len(self.ids), bool)
+        for events in scan(len(self)):
+            is_target[self.target[events]] = True
+        return is_target
 
     def names(self, nodes: np.ndarray) -> pd.Series:
         """The user's ids of nodes."""
@@ -307,3 +319,13 @@ class TemporalGraph:
         if self.values is not None:
             frame["value"] = self.values
         return frame
+
+
+def _common_step(gaps: np.ndarray) -> float:
+    """The largest whole number that divides all these gaps, or 0 if there is none."""
+    if not len(gaps) or gaps.max() > 2**53 or (gaps != np.rint(gaps)).any():
+        return 0.0
+    # That of a few is quickly found, and mostly divides the others too.
+    step = np.gcd.reduce(gaps[-_FEW_GAPS:].astype(np.int64))
+    odd = gaps[gaps != np.rint(gaps / step) * step]
+    return float(np.gcd.reduce(odd.astype(np.int64), initial=step))

@@ -1,18 +1,23 @@
 """The first stage of the link pipeline: a store's events, and the updates to them."""
 
 from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
+
+import numpy as np
 
 from spreadcast.core.array_cache import ArrayCache
 from spreadcast.core.cluster import require_shared
 from spreadcast.core.errors import InputError, notices
-from spreadcast.core.parallel import current_cluster
+from spreadcast.core.parallel import current_cluster, on_a_worker
+from spreadcast.graphs.cascade_parts import CascadeParts
 from spreadcast.graphs.cascades import Cascades, read_cascades
 from spreadcast.graphs.intake import read_events, read_on_cluster
-from spreadcast.graphs.merging import read_update
+from spreadcast.graphs.live import LiveGraph
+from spreadcast.graphs.merging import merge, read_later
 from spreadcast.graphs.node_tables import with_later_node_tables, with_node_tables
 from spreadcast.graphs.schedule import Schedule, make_schedule
 from spreadcast.graphs.settings import WindowSettings
@@ -20,11 +25,14 @@ from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.pipeline.store.events import (
     CASCADES,
     INGEST,
+    TAIL,
     UPDATE,
     LazyCascades,
     content_hash,
     have_the_same_events,
+    lacks_rows_of,
 )
+from spreadcast.pipeline.store.inbox import Batch, as_updates
 from spreadcast.pipeline.store.manifest import Record, fingerprint
 from spreadcast.pipeline.store.memory import BUILT_ON, Store
 from spreadcast.pipeline.store.migration import guessed_present
@@ -33,21 +41,63 @@ from spreadcast.tables.values.times import format_time
 
 Built = TypeVar("Built")
 
+# A tail is merged once it has this many events, and this share of the frozen ones. On disk, each
+# command indexes it anew; in memory, that is done once.
+_SHORT_TAIL = 100_000
+_TAIL_SHARE_ON_DISK = 0.1
+_TAIL_SHARE_IN_MEMORY = 1
+
 
 class EventLog:
     """The events in a store. It needs none of the libraries that models do, and starts quickly."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, with_inbox: bool = True) -> None:
         self.store = store
+        self.changed_from = np.inf  # the earliest time that updates have touched, until reset
         self._latest_built: dict[str, tuple[Any, Any]] = {}
+        if with_inbox:
+            store.take_inbox(self._take_in)
+
+    @classmethod
+    def to_replace(cls, store: Store, force: bool) -> Self:
+        """For `ingest`. With `force` the run may be damaged, and a server's events then wait."""
+        log = cls(store, with_inbox=False)
+        with suppress(InputError) if force else nullcontext():
+            store.take_inbox(log._take_in)
+        return log
 
     @property
-    def events_record(self) -> Record:
+    def frozen_record(self) -> Record:
         return self.store.record("update") or self.store.require("ingest")
 
     @property
+    def events_record(self) -> Record:
+        return self.store.record("tail") or self.frozen_record
+
+    @property
+    def live(self) -> LiveGraph:
+        """Every event so far, at the cost of the tail alone."""
+        record = self.store.record("tail")
+        if record is None:
+            return self.frozen
+        tail = self.store.get(TAIL, record)
+        if isinstance(tail, LiveGraph):
+            return tail
+        return self.remember("live", record["folder"], lambda: self.frozen.continued(tail))
+
+    @property
+    def frozen(self) -> LiveGraph:
+        """The events that the tail goes on from."""
+        record = self.frozen_record
+        return self.remember(
+            "frozen",
+            record["folder"],
+            lambda: LiveGraph.of(self.events_of(record), self.store.array_cache(record)),
+        )
+
+    @property
     def events(self) -> TemporalGraph:
-        """Every event so far, updates included."""
+        """Every event so far, in plain arrays."""
         return self.events_of(self.events_record)
 
     @property
@@ -62,7 +112,7 @@ class EventLog:
     @property
     def extended_schedule(self) -> Schedule:
         """The run's windows, carried on through its updates."""
-        return replace(self.schedule, end=max(self.schedule.end, self.events.present))
+        return replace(self.schedule, end=max(self.schedule.end, self.live.present))
 
     @property
     def cascades(self) -> Cascades | None:
@@ -70,14 +120,17 @@ class EventLog:
         if record is None:
             return None
         cascades = self.remember("cascades", record["folder"], self.store.get(CASCADES, record))
-        if self.events.posts is not None:  # which are stored once, with the events
-            cascades = replace(cascades, posts=self.events.posts)
-        present = self.events.present
-        if self.events is not self._stored(self.events_record) and cascades.began[0] < present:
+        if self.live.posts is not None:  # which are stored once, with the events
+            cascades = replace(cascades, posts=self.live.posts)
+        present = self.live.present
+        if self._has_strays and cascades.began[0] < present:
             return cascades.before(present)
         return cascades
 
     def events_of(self, record: Record) -> TemporalGraph:
+        if record["folder"].startswith("tail"):
+            array_cache = self.store.array_cache(record)
+            return self.remember("whole", record["folder"], lambda: self.live.joined(array_cache))
         graph = self._stored(record)
         if not record.get("guessed_present"):
             return graph
@@ -129,11 +182,11 @@ class EventLog:
         self, windows: dict[str, Any], stray_dates: str | None = None, nodes: Any = None
     ) -> None:
         """Make the updates part of the ingested events. Windows and nodes stay, unless given."""
-        if self.store.record("update"):
+        if self.store.has_updates:
             notices.warning("The run's updates join its events, which are split again.")
         elif not (windows or stray_dates) and nodes is None:
             return
-        graph = self._settled(stray_dates, with_cascades=bool(stray_dates))
+        graph = self._settled(stray_dates)
         if nodes is not None:
             graph = with_node_tables(graph, nodes, {})
         self._keep_ingested(graph, self.windows_after(windows), force=True, same_log=True)
@@ -145,38 +198,50 @@ class EventLog:
         return WindowSettings(**self.schedule.as_settings() | changes)
 
     def update(
-        self, events: Any, reading: dict[str, Any], nodes: Any = None
-    ) -> tuple[TemporalGraph, int]:
+        self,
+        events: Any,
+        reading: dict[str, Any],
+        nodes: Any = None,
+        before_keeping: Callable[[TemporalGraph, bool], None] | None = None,
+    ) -> tuple[LiveGraph, int]:
         """Add events and node tables, read as the first ones were.
 
-        Gives the log, and how many nodes are new.
+        Gives the log, and how many nodes are new. If anything is added, `before_keeping` first
+        gets the events as they were read, and whether all of them are new.
         """
-        before = self._settled(reading.get("stray_dates"), with_cascades=True)
-        graph = read_update(before, events, reading)
+        settles_strays = self._has_strays
+        if settles_strays:
+            before = LiveGraph.of(self._settled(reading.get("stray_dates")))
+        else:
+            before = replace(self.live, cascade_parts=self._cascade_parts)
+        new = _read_later(before, events, reading)
+        graph = merge(before, new)
         found = graph.reading["update"]
         if nodes is not None:
             options = {"encoding": reading.get("encoding"), "id_case": reading.get("id_case")}
             graph = with_later_node_tables(graph, nodes, options, graph.present)
         found["attribute_rows_added"] = len(graph.attributes or ()) - len(before.attributes or ())
-        settles_strays = self.events is not self._stored(self.events_record)
-        if settles_strays or any(found[count] for count in found if count.endswith("added")):
-            replaced = {stage: self.store.record(stage) for stage in ("update", "evaluate")}
-            with self.store.transaction():
-                self.store.put(UPDATE, replace(graph, cascades=None), inputs=len(graph))
-                if graph.cascades and (found["cascade_rows_added"] or settles_strays):
-                    replaced["cascades"] = self.store.record("cascades")
-                    self._keep_cascades(graph.cascades)
-                self.store.change(before_update=replaced)
+        has_new_cascades = settles_strays or graph.cascade_parts is not before.cascade_parts
+        if found["added"] or has_new_cascades or not graph.has_tables_of(before):
+            if before_keeping:
+                before_keeping(new, not found["already_known"] and len(new) > 0)
+            self.changed_from = min(self.changed_from, graph.changed_from)
+            self._keep_update(graph, has_new_cascades, must_merge=settles_strays)
         return graph, len(graph.ids) - len(before.ids)
 
     def undo_update(self) -> None:
         """Take back the last update that added anything."""
         replaced = self.store.manifest.before_update
-        latest = self.store.record("update")
         if not self.store.can_undo():
-            if latest and not self.store.is_intact(latest):
-                replaced = {"update": None, "evaluate": None}
-                notices.warning("Every update since the last split is lost. Send them again.")
+            lost = [
+                stage
+                for stage in ("update", "tail")
+                if (record := self.store.record(stage)) and not self.store.is_intact(record)
+            ]
+            if lost:
+                replaced = dict.fromkeys([*lost, "tail", "evaluate"])
+                since = "split" if "update" in lost or not self.store.record("update") else "merge"
+                notices.warning(f"Every update since the last {since} is lost. Send them again.")
             elif replaced:
                 raise InputError(
                     "The last update cannot be undone: the folder with the events from before it "
@@ -185,8 +250,9 @@ class EventLog:
         if not replaced:
             raise InputError(
                 "There is no update to undo. Only the last one can be undone, and only until the "
-                "events are split again for training."
+                "events are split again for training, or a server's events join them."
             )
+        self.changed_from = -np.inf
         with self.store.transaction():
             self.store.set_records(replaced)
             self.store.change(before_update={})
@@ -212,15 +278,10 @@ class EventLog:
         store = self.store
         schedule = asdict(make_schedule(graph, windows))
         sha256 = content_hash(graph)
-        held = store.record("update") or store.record("ingest")
-        is_other_log = bool(held and not same_log and held["sha256"] != sha256)
-        if held and is_other_log and self.store.is_intact(held):
-            is_other_log = not have_the_same_events(self._stored(held), graph)
-        if is_other_log and not force:
-            raise self.other_events_error()
+        is_other_log = not same_log and self._holds_others_than(graph, sha256, force)
         inputs = sha256, schedule
         is_unchanged = (
-            not store.record("update")
+            not store.has_updates
             and store.is_current("ingest", inputs)
             and fingerprint(self.ingested.traits) == fingerprint(graph.traits)
         )
@@ -230,13 +291,32 @@ class EventLog:
             if not is_unchanged:
                 kept = replace(graph, cascades=None)
                 store.put(INGEST, kept, inputs, sha256=sha256, schedule=schedule)
-                store.set_records({"update": None})
+                store.set_records({"update": None, "tail": None})
                 if model := store.record("train"):  # the same events, read again
                     store.set_records({"train": model | {"trained_on": store.require("ingest")}})
                 store.change(before_update={})
             if graph.cascades:
                 self._keep_cascades(graph.cascades)
             store.keep_settings(WindowSettings.of(windows))
+
+    def _holds_others_than(self, graph: TemporalGraph, sha256: str, force: bool) -> bool:
+        """Whether the run is on other events. Only `force` may lose them, or rows of attributes."""
+        if not self.store.record("ingest") or self.events_record.get("sha256") == sha256:
+            return False
+        held = None
+        if all(map(self.store.is_intact, (self.events_record, self.frozen_record))):
+            held = self.events if self.store.record("tail") else self._stored(self.frozen_record)
+        is_other_log = held is None or not have_the_same_events(held, graph)
+        if force:
+            return is_other_log
+        if held is None or is_other_log:
+            raise self.other_events_error()
+        if lacks_rows_of(graph.attributes, held.attributes):
+            raise InputError(
+                f"{self.store.path} has rows of attributes that would be lost. Give them with "
+                "--nodes, choose another --out, or replace them with --force."
+            )
+        return False
 
     def _keep_cascades(self, cascades: Cascades) -> None:
         lazy: LazyCascades = partial(read_cascades, cascades)
@@ -245,18 +325,57 @@ class EventLog:
     def _stored(self, record: Record) -> TemporalGraph:
         return self.store.get(UPDATE if record["folder"].startswith("update") else INGEST, record)
 
-    def _settled(self, stray_dates: str | None, with_cascades: bool) -> TemporalGraph:
-        """The events to go on from, once the user has decided on those that format 1 left out."""
-        graph = self.events
-        cascades = self.cascades if with_cascades else None
-        stored = self._stored(self.events_record)
-        if graph is not stored and stray_dates is None:
-            raise InputError(self._describe_strays(stored, graph.present))
-        if graph is not stored and stray_dates == "keep":
-            graph = stored
-            if record := self.store.record("cascades"):
-                cascades = self.store.get(CASCADES, record)()
-        return replace(graph, cascades=cascades)
+    def _take_in(self, batches: list[Batch]) -> None:
+        with self.store.transaction():
+            for graph in as_updates(batches, self.live):
+                self.update(graph, {})
+            self.store.change(before_update={})
+
+    def _keep_update(self, graph: LiveGraph, with_cascades: bool, must_merge: bool) -> None:
+        store = self.store
+        share = _TAIL_SHARE_ON_DISK if store.path else _TAIL_SHARE_IN_MEMORY
+        longest = max(_SHORT_TAIL, share * len(graph.frozen))
+        replaced = {stage: store.record(stage) for stage in ("tail", "evaluate")}
+        with store.transaction():
+            if must_merge or len(graph) - graph.kept_events > longest:
+                replaced["update"] = store.record("update")
+                with ArrayCache.temporary(store.path if current_cluster() else None) as scratch:
+                    store.put(UPDATE, graph.joined(scratch), inputs=len(graph))
+                store.set_records({"tail": None})
+            else:
+                store.put(TAIL, graph, inputs=len(graph))
+            if graph.cascade_parts and with_cascades:
+                replaced["cascades"] = store.record("cascades")
+                store.put(CASCADES, graph.cascade_parts, inputs=len(graph))
+            store.change(before_update=replaced)
+
+    @property
+    def _cascade_parts(self) -> CascadeParts | None:
+        record = self.store.record("cascades")
+        if record is None:
+            return None
+        lazy = self.store.get(CASCADES, record)
+        if isinstance(lazy, CascadeParts):
+            return lazy
+        return self.remember("cascade parts", record["folder"], lambda: CascadeParts.of(lazy()))
+
+    @property
+    def _has_strays(self) -> bool:
+        """Whether format 1 has left out some late events, on which the user has yet to decide."""
+        record = self.frozen_record
+        return "guessed_present" in record and self.events_of(record) is not self._stored(record)
+
+    def _settled(self, stray_dates: str | None) -> TemporalGraph:
+        """The events to go on from. They have their cascades if a decision may change those."""
+        if not self._has_strays:
+            return self.events
+        stored = self._stored(self.frozen_record)
+        if stray_dates is None:
+            raise InputError(self._describe_strays(stored, self.events.present))
+        if stray_dates == "drop":
+            return replace(self.events, cascades=self.cascades)
+        record = self.store.record("cascades")
+        return replace(stored, cascades=self.store.get(CASCADES, record)() if record else None)
 
     def _describe_strays(self, graph: TemporalGraph, present: float) -> str:
         rows = range(graph.events_before(present), len(graph))
@@ -270,3 +389,11 @@ class EventLog:
             "forecasts start before them. Decide with: spreadcast run "
             f"{self.store.quoted_path} --stray-dates keep, or drop."
         )
+
+
+def _read_later(log: LiveGraph, events: Any, reading: dict[str, Any]) -> TemporalGraph:
+    """On a cluster, a worker reads a file."""
+    if current_cluster() and isinstance(events, str) and Path(events).exists():
+        require_shared(path := Path(events).absolute())
+        return on_a_worker(read_later)(log, str(path), reading)
+    return read_later(log, events, reading)

@@ -4,6 +4,7 @@ The commands run it on a run directory, and `LinkPredictor` and the studies on a
 A stage is passed over where its output would come out the same.
 """
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
@@ -18,21 +19,20 @@ from spreadcast.core.errors import InputError, notices
 from spreadcast.features.columns.coding import Coding
 from spreadcast.features.entropy import EntropyHistory
 from spreadcast.features.links.indexes import Indexer, Indexes
+from spreadcast.features.links.live import LiveIndexer
 from spreadcast.features.links.own_feature import Feature
 from spreadcast.features.node2vec.checkpoints import Checkpoints
 from spreadcast.features.settings import LINK_WALKS, FeatureSettings, Node2VecSettings
 from spreadcast.graphs.event_types import is_of_types
-from spreadcast.graphs.origins import on_tick
 from spreadcast.graphs.schedule import Schedule
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.models.links.evaluation import Evaluation, evaluate
 from spreadcast.models.links.fitting import FittedLinks, coding_for, fit_links, indexes_for
 from spreadcast.models.links.forecast import LinkForecast
-from spreadcast.models.links.level import at_level
-from spreadcast.models.links.pair_forecast import PairForecast
 from spreadcast.models.links.rivals import Scorer, fit_rivals
 from spreadcast.models.links.settings import LinkSettings, TrainSettings
 from spreadcast.pipeline.event_log import EventLog
+from spreadcast.pipeline.live import LiveModel
 from spreadcast.pipeline.store.links import EMBEDDINGS, EVALUATE, FEATURES, TRAIN, Trained
 from spreadcast.pipeline.store.manifest import Record
 from spreadcast.pipeline.store.memory import Store
@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from spreadcast.models.activity.forecast import ActivityForecast
 
 # It is found by name when it is needed, so that a forecast of links does not wait for torch.
-_ACTIVITY_FORECAST = "spreadcast.models.activity.forecast:ActivityForecast"
+_ACTIVITY_OUTLOOK = "spreadcast.models.activity.forecast:ActivityOutlook"
 
 
 class LinkPipeline(EventLog):
@@ -100,7 +100,7 @@ class LinkPipeline(EventLog):
     def train(self, settings: LinkSettings) -> FittedLinks:
         """Fit a model on the training part, and another on all events."""
         self.store.require("features")
-        if self.store.record("update"):
+        if self.store.has_updates:
             run = self.store.quoted_path
             raise InputError(
                 f"{run} has events newer than its features. Run: spreadcast features {run}"
@@ -132,6 +132,8 @@ class LinkPipeline(EventLog):
                 settings=LinkSettings.of(settings).to_json(),
                 trained_on=self.store.require("ingest"),
                 most_walks=LINK_WALKS,
+                shares_outlook=True,
+                trained_at=time.time(),
             )
             self.store.keep_settings(training)
 
@@ -139,7 +141,7 @@ class LinkPipeline(EventLog):
         """Score the model that saw only the training part. Updates lengthen the test part."""
         self.store.require("train")
         record = self.events_record
-        inputs = rolling, record["folder"] if self.store.record("update") else None
+        inputs = rolling, record["folder"] if self.store.has_updates else None
         if not self.store.is_current("evaluate", inputs):
             notices.info("Evaluating")
             settings = self.model_settings
@@ -192,7 +194,7 @@ class LinkPipeline(EventLog):
         """How many events have come since `evaluation` was made."""
         record = self._evaluation_record
         scored = record and record.get("scored_events")
-        return len(self.events) - (scored or len(self._trained_on))
+        return len(self.live) - (scored or len(self._trained_on))
 
     @property
     def entropy(self) -> pd.DataFrame:
@@ -204,67 +206,74 @@ class LinkPipeline(EventLog):
 
     def forecast_window(self, as_of: Any = None) -> tuple[float, float]:
         """The start and end, in seconds, of the window that a forecast is for."""
-        start = self.events.moment(as_of, self.events.present)
+        log = self.live
+        start = log.moment(as_of, log.present)
         return start, start + self.model_schedule.window
 
     def forecast(self, as_of: Any = None) -> LinkForecast:
         """The model's view of the window after `as_of`, which by default is the present."""
         start, _ = self.forecast_window(as_of)
-        graph = self.events
-        schedule = self.model_schedule
         if start <= self._trained_on.time[-1]:
             # These weights have seen what came after that time, so they cannot replay it.
+            graph, schedule = self.events, self.model_schedule
             notices.warning(f"Fitting on the events before {format_time(start, graph.calendar)}.")
             settings = replace(self.model_settings, **schedule.as_settings())
             earlier = self.in_memory(graph.before(start), settings, {})
             earlier.features = self.features
             earlier.fit(settings)
-            return earlier._forecast_at(start)
+            return earlier._live_model().forecast(start)
         if not self.store.record("train"):
             notices.warning(
                 "The run's features have changed since it was trained, so this is the earlier "
                 f"model's forecast. For a new one: spreadcast run {self.store.quoted_path}"
             )
-        return self._forecast_at(start)
+        return self._live_model().forecast(start)
 
     def activity(self, as_of: Any = None) -> "ActivityForecast":
         """What each node will do in the window after `as_of`. It needs no link model's weights."""
         start, _ = self.forecast_window(as_of)
-        indexes = self._live_indexes()
-        start = float(on_tick(indexes.log, np.array([start]))[0])
-        question = indexes.history, self.model_schedule, start, self.model_settings.seed
-        forecast = resolve_name(_ACTIVITY_FORECAST)
-        return self.remember("activity", (self._live_key, start), lambda: forecast(*question))
-
-    def _forecast_at(self, as_of: float) -> LinkForecast:
-        indexes = self._live_indexes()
-        as_of = float(on_tick(indexes.log, np.array([as_of]))[0])
-        scorer = self.remember(
-            "level",
-            (self._live_key, as_of),
-            lambda: at_level(self.trained.fits.final, indexes, as_of),
-        )
-        newcomers = self.trained.fits.newcomers.get("final")
-        return LinkForecast(PairForecast(scorer, indexes, as_of, newcomers))
+        model = self._live_model()
+        start = model.on_tick(start)
+        outlook = model.outlook(start)
+        question = model.indexes.history, self.model_schedule, outlook.as_of
+        fit = partial(resolve_name(_ACTIVITY_OUTLOOK), *question, self.model_settings.seed)
+        return self.remember("activity", outlook, fit).forecast(model.indexer.log, start)
 
     @property
-    def _live_key(self) -> tuple[str, str]:
-        return self.events_record["folder"], self.model_record["folder"]
+    def is_indexed(self) -> bool:
+        """Whether a forecast would leave the live indexes as they are, for others to read."""
+        built = self._latest_built.get("live model")
+        return built is None or built[1].indexer.log is self.live
 
-    def _live_indexes(self) -> Indexes:
-        return self.remember("live indexes", self._live_key, self._index_for_the_model)
+    def _live_model(self) -> LiveModel:
+        key = self.frozen_record["folder"], self.model_record["folder"], self.features
+        model = self.remember("live model", key, self._model_over_frozen_events)
+        try:
+            model.follow(self.live, self.changed_from)
+        except BaseException:  # as after Ctrl-C, which may leave the indexes half changed
+            del self._latest_built["live model"]
+            raise
+        self.changed_from = np.inf
+        return model
 
-    def _index_for_the_model(self) -> Indexes:
-        record = self.events_record
+    def _model_over_frozen_events(self) -> LiveModel:
+        record, settings = self.frozen_record, self.model_settings
+        array_cache = self.store.array_cache(record)
         vectors = self.trained.vectors
         if record["folder"] != self.model_record["trained_on"]["folder"]:
-            (vectors,) = self.store.array_cache(record).get(
+            (vectors,) = array_cache.get(
                 f"vectors-{self.model_record['folder']}",
-                lambda: [self.events.renumbered(self.trained.vectors, self._trained_on)],
+                lambda: [self.events_of(record).renumbered(self.trained.vectors, self._trained_on)],
             )
         checkpoints = Checkpoints(np.array([-np.inf]), [vectors])
         coding = self.trained.coding
-        return self._indexes(record, self.model_schedule, self.model_settings, checkpoints, coding)
+        indexes = self._indexes(record, self.model_schedule, settings, checkpoints, coding)
+        link_types = None
+        if settings.link_type is not None:
+            link_types, _ = self._indexer(record).link_types(settings.link_type)
+        indexer = LiveIndexer(indexes, self.frozen, link_types)
+        self.changed_from = -np.inf
+        return LiveModel(indexer, self.trained, self.model_record, array_cache)
 
     @property
     def _trained_on(self) -> TemporalGraph:

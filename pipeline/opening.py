@@ -33,7 +33,7 @@ def open_log(data: Any, changes: dict[str, Any], split_updates: bool = False) ->
         log = EventLog(run)
         schedule = log.schedule
         windows = {name: changes[name] for name in ("window", "stride") if changes.get(name)}
-        if windows or (split_updates and run.record("update")):
+        if windows or (split_updates and run.has_updates):
             schedule = make_schedule(log.events, log.windows_after(windows))
         settings = replace(run.settings, **changes)
         return Log(log.events, schedule, settings, run.path, run.array_cache(log.events_record))

@@ -108,7 +108,7 @@ def forecast_result(
     if sources is not None:
         node = Path(sources) if isinstance(sources, str) else sources
     start, end = pipeline.forecast_window(as_of)
-    when = describe_window(pipeline.events, start, end - start)
+    when = describe_window(pipeline.live, start, end - start)
     if activity:
         coming = pipeline.activity(as_of)
         return activity_result(coming, coming.nodes(node, reading)[:top], (start, end), when)

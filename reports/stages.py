@@ -81,7 +81,7 @@ def undo_result(graph: TemporalGraph) -> Result:
 
 
 def _extent(graph: TemporalGraph) -> dict[str, Any]:
-    first, last = graph.time[[0, -1]]
+    first, last = graph.time[0], graph.time[-1]
     return {"events": len(graph), "nodes": len(graph.ids), "first": first, "last": last}
 
 

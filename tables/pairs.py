@@ -14,6 +14,7 @@ from spreadcast.tables.reader import Reader
 from spreadcast.tables.rows import one_value_a_row, without_notes
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import Table
+from spreadcast.tables.values.known_ids import Known, known_like
 from spreadcast.tables.values.people import read_people
 
 
@@ -59,12 +60,12 @@ def _pair_roles(table: Table, how: ReadSettings, plan: ReadingPlan) -> dict[str,
     return roles
 
 
-def starts_with_words(columns: list[pa.Array], known: pa.Array) -> bool:
+def starts_with_words(columns: list[pa.Array], known: Known) -> bool:
     """Whether the first row is unlike the log's ids, and names nobody who comes again."""
     if not len(columns[0]):
         return False
     first = [column[0].as_py() for column in columns]
-    elsewhere = [known, *(column[1:] for column in columns)]
+    elsewhere = [known_like(known, pa.array(first)), *(column[1:] for column in columns)]
     if any(pc.any(pc.is_in(ids, pa.array(first))).as_py() for ids in elsewhere):
         return False
     # `u998` is a newcomer where there is a `u7`, and so is an address where there are addresses.

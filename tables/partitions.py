@@ -62,7 +62,7 @@ def join_shards(parts: list[EventRows], how: ReadSettings) -> EventRows | None:
     """None where the shards leave a doubt about ids or dates, which the whole table settles."""
     codes, ids = encode(pa.chunked_array([part.ids for part in parts]))
     seconds = np.concatenate([part.times.seconds for part in parts])
-    if len(find_twins(ids, parts[0].plan.options["id_case"])):
+    if find_twins(ids, parts[0].plan.options["id_case"]) is not None:
         return None
     if how.stray_dates != "keep":
         ordered = np.sort(seconds)

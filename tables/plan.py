@@ -5,12 +5,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from spreadcast.tables.columns import chosen_column, plain_name
 from spreadcast.tables.formats.cascade_lines import SEQUENCES
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import Table
+from spreadcast.tables.values.known_ids import Known
 from spreadcast.tables.values.times import DAY_NUMBERS, STEPS, Times
 
 CHOSEN_ROLES = ("source", "target", "time", "cascade")  # each has an option of its name
@@ -109,7 +109,7 @@ class Earlier(NamedTuple):
     """The data that a later file goes on from."""
 
     plan: ReadingPlan
-    ids: pa.Array  # of its people
+    ids: Known  # of its people
     time: np.ndarray  # sorted
     posts: pd.DataFrame | None = None  # which later ones may answer
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import pandas as pd
 
@@ -33,6 +33,8 @@ from spreadcast.reports.result import Result, Shown
 
 class _Lock(threading.Condition):
     """A re-entrant lock that lets its owner be copied. The copy gets a lock of its own."""
+
+    readers = 0  # forecasts that are reading the live indexes, without the lock
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Lock, ()
@@ -153,8 +155,8 @@ class LinkPredictor(Shown, Outputs, Estimator[LinkPipeline], LinkSettings):
         pandas.DataFrame
             `source`, `target`, `probability`, `new` and `cold_start`, the likeliest first.
         """
-        with parallel_config(jobs):
-            return self._forecast(as_of).top(
+        with self._forecast(as_of, jobs) as forecast:
+            return forecast.top(
                 k,
                 node=node,
                 per_node=per_node,
@@ -211,8 +213,8 @@ class LinkPredictor(Shown, Outputs, Estimator[LinkPipeline], LinkSettings):
         pandas.DataFrame
             `source`, `target`, `probability` and `cold_start`, in the order given.
         """
-        with parallel_config(jobs):
-            return self._forecast(as_of).of_pairs(pairs, reading, explain)
+        with self._forecast(as_of, jobs) as forecast:
+            return forecast.of_pairs(pairs, reading, explain)
 
     def result(self, *, jobs: int | None = None, **question: Any) -> Result:
         """Give a forecast as `spreadcast predict` does, with its summary and its own report.
@@ -267,8 +269,8 @@ class LinkPredictor(Shown, Outputs, Estimator[LinkPipeline], LinkSettings):
         -------
         self
         """
-        with self._alone() as pipeline:
-            pipeline.update(events, reading, nodes)
+        with self._lock:
+            self.learned.update(events, reading, nodes)
         return self
 
     def undo_update(self) -> Self:
@@ -388,10 +390,15 @@ class LinkPredictor(Shown, Outputs, Estimator[LinkPipeline], LinkSettings):
         with self._alone() as pipeline:
             return pipeline.entropy.copy()
 
+    @property
+    def _lock(self) -> _Lock:
+        return cast(_Lock, vars(self).get("_turns") or vars(self).setdefault("_turns", _Lock()))
+
     @contextmanager
     def _alone(self, jobs: int | None = None) -> Iterator[LinkPipeline]:
-        """The pipeline, for one thread at a time."""
-        with vars(self).setdefault("_lock", _Lock()), parallel_config(jobs):
+        """The pipeline, for one thread at a time. Its indexes change only while none reads them."""
+        with self._lock, parallel_config(jobs):
+            self._lock.wait_for(lambda: not self._lock.readers or self.learned.is_indexed)
             yield self.learned
 
     def _ask(
@@ -400,7 +407,17 @@ class LinkPredictor(Shown, Outputs, Estimator[LinkPipeline], LinkSettings):
         with self._alone() as pipeline:
             return question(pipeline)
 
-    def _forecast(self, as_of: Any) -> LinkForecast:
-        """It holds all that it reads, so threads can use it side by side, even during an update."""
-        with self._alone() as pipeline:
-            return pipeline.forecast(as_of)
+    @contextmanager
+    def _forecast(self, as_of: Any, jobs: int | None) -> Iterator[LinkForecast]:
+        """Threads can use forecasts side by side, and an update does not wait for them."""
+        lock = self._lock
+        with self._alone(jobs) as pipeline:
+            forecast = pipeline.forecast(as_of)
+            lock.readers += 1
+        try:
+            with parallel_config(jobs):
+                yield forecast
+        finally:
+            with lock:
+                lock.readers -= 1
+                lock.notify_all()

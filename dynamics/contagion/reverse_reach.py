@@ -10,7 +10,7 @@ from spreadcast.core.kernels import kernel
 from spreadcast.core.parallel import distribute
 from spreadcast.dynamics.contagion.cascade_kernel import CascadeRules
 from spreadcast.dynamics.contagion.draws import CERTAIN, draw, subkey
-from spreadcast.features.streams import group
+from spreadcast.features.grouping import group
 
 _SHARDS = 8
 _MOST_SAMPLES = 250_000  # in a shard

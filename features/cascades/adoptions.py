@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from spreadcast.features.streams import group
+from spreadcast.features.grouping import group
 from spreadcast.graphs.cascades import Cascades
 
 FADING = 20  # per length of the history: what lies a twentieth of it back counts half

@@ -8,7 +8,7 @@ import numpy as np
 
 from spreadcast.core.kernels import kernel
 from spreadcast.features.cascades.adoptions import FADING, Adoptions, Prefixes
-from spreadcast.features.streams import first_not_before
+from spreadcast.features.grouping import first_not_before
 
 CANDIDATES = 80
 _POPULAR = 25  # of the candidates, kept for users who are simply active

@@ -1,22 +1,26 @@
 """Each node's attributes as of a time, as one vector; and how alike two such vectors are."""
 
-from typing import NamedTuple
+from copy import copy
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from spreadcast.core.array_cache import ArrayCache
+from spreadcast.core.array_cache import ArrayCache, read_only
 from spreadcast.core.kernels import kernel, kernel_step
 from spreadcast.core.parallel import shards
+from spreadcast.core.spliced import Growable
 from spreadcast.features.columns.attribute_codes import AttributeCode
-from spreadcast.features.links.contacts import Contacts, latest_rows
-from spreadcast.features.streams import first_not_before
+from spreadcast.features.links.contacts import Contacts, partner_at
+from spreadcast.features.timelines import Tail, rows_before
+from spreadcast.graphs.live import LiveGraph
 from spreadcast.graphs.node_tables import is_of_side, node_rows
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.tables.attributes.reading import NODE, SINCE
 from spreadcast.tables.event_columns import ENDS
 from spreadcast.tables.table import encode
+from spreadcast.tables.values.known_ids import IdSegment, KnownIds
 
 _ONE = 127  # the vectors are kept in 8 bits
 _COMPANY = 24  # a node's latest contacts
@@ -25,26 +29,49 @@ _ROWS_AT_ONCE = 200_000
 
 
 class Timeline(NamedTuple):
-    start: np.ndarray  # node v owns the rows start[v]:start[v + 1], in order of time
-    since: np.ndarray
-    vectors: np.ndarray  # all that is known of the node from then on
+    start: np.ndarray  # owner v has the rows start[v]:start[v + 1], in order of time
+    time: np.ndarray
+    vectors: np.ndarray  # all that is known of the owner from then on
+    tail: Tail = Tail.empty(0, np.int8)  # which stays empty
 
 
 class NodeAttributes:
-    """Ids that have attributes but no event are numbered on from the log's own nodes."""
+    """Ids that have attributes but no event are numbered on from the log's own nodes.
+
+    The timeline's owners are those numbers as they were when it was built.
+    """
 
     def __init__(
         self, graph: TemporalGraph, codes: list[AttributeCode], array_cache: ArrayCache
     ) -> None:
-        self.graph = graph
+        self.graph = self._built_on = graph
+        self.codes = codes
         self.names = [code.name for code in codes]
         self.edges = np.cumsum([0, *(code.width for code in codes)])  # of their columns
         *timeline, self._eventless = array_cache.get("attributes", lambda: _build(graph, codes))
         self.timeline = Timeline(*timeline)
+        self._owners = Growable(np.arange(len(graph.ids), dtype=np.int32))  # of each node, or -1
+
+    def live(self, built_on: LiveGraph) -> Self:
+        """A copy that can `follow` a log. `built_on` has the nodes of this one's own graph."""
+        attributes = copy(self)
+        attributes._built_on, attributes._owners = built_on, Growable(self._owners.rows)
+        return attributes
+
+    def follow(self, log: LiveGraph, known: int) -> None:
+        """Take in a log whose first `known` nodes are the last one's."""
+        assert isinstance(self._built_on, LiveGraph)
+        self.graph = log
+        nodes = np.arange(known, len(log.ids))
+        owners = self._built_on.numbers_of(log, known)
+        if len(nodes):
+            spare = self._spare(log.ids.take(nodes), log.sides[nodes] if log.bipartite else False)
+            owners = np.where((owners < 0) & (spare >= 0), len(self._built_on.ids) + spare, owners)
+        self._owners.splice(known, owners)
 
     def find(self, ids: pa.Array, side: str, as_of: float) -> np.ndarray:
         """The number of each id that has any attribute as of a time, or -1."""
-        nodes = _numbers(self.graph, self._eventless, ids, side)
+        nodes = _numbers(self.graph, ids, side, self._spare(ids, side == "target"))
         return np.where(self.are_described(nodes, as_of), nodes, -1).astype(np.int32)
 
     def are_described(self, nodes: np.ndarray, as_of: float) -> np.ndarray:
@@ -52,11 +79,15 @@ class NodeAttributes:
 
     def of_nodes(self, nodes: np.ndarray, as_of: float) -> np.ndarray:
         """The attributes' unit vectors, end to end. A node of -1 has zeros."""
-        return _vectors(self.timeline, nodes.astype(np.int32), as_of)
+        count = len(self.graph.ids)
+        owners = self._owners.rows.take(nodes, mode="clip")
+        owners = np.where(nodes < count, owners, nodes - count + len(self._built_on.ids))
+        return _vectors(self.timeline, np.where(nodes < 0, -1, owners).astype(np.int32), as_of)
 
     def of_company(self, recent: Contacts, nodes: np.ndarray, as_of: float) -> np.ndarray:
         """The mean vector of each node's latest contacts."""
-        return _company(self.timeline, recent, nodes.astype(np.int32), as_of)
+        owners = read_only(self._owners.rows)
+        return _company(self.timeline, owners, recent, nodes.astype(np.int32), as_of)
 
     def likeness(
         self, left: np.ndarray, left_rows: np.ndarray, right: np.ndarray, right_rows: np.ndarray
@@ -65,13 +96,27 @@ class NodeAttributes:
         rows = left_rows.astype(np.int32), right_rows.astype(np.int32)
         return _products(left, right, *rows, self.edges)
 
+    def _spare(self, ids: pa.Array, are_targets: np.ndarray | bool) -> np.ndarray:
+        return _spare_numbers(self._eventless_ids, ids, are_targets & self.graph.bipartite)
 
-def _numbers(graph: TemporalGraph, eventless: pa.Array, ids: pa.Array, side: str) -> np.ndarray:
-    """In a bipartite log, an id without events has one number on each side."""
+    @cached_property
+    def _eventless_ids(self) -> KnownIds:
+        return KnownIds([IdSegment.of(self._eventless)])
+
+
+def _spare_numbers(
+    eventless: KnownIds, ids: pa.Array, are_targets: np.ndarray | bool
+) -> np.ndarray:
+    """Each id's place among those without events, or -1. In a bipartite log, each side has one."""
+    spare = np.full(len(ids), -1)
+    rows, places = eventless.matches(ids)
+    spare[rows] = places
+    return np.where(spare < 0, -1, spare + len(eventless) * are_targets)
+
+
+def _numbers(graph: TemporalGraph, ids: pa.Array, side: str, spare: np.ndarray) -> np.ndarray:
     nodes = graph.find(ids, side)
-    spare = pc.index_in(ids, eventless).fill_null(-1).to_numpy()
-    first = len(graph.ids) + (len(eventless) if graph.bipartite and side == "target" else 0)
-    return np.where((nodes < 0) & (spare >= 0), first + spare, nodes)
+    return np.where((nodes < 0) & (spare >= 0), len(graph.ids) + spare, nodes)
 
 
 def _build(graph: TemporalGraph, codes: list[AttributeCode]) -> list[np.ndarray | pa.Array]:
@@ -79,11 +124,13 @@ def _build(graph: TemporalGraph, codes: list[AttributeCode]) -> list[np.ndarray 
     rows = pa.concat_tables(tables, promote_options="default")
     places, ids = encode(rows[NODE])
     sides = ENDS if graph.bipartite else ENDS[:1]
-    eventless = ids.filter(np.any([graph.find(ids, side) < 0 for side in sides], axis=0))
+    is_eventless = np.any([graph.find(ids, side) < 0 for side in sides], axis=0)
+    eventless = ids.filter(is_eventless)
+    spare = is_eventless.cumsum() - 1
     taken = [np.flatnonzero(is_of_side(rows, side)) for side in sides]
     nodes = np.concatenate(
         [
-            _numbers(graph, eventless, ids, side)[places[own]]
+            _numbers(graph, ids, side, spare + len(eventless) * (side == "target"))[places[own]]
             for side, own in zip(sides, taken, strict=True)
         ]
     )
@@ -108,35 +155,39 @@ def _build(graph: TemporalGraph, codes: list[AttributeCode]) -> list[np.ndarray 
 
 
 @kernel_step
-def _row(timeline: Timeline, node: int, just_after: float) -> int:
+def _row(timeline: Timeline, owner: int, just_after: float) -> int:
     """The row that holds just before a time, or -1."""
-    low = timeline.start[node]
-    end = first_not_before(timeline.since, low, timeline.start[node + 1], just_after)
-    return end - 1 if end > low else -1
+    if owner < 0:
+        return -1
+    rows = rows_before(timeline, owner, just_after, 1)
+    return rows.low if rows.end > rows.low else -1
 
 
 @kernel
-def _vectors(timeline: Timeline, nodes: np.ndarray, as_of: float) -> np.ndarray:
-    vectors = np.zeros((len(nodes), timeline.vectors.shape[1]), np.float32)
+def _vectors(timeline: Timeline, owners: np.ndarray, as_of: float) -> np.ndarray:
+    vectors = np.zeros((len(owners), timeline.vectors.shape[1]), np.float32)
     just_after = np.nextafter(as_of, np.inf)
-    for i, node in enumerate(nodes):
-        row = _row(timeline, node, just_after) if node >= 0 else -1
+    for i, owner in enumerate(owners):
+        row = _row(timeline, owner, just_after)
         for column in range(vectors.shape[1] if row >= 0 else 0):
             vectors[i, column] = timeline.vectors[row, column] * np.float32(1 / _ONE)
     return vectors
 
 
 @kernel
-def _company(timeline: Timeline, recent: Contacts, nodes: np.ndarray, as_of: float) -> np.ndarray:
+def _company(
+    timeline: Timeline, owners: np.ndarray, recent: Contacts, nodes: np.ndarray, as_of: float
+) -> np.ndarray:
     means = np.zeros((len(nodes), timeline.vectors.shape[1]), np.float32)
     just_after = np.nextafter(as_of, np.inf)
     for i, node in enumerate(nodes):
-        low, end = latest_rows(recent, node, as_of, _COMPANY)
+        rows = rows_before(recent, node, as_of, _COMPANY)
         total = 0.0
-        for place in range(end - low):
+        for place in range(rows.end - rows.low):
             total += 1 / (_STEADINESS + place)
-        for place in range(end - low):
-            row = _row(timeline, recent.partner[end - 1 - place], just_after)
+        for place in range(rows.end - rows.low):
+            partner = partner_at(recent, rows, rows.end - 1 - place)
+            row = _row(timeline, owners[partner], just_after)
             weight = np.float32(1 / (_STEADINESS + place) / total / _ONE)
             for column in range(means.shape[1] if row >= 0 else 0):
                 means[i, column] += weight * timeline.vectors[row, column]

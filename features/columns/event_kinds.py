@@ -3,18 +3,25 @@
 The index gains two small numbers for each event, however many types there are.
 """
 
+from copy import copy
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spreadcast.core.array_cache import ArrayCache
+from spreadcast.core.array_cache import ArrayCache, Builder
 from spreadcast.core.kernels import kernel
+from spreadcast.core.sharding import build_in_shards
 from spreadcast.features.columns.coding import Coding
+from spreadcast.features.grouping import group_within
 from spreadcast.features.links.history import History
-from spreadcast.features.streams import Streams, first_not_before, group
-from spreadcast.graphs.keys import pair_keys, positions
+from spreadcast.features.streams import Streams
+from spreadcast.features.timelines import rows_before, time_at
+from spreadcast.graphs.keys import pair_keys
+from spreadcast.graphs.pairs import PairIndex
+from spreadcast.graphs.temporal import TemporalGraph
 
 VALUE_FEATURES = ("mean", "latest", "total")
 _LATEST_EVENTS = 32
@@ -40,10 +47,23 @@ class EventKinds:
         self.slots = coding.slots
         self.has_values = coding.value_scale is not None
         self.centre = coding.value_centre
+        self.coding = coding
         self._marks = [
-            array_cache.get(f"kinds-{part}", lambda history=history: _marks(history, coding))  # type: ignore[misc]
+            build_in_shards(
+                array_cache,
+                [f"kinds-{part}"],
+                partial(_frozen_marks, history.pairs, coding),
+                history.pairs.node_ranges,
+            )[0]
             for part, history in enumerate(histories)
         ]
+
+    def with_history(self, empty: History) -> "EventKinds":
+        """With one more history, which has no frozen event."""
+        kinds = copy(self)
+        kinds.histories = [*self.histories, empty]
+        kinds._marks = [*self._marks, [marks[:0] for marks in self._marks[0]]]
+        return kinds
 
     def of_nodes(self, side: int, nodes: np.ndarray, times: np.ndarray) -> Kinds:
         """Of the events that each node has sent, for side 0, or received."""
@@ -51,7 +71,7 @@ class EventKinds:
 
     def of_pairs(self, source: np.ndarray, target: np.ndarray, times: np.ndarray) -> Kinds:
         keys = pair_keys(source, target)
-        return self._tally(2, [positions(h.pairs.keys, keys) for h in self.histories], times)
+        return self._tally(2, [h.pairs.numbers(keys) for h in self.histories], times)
 
     def _tally(self, grouping: int, keys: list[np.ndarray], times: np.ndarray) -> Kinds:
         counts = np.zeros((len(times), 2, len(self.slots)), np.float32)
@@ -68,27 +88,39 @@ class EventKinds:
         return Kinds(counts[:, 0], counts[:, 1], values.astype(np.float32))
 
 
-def _marks(history: History, coding: Coding) -> list[np.ndarray]:
-    """Each event's slot and scaled value, in the order of each of the history's three streams."""
-    pairs, graph = history.pairs, history.pairs.graph
+def event_marks(events: TemporalGraph, coding: Coding | None) -> np.ndarray:
+    """The MARKS that the tail of a stream keeps for each event."""
+    marks = np.full((len(events), 2), [-1, np.nan], np.float32)
+    for column, values in enumerate(_slots_and_values(events, coding) if coding else ()):
+        if len(values):
+            marks[:, column] = values
+    return marks
+
+
+def _slots_and_values(events: TemporalGraph, coding: Coding) -> tuple[np.ndarray, np.ndarray]:
+    """Either is empty where the model does not read it."""
     slots, values = np.zeros(0, np.int8), np.zeros(0, np.float32)
-    if coding.slots and graph.types is not None:
-        found = pc.index_in(graph.types, pa.array(list(coding.slot_of_type))).fill_null(-1)
+    if coding.slots and events.types is not None:
+        found = pc.index_in(events.types, pa.array(list(coding.slot_of_type))).fill_null(-1)
         slot_of = np.array([*coding.slot_of_type.values(), coding.slot_of_others], np.int8)
         slots = slot_of[found.to_numpy()]
-    if coding.value_scale and graph.values is not None:
-        values = np.clip(graph.values / coding.value_scale, -1e30, 1e30).astype(np.float32)
-    copies = len(pairs.time) // len(graph)  # an undirected event counts in both directions
-    nodes = len(graph.ids)
+    if coding.value_scale and events.values is not None:
+        values = np.clip(events.values / coding.value_scale, -1e30, 1e30).astype(np.float32)
+    return slots, values
+
+
+def _frozen_marks(pairs: PairIndex, coding: Coding, nodes: range) -> list[Builder]:
+    """Each event's slot and scaled value, in the order of each of the history's three streams."""
+    shard = pairs.shard(nodes)
+    copies = 1 if pairs.graph.directed else 2  # an undirected event counts in both directions
+    rows = shard.rows if isinstance(shard.rows, slice) else shard.rows[::copies] // copies
+    columns = _slots_and_values(pairs.graph.with_events(rows), coding)
     marks = []
-    for keys, count in (
-        (pairs.source, nodes),
-        (pairs.target, nodes),
-        (pairs.of_event, len(pairs.keys)),
-    ):
-        events = group(keys.astype(np.int32), count)[1] // copies
-        marks += [column[events] if len(column) else column for column in (slots, values)]
-    return marks
+    groupings = (shard.source, nodes), (shard.target, nodes), (shard.of_event, shard.own_pairs)
+    for keys, kept in groupings:
+        events = group_within(keys, kept)[1] // copies
+        marks += [column[events] if len(column) else column for column in columns]
+    return [lambda: marks]
 
 
 @kernel
@@ -105,18 +137,23 @@ def _add_latest(
     for i, key in enumerate(keys):
         if key < 0:
             continue
-        low = streams.start[key]
-        end = first_not_before(streams.time, low, streams.start[key + 1], times[i])
-        for row in range(max(low, end - _LATEST_EVENTS), end):
-            age = (times[i] - streams.time[row]) / window
+        rows = rows_before(streams, key, times[i], _LATEST_EVENTS)
+        for row in range(rows.low, rows.end):
+            age = (times[i] - time_at(streams, rows, row)) / window
             recent, long_run = 1 / (1 + age) ** 2, 1 / (1 + age / _LONG_RUN)
-            if len(slots) and slots[row] >= 0:
-                counts[i, 0, slots[row]] += recent
-                counts[i, 1, slots[row]] += long_run
-            if len(values) and not np.isnan(values[row]):
-                value, sharp = np.arcsinh(values[row]), 1 / (_JUST_NOW + age) ** 3
+            if row < rows.split:
+                slot = slots[row] if len(slots) else -1
+                scaled = values[row] if len(values) else np.float32(np.nan)
+            else:
+                slot = int(streams.tail.values[row + rows.shift, -2])
+                scaled = streams.tail.values[row + rows.shift, -1]
+            if slot >= 0:
+                counts[i, 0, slot] += recent
+                counts[i, 1, slot] += long_run
+            if not np.isnan(scaled):
+                value, sharp = np.arcsinh(scaled), 1 / (_JUST_NOW + age) ** 3
                 sums[i, _WEIGHT] += long_run
                 sums[i, _WEIGHED] += long_run * value
                 sums[i, _SHARP_WEIGHT] += sharp
                 sums[i, _SHARPLY_WEIGHED] += sharp * value
-                sums[i, _TOTAL] += recent * values[row]
+                sums[i, _TOTAL] += recent * scaled

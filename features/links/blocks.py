@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 
-from spreadcast.features.entropy import centralities
 from spreadcast.features.links.block import FeatureBlock, NodeQuery, PairQuery
 from spreadcast.features.links.column_blocks import Attributes, Context, OwnFeatures, TypesAndValues
 from spreadcast.features.links.contacts import recent_neighbours
@@ -26,8 +25,9 @@ class Degree(FeatureBlock):
     node_columns = ("degree",)
 
     def of_nodes(self, query: NodeQuery) -> np.ndarray:
-        degree = centralities(self.indexes.log, query.as_of, "degree")
-        return np.log1p(degree[query.nodes, None])
+        return np.log1p(self.indexes.entropy.centrality(query.nodes, query.as_of, "degree"))[
+            :, None
+        ]
 
 
 class PageRank(FeatureBlock):
@@ -38,8 +38,8 @@ class PageRank(FeatureBlock):
     node_columns = ("pagerank",)
 
     def of_nodes(self, query: NodeQuery) -> np.ndarray:
-        rank = centralities(self.indexes.log, query.as_of, "pagerank")
-        return np.log1p(rank[query.nodes, None] * np.count_nonzero(rank))
+        rank = self.indexes.entropy.centrality(query.nodes, query.as_of, "pagerank")
+        return np.log1p(rank)[:, None]
 
 
 class LocalEntropy(FeatureBlock):

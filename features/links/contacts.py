@@ -1,11 +1,13 @@
 """Each node's contacts in order of time, and what is read from the latest of them."""
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
 
 from spreadcast.core.kernels import kernel, kernel_step
-from spreadcast.features.streams import first_not_before, group
+from spreadcast.features.grouping import group_within
+from spreadcast.features.timelines import ALL, Rows, Tail, add_row, rows_before, time_at
 
 PATHS = (
     "forward_path",  # source → x → target
@@ -34,7 +36,6 @@ _RECENT = 64  # contacts of each end
 _PARTNERS = 256  # first contacts of each end
 _FAN = 24  # contacts that a two-step walk follows at each step
 _CONTACTS_PER_NEIGHBOUR = 8  # that are searched for distinct partners
-ALL = 1 << 40
 _SCRATCH_ROWS = _RECENT + _PARTNERS + _FAN * _FAN
 
 # Columns of `marks`, which holds what is known of each node near the source.
@@ -43,26 +44,53 @@ _SENT, _RECEIVED, _AGE, _TWO_STEP, _TWO_STEP_RAW, _IS_PARTNER = range(_MARKS)
 _DEGREE_UNKNOWN = -1  # in _IS_PARTNER, until it is replaced by 1 / degree
 
 
+_PARTNER, _IS_RECEIVED = range(2)  # columns of a tail's values
+_scratch = threading.local()
+
+
 class Contacts(NamedTuple):
-    start: np.ndarray  # node v owns the rows start[v]:start[v + 1]
+    start: np.ndarray  # node v owns the frozen rows start[v]:start[v + 1]
     time: np.ndarray
     partner: np.ndarray
     received: np.ndarray
+    tail: Tail
+
+    @classmethod
+    def frozen(cls, arrays: list[np.ndarray]) -> "Contacts":
+        return cls._make([*arrays, Tail.empty(2, np.int32)])
 
 
 def build_contacts(
-    source: np.ndarray, target: np.ndarray, time: np.ndarray, node_count: int
-) -> Contacts:
-    start, rows = group(np.column_stack([source, target]).ravel(), node_count)
+    source: np.ndarray, target: np.ndarray, time: np.ndarray, nodes: range
+) -> list[np.ndarray]:
+    """The frozen arrays of some nodes' contacts."""
+    owners = np.column_stack([source, target]).ravel()
+    start, rows = group_within(owners, nodes)
     partner = np.column_stack([target, source]).ravel()[rows]
-    return Contacts(start, time[rows // 2], partner, (rows % 2).astype(np.uint8))
+    return [start, time[rows // 2], partner, (rows % 2).astype(np.uint8)]
+
+
+@kernel
+def add_contacts(tail: Tail, ends: np.ndarray, time: np.ndarray) -> None:
+    """Add to a tail that has room. `ends` has each event's source and then its target."""
+    for place, node in enumerate(ends):
+        row = add_row(tail, node, time[place // 2])
+        tail.values[row, _PARTNER] = ends[place ^ 1]
+        tail.values[row, _IS_RECEIVED] = place % 2
 
 
 @kernel_step
-def latest_rows(contacts: Contacts, node: int, as_of: float, most: int) -> tuple[int, int]:
-    low = contacts.start[node]
-    end = first_not_before(contacts.time, low, contacts.start[node + 1], as_of)
-    return max(low, end - most), end
+def partner_at(contacts: Contacts, rows: Rows, row: int) -> int:
+    if row < rows.split:
+        return contacts.partner[row]
+    return contacts.tail.values[row + rows.shift, _PARTNER]
+
+
+@kernel_step
+def received_at(contacts: Contacts, rows: Rows, row: int) -> int:
+    if row < rows.split:
+        return contacts.received[row]
+    return contacts.tail.values[row + rows.shift, _IS_RECEIVED]
 
 
 @kernel
@@ -72,14 +100,16 @@ def recent_neighbours(
     """Each node's latest `count` distinct partners, padded with -1."""
     found = np.full((len(nodes), count), -1, np.int32)
     for i, node in enumerate(nodes):
-        low, end = latest_rows(contacts, node, as_of, _CONTACTS_PER_NEIGHBOUR * count)
+        rows = rows_before(contacts, node, as_of, _CONTACTS_PER_NEIGHBOUR * count)
         filled = 0
-        for row in range(end - 1, low - 1, -1):
-            is_new = filled < count
+        for row in range(rows.end - 1, rows.low - 1, -1):
+            if filled == count:
+                break
+            partner, is_new = partner_at(contacts, rows, row), True
             for k in range(filled):
-                is_new &= found[i, k] != contacts.partner[row]
+                is_new &= found[i, k] != partner
             if is_new:
-                found[i, filled] = contacts.partner[row]
+                found[i, filled] = partner
                 filled += 1
     return found
 
@@ -89,27 +119,27 @@ def _spread(
     recent: Contacts, node: int, as_of: float, window: float, marks: np.ndarray, used: np.ndarray
 ) -> tuple[int, float]:
     """Mark what lies one and two steps from a node. Gives the rows used and its total weight."""
-    _, time, partner, received = recent
-    low, end = latest_rows(recent, node, as_of, _RECENT)
+    rows = rows_before(recent, node, as_of, _RECENT)
     count, total = 0, 1e-9
-    for row in range(low, end):
-        near = partner[row]
-        age = (as_of - time[row]) / window
-        marks[near, received[row]] += 1 / (1 + age)
+    for row in range(rows.low, rows.end):
+        near = partner_at(recent, rows, row)
+        age = (as_of - time_at(recent, rows, row)) / window
+        marks[near, received_at(recent, rows, row)] += 1 / (1 + age)
         marks[near, _AGE] = age
         total += 1 / (1 + age)
         used[count] = near
         count += 1
-        if row >= end - _FAN:
-            far_low, far_end = latest_rows(recent, partner[row], as_of, _FAN)
+        if row >= rows.end - _FAN:
+            fan = rows_before(recent, near, as_of, _FAN)
             far_total = 1e-9
-            for far in range(far_low, far_end):
-                far_total += window / (window + as_of - time[far])
-            for far in range(far_low, far_end):
-                weight = window / (window + as_of - time[far]) / (1 + age)
-                marks[partner[far], _TWO_STEP] += weight / far_total
-                marks[partner[far], _TWO_STEP_RAW] += weight
-                used[count] = partner[far]
+            for step in range(fan.low, fan.end):
+                far_total += window / (window + as_of - time_at(recent, fan, step))
+            for step in range(fan.low, fan.end):
+                far = partner_at(recent, fan, step)
+                weight = window / (window + as_of - time_at(recent, fan, step)) / (1 + age)
+                marks[far, _TWO_STEP] += weight / far_total
+                marks[far, _TWO_STEP_RAW] += weight
+                used[count] = far
                 count += 1
     return count, total
 
@@ -122,8 +152,12 @@ def clear_marks(marks: np.ndarray, used: np.ndarray, count: int) -> None:
 
 
 def scratch_for(contacts: Contacts) -> np.ndarray:
-    # NumPy's zeros cost nothing until they are touched, however many nodes there are.
-    return np.zeros((len(contacts.start) - 1, _MARKS), np.float32)
+    """This thread's `marks`, with a row for each node. A kernel must leave them all 0."""
+    nodes = max(len(contacts.start), len(contacts.tail.places))
+    if len(getattr(_scratch, "marks", ())) < nodes:
+        # NumPy's zeros cost nothing until they are touched, however many nodes there are.
+        _scratch.marks = np.zeros((nodes, _MARKS), np.float32)
+    return _scratch.marks
 
 
 @kernel(fastmath=True)
@@ -142,26 +176,24 @@ def path_features(
     """
     values = np.zeros((len(source), len(PATHS)), np.float32)
     used = np.empty(_SCRATCH_ROWS, np.int32)
-    _, time, partner, received = recent
-    partner_of = partners.partner
     count, total, degree = 0, 1.0, 0
     for i in range(len(source)):
         as_of = times[i]
         if i == 0 or source[i] != source[i - 1] or as_of != times[i - 1]:
             clear_marks(marks, used, count)
             count, total = _spread(recent, source[i], as_of, window, marks, used)
-            low, end = latest_rows(partners, source[i], as_of, _PARTNERS)
-            degree = end - low
-            for row in range(low, end):
-                marks[partner_of[row], _IS_PARTNER] = _DEGREE_UNKNOWN
-                used[count] = partner_of[row]
+            rows = rows_before(partners, source[i], as_of, _PARTNERS)
+            degree = rows.end - rows.low
+            for row in range(rows.low, rows.end):
+                used[count] = partner_at(partners, rows, row)
+                marks[used[count], _IS_PARTNER] = _DEGREE_UNKNOWN
                 count += 1
 
-        low, end = latest_rows(recent, target[i], as_of, _RECENT)
+        rows = rows_before(recent, target[i], as_of, _RECENT)
         target_total, walk, paths = 1e-9, 0.0, 0.0
-        for row in range(low, end):
-            near = partner[row]
-            age = (as_of - time[row]) / window
+        for row in range(rows.low, rows.end):
+            near = partner_at(recent, rows, row)
+            age = (as_of - time_at(recent, rows, row)) / window
             weight = 1 / (1 + age)
             target_total += weight
             if near != source[i]:
@@ -169,29 +201,27 @@ def path_features(
                 paths += weight * marks[near, _TWO_STEP_RAW]
             sent, heard = marks[near, _SENT], marks[near, _RECEIVED]
             if sent + heard > 0:
-                values[i, _FORWARD if received[row] else _SHARED_TARGETS] += (
-                    _PATH_GAIN * weight * sent
-                )
-                values[i, _SHARED_SOURCES if received[row] else _BACKWARD] += (
-                    _PATH_GAIN * weight * heard
-                )
+                received = received_at(recent, rows, row)
+                values[i, _FORWARD if received else _SHARED_TARGETS] += _PATH_GAIN * weight * sent
+                values[i, _SHARED_SOURCES if received else _BACKWARD] += _PATH_GAIN * weight * heard
                 apart = abs(age - marks[near, _AGE])
                 values[i, _SAME_TIME] += _SHARE_GAIN * weight / (1 + _SAME_TIME_SHARPNESS * apart)
         values[i, _TWO_STEP_WALK] = _WALK_GAIN * marks[target[i], _TWO_STEP] / total
         values[i, _THREE_STEP_WALK] = _WALK_GAIN * walk / total / target_total
         values[i, _THREE_STEP_PATHS] = paths
 
-        low, end = latest_rows(partners, target[i], as_of, _PARTNERS)
-        for row in range(low, end):
-            near = partner_of[row]
+        rows = rows_before(partners, target[i], as_of, _PARTNERS)
+        for row in range(rows.low, rows.end):
+            near = partner_at(partners, rows, row)
             if marks[near, _IS_PARTNER]:
                 if marks[near, _IS_PARTNER] < 0:
-                    first, last = latest_rows(partners, partner_of[row], as_of, ALL)
-                    marks[near, _IS_PARTNER] = 1 / (last - first)
+                    theirs = rows_before(partners, near, as_of, ALL)
+                    marks[near, _IS_PARTNER] = 1 / (theirs.end - theirs.low)
                 values[i, _COMMON] += 1
                 values[i, _RESOURCE] += _SHARE_GAIN * marks[near, _IS_PARTNER]
-        either = degree + end - low - values[i, _COMMON]
+        either = degree + rows.end - rows.low - values[i, _COMMON]
         values[i, _JACCARD] = _SHARE_GAIN * values[i, _COMMON] / max(1, either)
+    clear_marks(marks, used, count)
     return values
 
 

@@ -3,11 +3,13 @@
 Every value is log(1 + x) of something that is 0 where there is no history.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from spreadcast.core.array_cache import NO_CACHE, ArrayCache, Builder
+from spreadcast.core.array_cache import NO_CACHE, ArrayCache, Builder, read_only
 from spreadcast.core.durations import DAY, WEEK
-from spreadcast.core.kernels import kernel
+from spreadcast.core.sharding import build_in_shards
 from spreadcast.features.links.contacts import (
     PATHS,
     Contacts,
@@ -15,21 +17,19 @@ from spreadcast.features.links.contacts import (
     path_features,
     scratch_for,
 )
+from spreadcast.features.links.event_weights import WEIGHTS, weigh
 from spreadcast.features.streams import (
     TIMING,
     Streams,
     build_streams,
     count_between,
-    group,
     read_streams,
+    sum_type,
+    unweighed_sums,
 )
-from spreadcast.graphs.keys import pair_keys, positions, reverse_keys, split_keys
+from spreadcast.graphs.keys import pair_keys
 from spreadcast.graphs.pairs import PairIndex
 
-# How an event is weighed: as 1; by how long its pair had been quiet, so that a burst counts about
-# once; only if it is the pair's first; by how promptly it answers the other direction.
-_WEIGHTS = ("events", "spells", "partners", "replies")
-_, _AS_SPELL, _AS_PARTNER, _AS_REPLY = range(len(_WEIGHTS))
 _EVENTS = [("events", scale) for scale in (1 / 512, 1 / 64, 1 / 8, 1, 4, 32)]
 _SPELLS = [("spells", scale) for scale in (1, 4, 16)]
 _PAIR_CHANNELS = [*_EVENTS, *_SPELLS]
@@ -37,7 +37,6 @@ _NODE_CHANNELS = [*_PAIR_CHANNELS, *(("partners", s) for s in (1, 8, np.inf)), (
 _LOG_CHANNELS = [("events", 1 / 8), ("events", 4)]
 _LOG_NOW, _LOG_USUAL = range(len(_LOG_CHANNELS))
 _LOG_SEASON = len(_LOG_CHANNELS) + TIMING.index("season")
-_SPELL_WINDOWS = 0.5  # a pair that has been quiet for this long begins a new spell
 # These keep the usual values apart from 0 after log(1 + x).
 _RANK_GAIN = 1000
 _RATIO_GAIN = 100
@@ -62,6 +61,24 @@ PAIR_FEATURES = [
 LOG_FEATURES = ["log_trend", "log_season"]
 
 
+class Channels(NamedTuple):
+    kinds: np.ndarray  # places in WEIGHTS
+    scales: np.ndarray  # in windows
+
+    @classmethod
+    def of(cls, channels: list[tuple[str, float]]) -> "Channels":
+        kinds = [WEIGHTS.index(weight) for weight, _ in channels]
+        return cls(np.array(kinds), np.array([scale for _, scale in channels]))
+
+
+CHANNELS = {
+    "sent": Channels.of(_NODE_CHANNELS),
+    "received": Channels.of(_NODE_CHANNELS),
+    "between": Channels.of(_PAIR_CHANNELS),
+    "everything": Channels.of(_LOG_CHANNELS),
+}
+
+
 class History:
     """The index behind the history features. Time scales are multiples of the window."""
 
@@ -69,30 +86,20 @@ class History:
         self.pairs = pairs
         self.window = float(window)
         self.period = next((cycle for cycle in (DAY, WEEK) if window < cycle), 2 * self.window)
-        nodes = len(pairs.graph.ids)
-        weights, opens_spell, is_first = array_cache.get(
-            f"weights-{self.window!r}", lambda: _weights(pairs, window)
+        self._rates = {name: 1 / (window * channels.scales) for name, channels in CHANNELS.items()}
+        parts = "sent", "received", "between", "recent", "partners"
+        names = [f"{part}-{self.window!r}" for part in parts]
+        groups = build_in_shards(array_cache, names, self._builders, pairs.node_ranges, names)
+        built = dict(zip(parts, groups, strict=True))
+        (sums,) = array_cache.get(
+            f"everything-{self.window!r}",
+            lambda: [unweighed_sums(pairs.time, self._rates["everything"])],
         )
-
-        def streams(keys: np.ndarray, count: int, channels: list[tuple[str, float]]) -> Streams:
-            kinds = [_WEIGHTS.index(weight) for weight, _ in channels]
-            scales = [window * scale for _, scale in channels]
-            return build_streams(keys, count, pairs.time, weights, kinds, scales)
-
-        def contacts(kept: np.ndarray) -> Contacts:
-            return build_contacts(pairs.source[kept], pairs.target[kept], pairs.time[kept], nodes)
-
-        builders: dict[str, Builder] = {
-            "sent": lambda: streams(pairs.source, nodes, _NODE_CHANNELS),
-            "received": lambda: streams(pairs.target, nodes, _NODE_CHANNELS),
-            "between": lambda: streams(pairs.of_event, len(pairs.keys), _PAIR_CHANNELS),
-            "everything": lambda: streams(np.zeros_like(pairs.source), 1, _LOG_CHANNELS),
-            "recent": lambda: contacts(opens_spell),
-            "partners": lambda: contacts(is_first),
-        }
-        built = array_cache.get_all({f"{n}-{self.window!r}": b for n, b in builders.items()})
-        self.sent, self.received, self.between, self.everything = map(Streams._make, built[:4])
-        self.recent, self.partners = map(Contacts._make, built[4:])
+        built["everything"] = [read_only(np.array([0, len(sums)])), pairs.time, sums]
+        self.sent, self.received, self.between, self.everything = (
+            Streams.frozen(built[name], self._rates[name]) for name in CHANNELS
+        )
+        self.recent, self.partners = map(Contacts.frozen, (built["recent"], built["partners"]))
 
     def of_nodes(self, nodes: np.ndarray, as_of: np.ndarray) -> np.ndarray:
         """NODE_FEATURES of each node as of its time."""
@@ -103,7 +110,7 @@ class History:
         """PAIR_FEATURES of each pair as of its time."""
         parts = []
         for sender, receiver in ((source, target), (target, source)):
-            found = positions(self.pairs.keys, pair_keys(sender, receiver))
+            found = self.pairs.numbers(pair_keys(sender, receiver))
             values, last = self._read(self.between, found, as_of)
             sent_since = count_between(self.sent, sender, last, as_of)
             received_since = count_between(self.received, receiver, last, as_of)
@@ -126,41 +133,30 @@ class History:
     ) -> tuple[np.ndarray, np.ndarray]:
         return read_streams(streams, keys.astype(np.int64), as_of, self.window, self.period)
 
+    def _builders(self, nodes: range) -> list[Builder]:
+        """Of some nodes' part of the index. No other node's events bear on it."""
+        shard = self.pairs.shard(nodes)
+        weights, opens_spell, is_first = weigh(
+            shard.keys, shard.of_event, shard.time, self.window, self.pairs.graph.directed
+        )
+
+        def streams(name: str, keys: np.ndarray, kept: range) -> list[np.ndarray]:
+            channels = CHANNELS[name].kinds, self._rates[name], sum_type(len(self.pairs.time))
+            return build_streams(keys, kept, shard.time, weights, *channels)
+
+        def contacts(kept: np.ndarray) -> list[np.ndarray]:
+            return build_contacts(shard.source[kept], shard.target[kept], shard.time[kept], nodes)
+
+        return [
+            lambda: streams("sent", shard.source, nodes),
+            lambda: streams("received", shard.target, nodes),
+            lambda: streams("between", shard.of_event, shard.own_pairs),
+            lambda: contacts(opens_spell),
+            lambda: contacts(is_first),
+        ]
+
 
 def _log1p(values: np.ndarray) -> np.ndarray:
     # NumPy vectorises log, but not log1p.
     values += 1
     return np.log(values, out=values)
-
-
-def _weights(pairs: PairIndex, window: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    # Looked up in sorted order, the reversed pairs are found without leaping through memory.
-    order = group(split_keys(pairs.keys)[1], len(pairs.graph.ids))[1]
-    reverse = np.empty(len(order), np.int32)
-    reverse[order] = positions(pairs.keys, reverse_keys(pairs.keys[order]))
-    weights, opens_spell, is_first = _weigh(pairs.of_event, reverse, pairs.time, float(window))
-    if not pairs.graph.directed:
-        opens_spell[1::2] = False
-    return weights, opens_spell, is_first
-
-
-@kernel
-def _weigh(
-    pair_of_event: np.ndarray, reverse: np.ndarray, time: np.ndarray, window: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each event's _WEIGHTS; whether it opens a spell; whether it is its two nodes' first."""
-    weights = np.ones((len(time), len(_WEIGHTS)), np.float32)
-    opens_spell, is_first = np.zeros(len(time), np.bool_), np.zeros(len(time), np.bool_)
-    last, spell_start = np.full(len(reverse), -np.inf), np.full(len(reverse), -np.inf)
-    for event, pair in enumerate(pair_of_event):
-        now = time[event]
-        own = last[pair]
-        answered = last[reverse[pair]] if reverse[pair] >= 0 else -np.inf
-        weights[event, _AS_SPELL] = 1 - np.exp((own - now) / (_SPELL_WINDOWS * window))
-        weights[event, _AS_PARTNER] = own == -np.inf
-        weights[event, _AS_REPLY] = weights[event, _AS_SPELL] * np.exp((answered - now) / window)
-        is_first[event] = own == -np.inf and answered == -np.inf
-        if now - spell_start[pair] >= _SPELL_WINDOWS * window:
-            opens_spell[event], spell_start[pair] = True, now
-        last[pair] = now
-    return weights, opens_spell, is_first

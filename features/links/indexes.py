@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar, cast
 
 import numpy as np
+import pyarrow as pa
 
 from spreadcast.core.array_cache import NO_CACHE, ArrayCache
 from spreadcast.core.errors import InputError
+from spreadcast.core.sharding import build_in_shards, row_shards, scan
 from spreadcast.features.columns.attributes import NodeAttributes
 from spreadcast.features.columns.coding import Coding
 from spreadcast.features.columns.event_kinds import EventKinds
@@ -17,9 +19,10 @@ from spreadcast.features.links.history import History
 from spreadcast.features.links.own_feature import Feature
 from spreadcast.features.node2vec.checkpoints import Checkpoints
 from spreadcast.features.settings import EntropySettings
-from spreadcast.graphs.event_types import is_of_types
+from spreadcast.graphs.event_types import has_types, type_names
 from spreadcast.graphs.negatives import Proposal, Proposals
 from spreadcast.graphs.pairs import PairIndex
+from spreadcast.graphs.roles import Roles
 from spreadcast.graphs.schedule import FEWEST_EVENTS, Schedule
 from spreadcast.graphs.temporal import TemporalGraph
 
@@ -62,7 +65,7 @@ class Indexes:
 
     def histories(self, as_of: float) -> list[History]:
         """That of the links, and that of the context once it has an event."""
-        has_context = self.context and self.context.pairs.time[0] < as_of
+        has_context = self.context and self.context.pairs.graph.events_before(as_of)
         return [self.history, self.context] if self.context and has_context else [self.history]
 
     def proposal(self, links: PairIndex, as_of: float, hard: bool) -> Proposals:
@@ -82,7 +85,22 @@ class Indexer:
     @property
     def pairs(self) -> PairIndex:
         """Of every event, whatever its type."""
-        return self._once("pairs", lambda: PairIndex(self.graph, self.array_cache))
+        return self._once("pairs", lambda: PairIndex(self.graph, self.array_cache, self.roles))
+
+    @property
+    def roles(self) -> Roles:
+        return self._once("roles", lambda: Roles(self.graph, self.array_cache))
+
+    def link_types(self, link_type: str) -> tuple[pa.Array, int]:
+        """The names of the types that are links, and how many events have them."""
+
+        def build() -> list[Any]:
+            names = type_names(self.graph, link_type)
+            parts = map(self.graph.with_events, scan(len(self.graph)))
+            return [names, np.array([sum(has_types(part, names).sum() for part in parts)])]
+
+        names, (count,) = self._cache(_digest(link_type)).get("types", build)
+        return names, int(count)
 
     def coding(self, schedule: Schedule, link_type: str | None) -> Coding:
         key = "coding", schedule.train_end, schedule.window, link_type
@@ -121,23 +139,39 @@ class Indexer:
         self, link_type: str | None, schedule: Schedule
     ) -> list[tuple[PairIndex, ArrayCache]]:
         """The links and any context, each with its share of the cache."""
-        is_link = np.ones(1, bool) if link_type is None else is_of_types(self.graph, link_type)
-        if is_link.all():
+        if link_type is None or self.link_types(link_type)[1] == len(self.graph):
             return [(self.pairs, self.array_cache)]
-        training = np.count_nonzero(is_link[: self.graph.events_before(schedule.train_end)])
-        if training < FEWEST_EVENTS:
+        names, _ = self.link_types(link_type)
+        caches = [self._cache(_digest(link_type, part)) for part in ("links", "context")]
+        links = self._events_of_types(names, True, caches[0])
+        if (training := links.events_before(schedule.train_end)) < FEWEST_EVENTS:
             raise InputError(
                 f"--link-type {link_type!r} has {training} events in the training part, and "
                 f"needs {FEWEST_EVENTS}. Add types, or give a longer log."
             )
+        graphs = links, self._events_of_types(names, False, caches[1])
+        return [(PairIndex(g, c, self.roles), c) for g, c in zip(graphs, caches, strict=True)]
 
-        def part(is_kept: np.ndarray, name: str) -> tuple[PairIndex, ArrayCache]:
-            cache = self._cache(_digest(link_type, name))
-            events = replace(self.graph, event_ids=None, posts=None, attributes=None)
-            events = events.with_events(np.flatnonzero(is_kept)).cached(cache)
-            return PairIndex(events, cache, whole_log=self.graph), cache
+    def _events_of_types(self, names: pa.Array, wanted: bool, cache: ArrayCache) -> TemporalGraph:
+        """The events that have these types, or else those that have not."""
+        bare = replace(self.graph, event_ids=None, posts=None, attributes=None)
 
-        return [part(is_link, "links"), part(~is_link, "context")]
+        def columns(rows: slice) -> list[Any]:
+            part = bare.with_events(rows)
+            part = part.with_events(np.flatnonzero(has_types(part, names) == wanted))
+            values = np.zeros(0) if part.values is None else part.values
+            return [part.source, part.target, part.time, part.types, values]
+
+        ((source, target, time, types, values),) = build_in_shards(
+            cache,
+            ["events"],
+            lambda rows: [lambda: columns(rows)],
+            lambda: row_shards(len(bare), cache),
+        )
+        events = replace(bare, source=source, target=target, time=time)
+        return replace(
+            events, types=pa.chunked_array(types), values=values if len(values) else None
+        )
 
     def _cache(self, name: str) -> ArrayCache:
         return replace(self.array_cache, prefix=f"{name}-")

@@ -5,7 +5,8 @@ from scipy.sparse import csr_array
 
 from spreadcast.core.kernels import kernel, kernel_step
 from spreadcast.features.links.block import FeatureBlock, NodeQuery, PairQuery
-from spreadcast.features.links.contacts import ALL, Contacts, latest_rows
+from spreadcast.features.links.contacts import Contacts, partner_at
+from spreadcast.features.timelines import ALL, rows_before, time_at
 from spreadcast.features.vectors import row_products, unit
 
 _CONTACTS = 12  # a node's latest
@@ -73,18 +74,18 @@ def _latest_contacts(recent: Contacts, nodes: np.ndarray, times: np.ndarray) -> 
     """The latest first, padded with -1."""
     found = np.full((len(nodes), _CONTACTS), -1, np.int32)
     for i, node in enumerate(nodes):
-        low, end = latest_rows(recent, node, times[i], _CONTACTS)
-        for place in range(end - low):
-            found[i, place] = recent.partner[end - 1 - place]
+        rows = rows_before(recent, node, times[i], _CONTACTS)
+        for place in range(rows.end - rows.low):
+            found[i, place] = partner_at(recent, rows, rows.end - 1 - place)
     return found
 
 
 @kernel_step
 def _standing(recent: Contacts, node: int, as_of: float, window: float) -> tuple[float, float]:
     """The logs of a node's number of contacts and of its age."""
-    first, end = latest_rows(recent, node, as_of, ALL)
-    age = (as_of - recent.time[first]) / window if end > first else 0.0
-    return np.log(1 + end - first), np.log(_YOUNGEST + age)
+    rows = rows_before(recent, node, as_of, ALL)
+    age = (as_of - time_at(recent, rows, rows.low)) / window if rows.end > rows.low else 0.0
+    return np.log(1 + rows.end - rows.low), np.log(_YOUNGEST + age)
 
 
 @kernel(fastmath=True)
@@ -92,10 +93,11 @@ def _company(recent: Contacts, nodes: np.ndarray, as_of: float, window: float) -
     values = np.empty((len(nodes), 4), np.float32)
     for i, node in enumerate(nodes):
         values[i, 0], values[i, 1] = _standing(recent, node, as_of, window)
-        low, end = latest_rows(recent, node, as_of, _CONTACTS)
+        rows = rows_before(recent, node, as_of, _CONTACTS)
         contacts, age, total = 0.0, 0.0, 1e-9
-        for place in range(end - low):
-            standing = _standing(recent, recent.partner[end - 1 - place], as_of, window)
+        for place in range(rows.end - rows.low):
+            partner = partner_at(recent, rows, rows.end - 1 - place)
+            standing = _standing(recent, partner, as_of, window)
             contacts += _STEADY[place] * standing[0]
             age += _STEADY[place] * standing[1]
             total += _STEADY[place]

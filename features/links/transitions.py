@@ -11,11 +11,12 @@ from spreadcast.features.links.block import FeatureBlock, PairQuery
 from spreadcast.features.links.contacts import (
     Contacts,
     clear_marks,
-    latest_rows,
+    partner_at,
+    received_at,
     scratch_for,
     take_heaviest,
 )
-from spreadcast.features.streams import first_not_before
+from spreadcast.features.timelines import ALL, first_row_from, rows_before, time_at
 
 TRANSITIONS = ("followed_last", "followed_recent", "preceded_recent", "own_sequence")
 _FOLLOWED_LAST, _FOLLOWED, _PRECEDED, _OWN = range(len(TRANSITIONS))
@@ -62,6 +63,7 @@ def _votes_of_pairs(
             count = _cast_votes(recent, source[i], times[i], directed, marks, used)
         for column in range(len(TRANSITIONS)):
             values[i, column] = marks[target[i], column]
+    clear_marks(marks, used, count)
     return values
 
 
@@ -87,27 +89,26 @@ def _cast_votes(
     recent: Contacts, node: int, as_of: float, directed: bool, marks: np.ndarray, used: np.ndarray
 ) -> int:
     """Add one source's votes to `marks`. Gives the number of rows `used`."""
-    start, time, partner, received = recent
     count = 0
-    low, end = latest_rows(recent, node, as_of, _ANCHORS)
-    for row in range(low, end):
-        anchor = partner[row]
-        first, last = latest_rows(recent, anchor, as_of, _PEERS)
-        share = 1 / (last - first + _PRIOR_PEERS)
-        weight = share / (end - row)
-        for meeting in range(first, last):
-            if directed and received[meeting] == received[row]:
+    own = rows_before(recent, node, as_of, _ANCHORS)
+    for row in range(own.low, own.end):
+        anchor = partner_at(recent, own, row)
+        meetings = rows_before(recent, anchor, as_of, _PEERS)
+        share = 1 / (meetings.end - meetings.low + _PRIOR_PEERS)
+        weight = share / (own.end - row)
+        for meeting in range(meetings.low, meetings.end):
+            if directed and received_at(recent, meetings, meeting) == received_at(recent, own, row):
                 continue
-            peer = partner[meeting]
-            peer_low, peer_end = start[peer], start[peer + 1]
-            at = first_not_before(time, peer_low, peer_end, time[meeting])
-            last_tie = min(at + _MOST_TIES, peer_end - 1)
-            while at < last_tie and partner[at] != anchor:
+            peer = partner_at(recent, meetings, meeting)
+            theirs = rows_before(recent, peer, as_of, ALL)
+            at = first_row_from(recent, theirs, theirs.low, time_at(recent, meetings, meeting))
+            last_tie = min(at + _MOST_TIES, theirs.end - 1)
+            while at < last_tie and partner_at(recent, theirs, at) != anchor:
                 at += 1
-            for other in range(max(peer_low, at - _LAGS), min(peer_end, at + _LAGS + 1)):
-                if other == at or time[other] >= as_of or (directed and received[other]):
+            for other in range(max(theirs.low, at - _LAGS), min(theirs.end, at + _LAGS + 1)):
+                if other == at or (directed and received_at(recent, theirs, other)):
                     continue
-                voted = partner[other]
+                voted = partner_at(recent, theirs, other)
                 closeness = 1 / abs(other - at)
                 if other < at:
                     marks[voted, _PRECEDED] += weight * closeness * (peer != node)
@@ -115,7 +116,7 @@ def _cast_votes(
                     marks[voted, _OWN] += weight * closeness
                 else:
                     marks[voted, _FOLLOWED] += weight * closeness
-                    marks[voted, _FOLLOWED_LAST] += share * closeness * (row == end - 1)
+                    marks[voted, _FOLLOWED_LAST] += share * closeness * (row == own.end - 1)
                 used[count] = voted
                 count += 1
     return count

@@ -25,6 +25,7 @@ class Checkpoints:
 
     times: np.ndarray
     vectors: list[np.ndarray]
+    rows: np.ndarray | None = None  # each node's, or -1, where late events have moved any
 
     @classmethod
     def fit(
@@ -83,6 +84,8 @@ class Checkpoints:
     def vectors_of(self, nodes: np.ndarray, as_of: float) -> np.ndarray:
         """From the latest checkpoint. A node that is newer, or is -1, has zeros."""
         fitted = self.latest(as_of)
+        if self.rows is not None:
+            nodes = np.where(nodes < 0, -1, self.rows[nodes])
         vectors = np.zeros((*nodes.shape, fitted.shape[1]), np.float32)
         known = (nodes >= 0) & (nodes < len(fitted))
         vectors[known] = fitted[nodes[known]]

@@ -86,7 +86,7 @@ def _best_scales(history: History, origins: np.ndarray) -> np.ndarray:
 
 def _rows(model: ActivityModel, scales: np.ndarray, as_of: float) -> list[dict[str, Any]]:
     history = model.history
-    table = model.table(as_of)
+    table = model.table(model.expected(as_of))
     rows = []
     for side, scale, rates, counts in zip(SIDES, scales, *_rules(history, as_of), strict=True):
         said = table[[side, f"{side}_lower", f"{side}_upper"]].to_numpy().T

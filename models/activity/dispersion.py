@@ -37,7 +37,7 @@ class Dispersion(NamedTuple):
             fit -= shape * np.log1p(mean / shape) + counts * np.log1p(shape / mean)
             return float(_PRIOR_WEIGHT @ (guess - _PRIOR) ** 2 - weight @ fit)
 
-        return cls(*minimize(loss, _PRIOR, bounds=[_LOG_SCALES, _POWERS], tol=1e-6).x)
+        return cls(*minimize(loss, _PRIOR, bounds=[_LOG_SCALES, _POWERS], tol=1e-11).x)
 
     def chance_of_any(self, expected: np.ndarray) -> np.ndarray:
         """The chance that a count is at least 1."""

@@ -93,34 +93,46 @@ class ActivityModel:
 
     def expected(self, as_of: float) -> np.ndarray:
         """A row for each node known before `as_of`, and a column for each of the SIDES."""
-        pairs = self.history.pairs
-        nodes = np.arange(pairs.graph.nodes_before(as_of), dtype=np.int32)
+        rates = self.own_rates(known_nodes(self.history, as_of), as_of)
+        return rates * self.level(rates, as_of)
+
+    def own_rates(self, nodes: np.ndarray, as_of: float) -> np.ndarray:
+        """What some nodes' own histories let one expect of them."""
 
         def of_nodes(part: slice) -> np.ndarray:
             features, rates = activity_features(self.history, nodes[part], as_of)
             sides = zip(self.sides, rates, strict=True)
             return np.column_stack([side.expected(features, own) for side, own in sides])
 
-        rates = np.concatenate(list(in_parallel(of_nodes, shards(len(nodes), _NODES_AT_ONCE))))
-        rates *= np.column_stack([pairs.can_be(end, nodes, as_of) for end in ENDS])
+        parts = in_parallel(of_nodes, shards(len(nodes), _NODES_AT_ONCE))
+        can_be = [self.history.pairs.can_be(end, nodes, as_of) for end in ENDS]
+        return np.concatenate([np.zeros((0, len(SIDES))), *parts]) * np.column_stack(can_be)
+
+    def level(self, rates: np.ndarray, as_of: float) -> np.ndarray:
+        """For each side, the factor that draws the sum of all `own_rates` towards the total."""
+        pairs = self.history.pairs
         total = forecast_total(pairs.graph, pairs.time, as_of, self.history.window).expected
         of_known = total * _known_shares(self.history, as_of)
         summed = rates.sum(axis=0)
         trust = _MOST_TRUST * _trust_in_total(summed, (rates**2).sum(axis=0))
-        return rates * ((of_known + _FEW_EVENTS) / (summed + _FEW_EVENTS)) ** trust
+        return ((of_known + _FEW_EVENTS) / (summed + _FEW_EVENTS)) ** trust
 
     def chance_of_any(self, expected: np.ndarray) -> np.ndarray:
         """The chance of at least one event, for each entry of `expected`."""
         sides = zip(self.sides, expected.T, strict=True)
         return np.column_stack([side.dispersion.chance_of_any(rates) for side, rates in sides])
 
-    def table(self, as_of: float) -> pd.DataFrame:
-        """`expected`, with the ends of each 90% interval."""
+    def table(self, expected: np.ndarray) -> pd.DataFrame:
+        """Expected events, with the ends of each 90% interval."""
         columns: dict[str, np.ndarray] = {}
-        for name, rates, side in zip(SIDES, self.expected(as_of).T, self.sides, strict=True):
+        for name, rates, side in zip(SIDES, expected.T, self.sides, strict=True):
             lower, upper = side.dispersion.interval(rates)
             columns |= {name: rates, f"{name}_lower": lower, f"{name}_upper": upper}
         return pd.DataFrame(columns)
+
+
+def known_nodes(history: History, as_of: float) -> np.ndarray:
+    return np.arange(history.pairs.graph.nodes_before(as_of), dtype=np.int32)
 
 
 def forecast_newcomers(history: History, as_of: float) -> Newcomers:

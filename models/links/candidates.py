@@ -25,10 +25,12 @@ from spreadcast.graphs.keys import (
 from spreadcast.graphs.pairs import PairIndex
 from spreadcast.graphs.restrictions import Pools, Restrictions
 from spreadcast.models.links.favourites import favourite_nodes
+from spreadcast.models.links.outlook import Outlook
 from spreadcast.models.links.ranked import Ranked
 from spreadcast.models.links.scorer import Scoring
 
 _EXHAUSTIVE_PAIRS = 60_000
+_EXHAUSTIVE_TARGETS = 2000  # of one source, which take a few times as long as its candidates
 # A source's candidates for a top ten: its share of a request's pairs, between two bounds.
 _PAIRS_OF_A_REQUEST = 2_000_000
 _FEWEST_CANDIDATES = 130
@@ -38,6 +40,8 @@ _PARTNERS = 0.2
 _TWO_STEP = 0.2
 _VOTED = 0.2
 _POPULAR = 0.4
+_RISING = 0.05  # of the popular, those that a live log has only just made so
+_RISING_EVENTS = 1000  # the latest, which tell those
 _SPARE_POPULAR = 4  # times as many are looked at, since many are linked already
 _ITEMS_OF_A_PEER = 4  # in a bipartite log
 # For the whole graph, in multiples of the links asked for.
@@ -59,6 +63,7 @@ class LinkSearch:
     indexes: Indexes
     as_of: float
     restrictions: Restrictions = field(default_factory=Restrictions)
+    outlook: Outlook | None = None  # whose favourites spare a search for them
 
     @cached_property
     def pools(self) -> Pools:
@@ -104,8 +109,11 @@ class LinkSearch:
         share = np.clip(_PAIRS_OF_A_REQUEST // len(sources), _FEWEST_CANDIDATES, _MOST_CANDIDATES)
         count = int(share * max(1, k / 10))
         targets = self.pools.targets
-        is_exhaustive = len(targets) <= max(count, _EXHAUSTIVE_PAIRS // len(sources))
-        favourites = targets if is_exhaustive else self._favourites.targets
+        affordable = _EXHAUSTIVE_PAIRS // len(sources)
+        if self._has_usual_favourites:
+            affordable = min(affordable, _EXHAUSTIVE_TARGETS)
+        is_exhaustive = len(targets) <= max(count, affordable)
+        favourites = targets if is_exhaustive else self._favourite_targets(count)
 
         def best_of(part: np.ndarray) -> Ranked:
             keys = (
@@ -177,7 +185,29 @@ class LinkSearch:
 
     @cached_property
     def _favourites(self) -> Pools:
+        limits = self.restrictions
+        has_all_nodes = not (len(limits.excluded_sources) or len(limits.excluded_targets))
+        is_current = self.outlook is not None and self.outlook.as_of == self.as_of
+        if self.outlook and self._has_usual_favourites and has_all_nodes and is_current:
+            return self.outlook.favourites
         return favourite_nodes(self.scorer, self.indexes, self.as_of, self.pools)
+
+    @property
+    def _has_usual_favourites(self) -> bool:
+        return self.outlook is not None and self.restrictions.targets is None
+
+    def _favourite_targets(self, count: int) -> np.ndarray:
+        """Those of the outlook come after the targets that have been busiest since its time."""
+        if not (self.outlook and self._has_usual_favourites):
+            return self._favourites.targets
+        pairs, excluded = self.indexes.pairs, self.restrictions.excluded_targets
+        events = pairs.latest_events(self.as_of, _RISING_EVENTS)
+        is_since = pairs.time[events] >= self.outlook.as_of
+        nodes, counts = np.unique(pairs.target[events][is_since], return_counts=True)
+        rising = np.argsort(-counts, kind="stable")[: int(_RISING * count)]
+        usual = self.outlook.favourites.targets[: _SPARE_POPULAR * count + len(excluded)]
+        favourites = pd.unique(np.append(nodes[rising[counts[rising] > 1]], usual))
+        return favourites[positions(excluded, favourites) < 0]
 
 
 def _latest_pairs(pairs: PairIndex, as_of: float, depth: int) -> np.ndarray:

@@ -12,6 +12,7 @@ from spreadcast.features.links.indexes import Indexes
 from spreadcast.graphs.intake import read_pairs
 from spreadcast.models.links.candidates import LinkSearch
 from spreadcast.models.links.listing import Listing
+from spreadcast.models.links.outlook import Outlook
 from spreadcast.models.links.pair_forecast import PairForecast
 from spreadcast.models.links.scorer import LinkScorer
 
@@ -19,6 +20,7 @@ from spreadcast.models.links.scorer import LinkScorer
 @dataclass(frozen=True)
 class LinkForecast:
     pairs: PairForecast
+    outlook: Outlook
 
     @property
     def scorer(self) -> LinkScorer:
@@ -57,7 +59,7 @@ class LinkForecast:
         excluded = reader.exclusions(exclude)
         known_targets, new_targets = reader.targets(targets, self.pairs.described)
         restrictions = reader.restrictions(new_only, known_targets, excluded)
-        search = LinkSearch(self.scorer, self.indexes, self.as_of, restrictions)
+        search = LinkSearch(self.scorer, self.indexes, self.as_of, restrictions, self.outlook)
         ids = None if node is None else reader.sources(node)
         sources, among = map(len, search.pools)
         lists = len(ids) if ids is not None else sources if per_node else 1

@@ -10,22 +10,24 @@ import re
 import shlex
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
 from filelock import FileLock, Timeout
 
-from spreadcast.core.array_cache import INDEX_PREFIX, ArrayCache, index_name
+from spreadcast.core.array_cache import INDEX_PREFIX, NO_CACHE, ArrayCache, index_name
 from spreadcast.core.errors import InputError, notices
 from spreadcast.core.files import MANIFEST, UNFINISHED, flush_to_disk, replacing
 from spreadcast.pipeline.store.events import index_cache
+from spreadcast.pipeline.store.inbox import Batch, Inbox
 from spreadcast.pipeline.store.manifest import LaterFormat, Manifest, Record, parse_manifest
 from spreadcast.pipeline.store.memory import BUILT_ON, Stage, Store, Value
 from spreadcast.pipeline.store.migration import from_format_1
 
 REPORT = "report.html"
 _LOCK = ".lock"
+_LARGE_BYTES = 4_000_000
 _STAGE_FOLDER = re.compile(rf"({'|'.join(BUILT_ON)})-[0-9a-f]{{12}}")
 
 Answer = TypeVar("Answer")
@@ -44,8 +46,13 @@ class RunDirectory(Store):
 
     path: Path
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, may_write: bool = False) -> None:
+        """Without `may_write`, which needs the lock, any change stays in memory."""
         self.path = path
+        self._may_write = may_write
+        self._unwritten: set[str] = set()
+        # First, since a writer empties it only after the manifest has its events.
+        self._batches = Inbox(path).batches()
         super().__init__(self._read_manifest())
 
     @classmethod
@@ -53,10 +60,11 @@ class RunDirectory(Store):
         """Ask without the lock, starting again if a writer replaces a stage meanwhile."""
         while True:
             run = cls(path)
+            opened = run.manifest
             try:
                 return ask(run)
             except (InputError, OSError):
-                if cls(path).manifest == run.manifest:
+                if cls(path).manifest == opened:
                     raise
 
     @classmethod
@@ -65,7 +73,7 @@ class RunDirectory(Store):
         """Hold the run's lock, waiting for it if another process has it."""
         cls(path)
         with _locked(path):
-            run = cls(path)
+            run = cls(path, may_write=True)
             run._sweep_up()
             yield run
 
@@ -79,7 +87,7 @@ class RunDirectory(Store):
         with _locked(path):
             if is_blank and cls._is_blank(path, force):
                 _write_manifest(path, Manifest())
-            run = cls(path)
+            run = cls(path, may_write=True)
             try:
                 yield run
             finally:
@@ -112,10 +120,19 @@ class RunDirectory(Store):
     def array_cache(self, record: Record) -> ArrayCache:
         if record["folder"].startswith("embeddings"):
             return ArrayCache(self.folder(record))
-        return index_cache(self.folder(record))
+        if record["folder"] in self._unwritten:
+            return NO_CACHE
+        return index_cache(self.folder(record), record.get("kept_events", 0))
+
+    def take_inbox(self, take: Callable[[list[Batch]], None]) -> None:
+        batches, self._batches = self._batches, []
+        if batches:
+            take(batches)
+            if self._may_write:
+                Inbox(self.path).remove(batches)
 
     def exists(self, record: Record) -> bool:
-        return self.folder(record).is_dir()
+        return record["folder"] in self._unwritten or self.folder(record).is_dir()
 
     def is_intact(self, record: Record) -> bool:
         return self._damage(record) is None
@@ -127,7 +144,7 @@ class RunDirectory(Store):
             file = self.folder(record) / name
             if not file.is_file():
                 return f"{name} is missing"
-            if _checksum(file) != checksum:
+            if not _has_checksum(file, checksum):
                 return f"{name} is not as it was written"
         return None
 
@@ -147,6 +164,9 @@ class RunDirectory(Store):
         )
 
     def _write(self, stage: Stage[Value], record: Record, value: Value) -> Record:
+        if not self._may_write:
+            self._unwritten.add(record["folder"])
+            return super()._write(stage, record, value)
         folder = self.folder(record)
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
@@ -158,6 +178,8 @@ class RunDirectory(Store):
         return cast(Record, {**record, **facts, "files": checksums})
 
     def _commit(self) -> None:
+        if not self._may_write:
+            return
         had_model = "train" in self._read_manifest().stages
         _write_manifest(self.path, self.manifest)
         if had_model and "train" not in self.manifest.stages:
@@ -188,6 +210,8 @@ class RunDirectory(Store):
 
     def _sweep_up(self) -> None:
         """Delete what an interrupted or replaced stage, or earlier code, left behind."""
+        if not self._may_write:
+            return
         # Ctrl-C may come just after the manifest was replaced, so only the disk can be believed.
         self.manifest = self._read_manifest()
         super()._sweep_up()
@@ -221,6 +245,19 @@ def _locked(path: Path) -> Iterator[None]:
 def _write_manifest(path: Path, manifest: Manifest) -> None:
     with replacing(path / MANIFEST) as scratch:
         scratch.write_text(manifest.to_text(), "utf-8")
+
+
+def _has_checksum(file: Path, checksum: str) -> bool:
+    """A large file that has an index is read through that, so it is checked only once."""
+    status = file.stat()
+    seen = file.parent / index_name() / f"checked-{checksum[:16]}-{status.st_mtime_ns}"
+    if seen.exists():
+        return True
+    is_whole = _checksum(file) == checksum
+    if is_whole and status.st_size > _LARGE_BYTES:
+        with suppress(OSError):  # it has no index yet, or cannot be written to
+            seen.touch()
+    return is_whole
 
 
 def _checksum(file: Path) -> str:

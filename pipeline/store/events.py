@@ -19,6 +19,7 @@ from spreadcast.core.cluster import require_shared
 from spreadcast.core.json_text import to_json
 from spreadcast.core.parallel import current_cluster, on_a_worker
 from spreadcast.graphs.cascades import Cascades
+from spreadcast.graphs.live import LiveGraph, Tail
 from spreadcast.graphs.temporal import MANY_EVENTS, TemporalGraph
 from spreadcast.pipeline.store.manifest import Record
 from spreadcast.pipeline.store.memory import Stage
@@ -30,6 +31,7 @@ _POSTS = "posts.parquet"
 _ATTRIBUTES = "attributes.parquet"
 _TRAITS = "log.json"
 _CASCADES = "cascades.parquet"
+INDEXED_EVENTS = 50_000  # from here, an index is kept on disk
 _PLAIN = {"options": {"timezone": "UTC", "encoding": "utf-8"}}  # format 1 kept no reading
 
 # Most calls never look at the cascades, which take a while to put in order.
@@ -61,6 +63,13 @@ def have_the_same_events(one: TemporalGraph, other: TemporalGraph) -> bool:
     return len(one) == len(other) and len(set(map(content_hash, bare))) == 1
 
 
+def lacks_rows_of(new: pa.Table | None, held: pa.Table | None) -> bool:
+    """Whether some node and time that the `held` attributes describe have no row in the `new`."""
+    if new is None or held is None:
+        return held is not None
+    return len(held.select(KEYS).join(new.select(KEYS), KEYS, join_type="left anti")) > 0
+
+
 def _joined(text: pa.ChunkedArray) -> pa.Buffer:
     """The cells' bytes with a zero between them."""
     cells = text.cast(pa.large_string()).fill_null("").combine_chunks()
@@ -68,11 +77,11 @@ def _joined(text: pa.ChunkedArray) -> pa.Buffer:
     return pc.binary_join(whole, pa.scalar("\0", pa.large_string()))[0].as_buffer()
 
 
-def index_cache(folder: Path) -> ArrayCache:
+def index_cache(folder: Path, earlier_events: int = 0) -> ArrayCache:
     """Where the indexes over some events are kept, if they are large or workers need them."""
     if current_cluster():
         require_shared(folder)
-    elif not (folder / _EVENTS).exists() or _count_events(folder) < MANY_EVENTS:
+    elif not (folder / _EVENTS).exists() or earlier_events + _count_events(folder) < INDEXED_EVENTS:
         return NO_CACHE
     return ArrayCache(folder / index_name())
 
@@ -116,6 +125,20 @@ def _write_update(graph: TemporalGraph, folder: Path) -> dict[str, Any]:
 
 def _read_events(folder: Path, record: Record) -> TemporalGraph:
     columns = index_cache(folder).get("events", partial(_read_columns, folder))
+    return _with_traits(columns, folder)
+
+
+def _write_tail(events: Tail | LiveGraph, folder: Path) -> dict[str, Any]:
+    kept_events, kept_nodes, rows = events.tail if isinstance(events, LiveGraph) else events
+    return _write_events(rows, folder) | {"kept_events": kept_events, "kept_nodes": kept_nodes}
+
+
+def _read_tail(folder: Path, record: Record) -> Tail | LiveGraph:
+    rows = _with_traits(_read_columns(folder), folder)
+    return Tail(record["kept_events"], record["kept_nodes"], rows)
+
+
+def _with_traits(columns: list[Any], folder: Path) -> TemporalGraph:
     return TemporalGraph.of_columns(columns, json.loads((folder / _TRAITS).read_text("utf-8")))
 
 
@@ -150,12 +173,9 @@ INGEST = Stage(
     _read_events,
     remedy="read your files again with: spreadcast run EVENTS --out {run} --force",
 )
-UPDATE = Stage(
-    "update",
-    _write_update,
-    _read_events,
-    remedy="go back with `spreadcast update {run} --undo`, and send the later events again.",
-)
+_GO_BACK = "go back with `spreadcast update {run} --undo`, and send the later events again."
+UPDATE = Stage("update", _write_update, _read_events, _GO_BACK)
+TAIL = Stage("tail", _write_tail, _read_tail, _GO_BACK)
 CASCADES = Stage(
     "cascades",
     _write_cascades,

@@ -8,7 +8,7 @@ from typing import Any, Required, TypedDict
 
 from spreadcast.core.json_text import to_json
 
-FORMAT = 3
+FORMAT = 4
 _FORMAT_KEY = "spreadcast_run_format"
 
 
@@ -23,6 +23,8 @@ class Record(TypedDict, total=False):
 
     sha256: str  # events: of their content, however the file was spelled
     guessed_present: bool  # events: format 1 passed over stray late dates without asking
+    kept_events: int  # tail: how many of the frozen events it follows
+    kept_nodes: int  # tail: and of their nodes
     schedule: dict[str, Any]  # ingest: the windows and the split
     calendar: bool  # cascades: whether their times are dates
     reading: dict[str, Any]  # cascades: how they were read
@@ -33,6 +35,8 @@ class Record(TypedDict, total=False):
     newcomers: dict[str, Any]  # train: the recipe and trust of each fit of the newcomers' model
     intercepts: dict[str, float]  # train: the calibration of each fit
     follows_level: bool  # train: whether that follows the log at each origin; not in format 2
+    shares_outlook: bool  # train: whether its level and entropy are renewed on a grid of times
+    trained_at: float  # train: when, in epoch seconds; like the last, new in format 4
     rolling: bool  # evaluate: whether it walked forward through the log
     scored_events: int  # evaluate: how many events the log had
 

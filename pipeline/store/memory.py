@@ -12,6 +12,7 @@ from spreadcast.core.errors import InputError
 from spreadcast.core.settings import Settings
 from spreadcast.core.source_digest import source_digest
 from spreadcast.models.links.settings import LinkSettings
+from spreadcast.pipeline.store.inbox import Batch
 from spreadcast.pipeline.store.manifest import Manifest, Record, fingerprint
 
 Value = TypeVar("Value")
@@ -19,13 +20,14 @@ Value = TypeVar("Value")
 BUILT_ON = {
     "ingest": None,
     "cascades": None,
-    "update": "ingest",
+    "update": "ingest",  # all the events, as of the last time that a tail was merged into them
+    "tail": "ingest",  # the events since then
     "embeddings": "ingest",
     "features": "ingest",
     "train": "features",
     "evaluate": "train",
 }
-_USERS_DATA = ("ingest", "update", "cascades")  # the other stages are computed from these
+_USERS_DATA = ("ingest", "update", "tail", "cascades")  # the other stages are computed from these
 _DISPOSABLE = ("features", "evaluate")  # a model answers without these
 
 
@@ -49,7 +51,7 @@ class Store:
         self._values: dict[str, Any] = {}
         self._caches: dict[str, ArrayCache] = {}
         self._open_transactions = 0
-        self.ever_held: set[str] = set()  # folders, whose names last from one store to another
+        self.ever_held: set[str] = set()  # copied folders, whose names last from store to store
         self.copied_with: set[Path] = set()  # the run directories that it came from, or went to
 
     @property
@@ -69,6 +71,13 @@ class Store:
             return record
         base = self.record(earlier)
         return record if base and base["fingerprint"] == record["built_on"] else None
+
+    @property
+    def has_updates(self) -> bool:
+        return bool(self.record("update") or self.record("tail"))
+
+    def take_inbox(self, take: Callable[[list[Batch]], None]) -> None:
+        """Hand over any events that a server has acknowledged, once."""
 
     def require(self, stage: str) -> Record:
         """A stage's record, or an error that names the command to run."""
@@ -96,7 +105,7 @@ class Store:
     def can_undo(self) -> bool:
         """Whether there is a last update, and the user's data from before it is whole."""
         replaced = self.manifest.before_update
-        needed = filter(None, map(replaced.get, _USERS_DATA))
+        needed = filter(None, map(({"update": self.record("update")} | replaced).get, _USERS_DATA))
         return bool(replaced) and all(map(self.is_intact, needed))
 
     def stale_stages(self) -> list[str]:
@@ -143,6 +152,8 @@ class Store:
 
         def copy(record: Record) -> Record:
             folder = record["folder"]
+            for store in (self, other):
+                store.ever_held.add(folder)
             if folder not in copies:
                 stage = schemas[folder.partition("-")[0]]
                 if folder in held and self.is_intact(held[folder]):
@@ -205,7 +216,6 @@ class Store:
 
     def _write(self, stage: Stage[Value], record: Record, value: Value) -> Record:
         self._values[record["folder"]] = value
-        self.ever_held.add(record["folder"])
         return record
 
     def _read(self, stage: Stage[Value], record: Record) -> Value:

@@ -48,6 +48,14 @@ def without_point(ids: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(ids, _WITH_POINT, r"\1")
 
 
+def cased_keys(ids: pa.Array) -> pa.Array:
+    """What is the same in all spellings of an id, letter case aside."""
+    keys = without_point(ids)
+    if pc.all(pc.string_is_ascii(keys)).as_py():
+        return keys
+    return pc.utf8_normalize(keys, "NFD")  # an accent is stored in two ways that look alike
+
+
 def are_integers(table: Table, columns: list[int]) -> bool:
     """Whether the ids came as integers in memory. They then go back as integers."""
     return table.format == FRAME and all(

@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 from spreadcast.core.sampling import evenly_spaced
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import Table, encode, matches
-from spreadcast.tables.values.ids import read_ids, without_point
+from spreadcast.tables.values.ids import cased_keys, read_ids
+from spreadcast.tables.values.known_ids import Known, all_known, known_like
 
 NOBODY = pa.array([], pa.string())
 _SAMPLE_IDS = 2000
@@ -32,7 +33,7 @@ class People(NamedTuple):
 
 
 def read_people(
-    table: Table, columns: list[int], how: ReadSettings, known: pa.Array = NOBODY
+    table: Table, columns: list[int], how: ReadSettings, known: Known = NOBODY
 ) -> People:
     """Read columns of users. One who is among the `known` ids gets the spelling used there."""
     codes, ids = read_ids(table, columns)
@@ -41,25 +42,28 @@ def read_people(
     def first_row(name: str) -> int:
         return int((codes == ids.index(name).as_py()).any(axis=0).argmax())
 
-    new = ids.filter(pc.invert(pc.is_in(ids, known))) if len(known) else ids
+    alike = known_like(known, ids)
+    new = ids.filter(pc.invert(pc.is_in(ids, alike))) if len(alike) else ids
     if not len(new):
         return People(codes, ids, id_case)
-    everyone = pa.concat_arrays([known.unique(), new])
-    if how.id_separator is None and (lists := _lists_of_people(new, everyone)):
+    if how.id_separator is None and (lists := _lists_of_people(new, known)):
         raise table.error(
             f"{lists[0][:80]!r} names several users. Give the mark between them with "
             "--id-separator, or --id-separator none if it is one id.",
             first_row(lists[0]),
         )
 
-    twins = find_twins(everyone, id_case)
-    twins["is_new"] = twins.index >= len(everyone) - len(new)
+    near = pa.concat_arrays([alike.unique(), new])
+    twins = find_twins(near, id_case)
+    if twins is None:
+        return People(codes, ids, id_case)
+    twins["is_new"] = twins.index >= len(near) - len(new)
     twins = twins[twins.key.isin(twins.key[twins.is_new])]
     if not len(twins):
         return People(codes, ids, id_case)
     by_case = twins[twins.groupby("key").cased_key.transform("nunique") > 1]
     if id_case is None and len(by_case):
-        id_case = _case_rule(by_case, everyone)
+        id_case = _case_rule(by_case, _everyone(known, new))
         if id_case is None:
             later = by_case[by_case.duplicated("key") & by_case.is_new].iloc[0]
             other = by_case.id[by_case.key == later.key].iloc[0]
@@ -73,18 +77,22 @@ def read_people(
     return People(*_respelled(codes, ids, twins), id_case)
 
 
-def find_twins(ids: pa.Array, id_case: str | None) -> pd.DataFrame:
-    """The distinct ids that may be spellings of one another, as `id`, `key` and `cased_key`."""
-    cased = without_point(ids)
-    if not pc.all(pc.string_is_ascii(cased)).as_py():
-        cased = pc.utf8_normalize(cased, "NFD")  # an accent is stored in two ways that look alike
+def find_twins(ids: pa.Array, id_case: str | None) -> pd.DataFrame | None:
+    """Any distinct ids that may be spellings of one another, as `id`, `key` and `cased_key`."""
+    cased = cased_keys(ids)
     keys = cased if id_case == "keep" else pc.utf8_lower(cased)
-    rows = np.empty(0, int)
-    if not keys.equals(ids):
-        group = encode(keys)[0]
-        rows = np.flatnonzero(np.bincount(group)[group] > 1)
+    if keys.equals(ids):
+        return None
+    group = encode(keys)[0]
+    rows = np.flatnonzero(np.bincount(group)[group] > 1)
+    if not len(rows):
+        return None
     twins = pa.table({"id": ids.take(rows), "key": keys.take(rows), "cased_key": cased.take(rows)})
     return twins.to_pandas().set_axis(rows)
+
+
+def _everyone(known: Known, new: pa.Array) -> pa.Array:
+    return pa.concat_arrays([all_known(known).unique(), new])
 
 
 def _respelled(
@@ -129,21 +137,23 @@ def _case_rule(twins: pd.DataFrame, everyone: pa.Array) -> str | None:
     return "ignore" if is_word.mean() >= _MOST and not is_random else None
 
 
-def _lists_of_people(new: pa.Array, everyone: pa.Array) -> list[str]:
+def _lists_of_people(new: pa.Array, known: Known) -> list[str]:
     """The new ids that are lists. `Doe, Jane` is none, since its parts are nobody's ids."""
-    new = new.filter(matches(new, r"[\s,;|\[{]"))
-    if not len(new):
+    marked = new.filter(matches(new, r"[\s,;|\[{]"))
+    if not len(marked):
         return []
-    is_list = matches(new, _BRACKETED) | (matches(new, _ADDRESSES) & ~matches(new, _ONE_ADDRESS))
-    if is_list.any():
-        return list(new.filter(is_list).to_pylist())
+    are_addresses = matches(marked, _ADDRESSES) & ~matches(marked, _ONE_ADDRESS)
+    if (is_list := matches(marked, _BRACKETED) | are_addresses).any():
+        return list(marked.filter(is_list).to_pylist())
     for mark in ";,| ":
-        cells = new.filter(pc.match_substring(new, mark))[:_SAMPLE_IDS].to_pylist()
+        cells = marked.filter(pc.match_substring(marked, mark))[:_SAMPLE_IDS].to_pylist()
         parts = [[part.strip() for part in cell.split(mark) if part.strip()] for cell in cells]
         uses = Counter(part for own in parts for part in own)
         if not uses:
             continue
-        alone = set(everyone.filter(pc.is_in(everyone, pa.array(list(uses)))).to_pylist())
+        names = pa.array(list(uses))
+        near = pa.concat_arrays([known_like(known, names), new])
+        alone = set(near.filter(pc.is_in(near, names)).to_pylist())
         if mark == ";":
             alone |= {part for part, count in uses.items() if count > 1}
         # Names hold spaces and bars more often, so there every part must be somebody.
@@ -153,17 +163,20 @@ def _lists_of_people(new: pa.Array, everyone: pa.Array) -> list[str]:
             for cell, own in zip(cells, parts, strict=True)
             if len(own) > 1 and enough(part in alone for part in own)
         ]
-        with_mark = pc.sum(pc.match_substring(everyone, mark)).as_py()
+        if not lists:
+            continue
+        with_mark = pc.sum(pc.match_substring(_everyone(known, new), mark)).as_py()
         if 2 * len(lists) > min(with_mark, _SAMPLE_IDS):
             return lists
     return []
 
 
-def without_gap_words(people: People, known: pa.Array) -> People:
+def without_gap_words(people: People, known: Known) -> People:
     """For parents and users. A parent such as R's `NA`, who is never a user, marks a root."""
     is_word = matches(people.ids, r"^(NA|N/A|null|None|nan|NaN)$")
     codes = people.codes
     for code in np.flatnonzero(is_word):
-        if not (codes[1] == code).any() and known.index(people.ids[code]).as_py() < 0:
+        is_known = known_like(known, people.ids).index(people.ids[code]).as_py() >= 0
+        if not (codes[1] == code).any() and not is_known:
             codes = np.where(codes == code, np.int32(-1), codes)
     return people._replace(codes=codes)

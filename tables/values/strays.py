@@ -63,6 +63,8 @@ def settle_strays(
     ordered = _in_order(time)
     settled = 0
     if accepted is not None and len(accepted):
+        if not early and _goes_on(accepted, ordered):
+            return np.zeros(len(time), bool)
         settled = len(accepted) + int(np.searchsorted(ordered, accepted[-1], "right"))
         ordered = _in_order(np.concatenate([accepted, ordered]))
     if not len(ordered):
@@ -119,6 +121,14 @@ def last_trusted(ordered: np.ndarray, calendar: bool, settled: int = 0) -> float
         if is_far or rows_together.max() <= _FEW_ROWS:
             return float(ordered[settled - 1 + first])
     return float(ordered[-1])
+
+
+def _goes_on(accepted: np.ndarray, ordered: np.ndarray) -> bool:
+    """Whether later rows leave no gap that could be a silence, whatever the earlier gaps were."""
+    last = accepted[-1]
+    length = last - accepted[min((len(accepted) + len(ordered)) // 10, len(accepted) - 1)]
+    gaps = np.diff(np.append(last, ordered[ordered > last]))
+    return bool((gaps <= _SILENCE_FACTOR * (_LEAST_GAP_SHARE * length)).all())
 
 
 def _in_order(time: np.ndarray) -> np.ndarray:

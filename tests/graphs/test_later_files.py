@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from updating import read_update
 
 from spreadcast import InputError, read_cascades, read_events
 from spreadcast.graphs.cascades import Cascades, merged
 from spreadcast.graphs.intake import read_pairs
-from spreadcast.graphs.merging import read_update
 
 T = 1_709_251_200  # 2024-03-01 UTC
 NAMED = f"author,replied_to,when\nann,bob,{T}\nbob,carl,{T + 60}\n"

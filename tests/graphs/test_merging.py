@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
+from updating import read_update
 
 from spreadcast import InputError, read_events
-from spreadcast.graphs.merging import read_update
 
 
 def log(*rows, columns=("source", "target", "time")):

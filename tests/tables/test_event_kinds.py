@@ -3,10 +3,10 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from updating import read_update
 
 from spreadcast import InputError, read_events
 from spreadcast.graphs.event_types import is_of_types
-from spreadcast.graphs.merging import read_update
 
 LOG = "source,target,time,Type,stars\na,b,1,View,\na,b,1, BUY ,4.5\nb,c,2,,-1\n"
 

@@ -8,10 +8,10 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from updating import read_update
 
 from spreadcast import InputError, read_events
 from spreadcast.core import limits
-from spreadcast.graphs.merging import read_update
 from spreadcast.tables.formats.packed import zstd
 from spreadcast.tables.series.columns import ID_NAMES
 from spreadcast.tables.series.reading import read_series

@@ -10,6 +10,7 @@ from spreadcast.core.array_cache import NO_CACHE
 from spreadcast.features.columns import attribute_codes
 from spreadcast.features.columns.attribute_codes import AttributeCode
 from spreadcast.features.columns.attributes import NodeAttributes
+from spreadcast.graphs.live import LiveGraph
 from spreadcast.graphs.node_tables import node_rows, with_later_node_tables, with_node_tables
 
 USERS = [f"u{n}" for n in range(60)]
@@ -111,8 +112,8 @@ def test_a_row_holds_from_its_time_and_a_gap_keeps_the_earlier_value():
     nodes = pd.DataFrame({"node": "u1", "since": [None, 10, 20], "team": ["a", None, "b"]})
     graph = described(nodes.assign(age=[None, 5, None]))
     later = pd.DataFrame({"node": ["u1", "new", "u2"], "team": ["a", "b", None]})
-    graph = with_later_node_tables(graph, later, {}, present=30)
-    again = with_later_node_tables(graph, later, {}, present=40)
+    graph = with_later_node_tables(LiveGraph.of(graph), later, {}, present=30)
+    again = with_later_node_tables(LiveGraph.of(graph), later, {}, present=40)
     assert (len(graph.attributes), len(again.attributes)) == (5, 5)
     index = NodeAttributes(graph, [AttributeCode("team", "category", ["a", "b"])], NO_CACHE)
     u1 = graph.find(pa.array(["u1"]), "source")

@@ -62,7 +62,7 @@ def test_an_index_on_disk_changes_no_result(
     cli, log_file, tmp_path, quick_options, monkeypatch, kind
 ):
     in_memory = cli("run", log_file, "--out", tmp_path / "a", kind, *quick_options, "--json").json
-    monkeypatch.setattr(stored_events, "MANY_EVENTS", 100)
+    monkeypatch.setattr(stored_events, "INDEXED_EVENTS", 100)
     on_disk = cli("run", log_file, "--out", tmp_path / "b", kind, *quick_options, "--json").json
     assert [on_disk[key] for key in ("overall", "top")] == [
         in_memory[key] for key in ("overall", "top")

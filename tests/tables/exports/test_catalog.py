@@ -12,9 +12,9 @@ from datetime import UTC, datetime
 import networkx as nx
 import pandas as pd
 import pytest
+from updating import read_update
 
 from spreadcast import InputError, read_cascades, read_events
-from spreadcast.graphs.merging import read_update
 from spreadcast.tables.exports.catalog import edge_lists, platforms, twitter
 
 T0, T1, T2 = 1_709_251_200, 1_709_251_260, 1_709_251_320

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from updating import read_update
 
 from spreadcast import InputError, read_cascades, read_events
 from spreadcast.core.array_cache import ArrayCache
 from spreadcast.graphs.intake import read_on_cluster, read_pairs
-from spreadcast.graphs.merging import read_update
 from spreadcast.pipeline.event_log import EventLog
 from spreadcast.pipeline.store.directory import RunDirectory
 from spreadcast.tables.settings import ReadSettings
