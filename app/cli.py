@@ -14,13 +14,13 @@ from spreadcast.commands.cascades import next_users, size
 from spreadcast.commands.contagion import intervene, simulate
 from spreadcast.commands.curves import bursts, curve, influence, trends
 from spreadcast.commands.export import export
-from spreadcast.commands.links import predict, run, update
+from spreadcast.commands.links import predict, run, serve, update
 from spreadcast.commands.rank import rank
 from spreadcast.commands.stages import evaluate, features, ingest, report, train
 from spreadcast.commands.studies import benchmark, experiment, sweep
 
 _QUESTIONS = {
-    "Who will be linked next": (run, predict, update, export),
+    "Who will be linked next": (run, predict, update, serve, export),
     "The five stages of `run`": (ingest, features, train, evaluate, report),
     "Who matters, how big will it get, and who joins next": (rank, size, next_users),
     "How will counts over time go on": (curve, bursts, influence, trends),

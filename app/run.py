@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from spreadcast.core.errors import InputError
+from spreadcast.core.extras import import_extra
 from spreadcast.core.parallel import on_a_worker
 from spreadcast.core.settings import Settings
 from spreadcast.features.settings import FeatureSettings
@@ -231,10 +232,11 @@ class Run(Outputs):
         Result
             As that gives.
         """
-        from spreadcast.pipeline import links, results
+        from spreadcast.pipeline import links
+        from spreadcast.pipeline.forecast_result import forecast_result
 
         return RunDirectory.read(
-            self.path, lambda store: results.forecast_result(links.LinkPipeline(store), **question)
+            self.path, lambda store: forecast_result(links.LinkPipeline(store), **question)
         )
 
     def update(self, events: Any = None, *, nodes: Any = None, **reading: Any) -> Result:
@@ -269,6 +271,29 @@ class Run(Outputs):
             log = EventLog(store, with_inbox=False)
             log.undo_update()
             return undo_result(log.live)
+
+    def serve(self, host: str = "127.0.0.1", port: int = 8000) -> Result:
+        """Take events and answer questions over HTTP, until Ctrl-C. It needs the extra `serve`.
+
+        Parameters
+        ----------
+        host
+            The address to listen on. One that other machines can reach needs a token, in the
+            environment variable SPREADCAST_TOKEN.
+        port
+            0 takes any that is free.
+
+        Returns
+        -------
+        Result
+            The count of `events` when it stopped.
+        """
+        for library in ("fastapi", "fastapi_offline", "uvicorn"):
+            import_extra(library, "serve")
+        from spreadcast.serving import server
+
+        events = server.serve(self.path, host, port)
+        return Result(f"Stopped. The run has {events:,} events.", {"events": events})
 
     def _ask(
         self, question: Callable[[Any], Answer], stages: type, may_write: bool = False

@@ -13,8 +13,8 @@ from spreadcast import read_events
 from spreadcast.features.links.indexes import Indexer
 from spreadcast.features.node2vec import checkpoints
 from spreadcast.graphs.schedule import make_schedule
-from spreadcast.models.links.evaluation import measure_scores, score_test_pairs, with_decisions
 from spreadcast.models.links.fitting import fit_scorer
+from spreadcast.models.links.judging import measure_scores, score_test_pairs, with_decisions
 from spreadcast.models.links.settings import LinkSettings
 
 EXAMPLES_AND_WALKS = (0.25, 1), (1, 1), (4, 1), (1, 10)  # as multiples of the default budgets

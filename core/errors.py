@@ -71,7 +71,12 @@ def on_the_command_line() -> Iterator[None]:
 
 
 def _in_the_callers_words(message: str) -> str:
-    return message if _open_commands else _FLAG.sub(_as_argument, message)
+    return message if _open_commands else with_arguments(message)
+
+
+def with_arguments(message: str) -> str:
+    """The message with arguments in place of its flags."""
+    return _FLAG.sub(_as_argument, message)
 
 
 def _as_argument(found: re.Match[str]) -> str:

@@ -29,6 +29,13 @@ TOPICS = 32  # simulated together
 CELLS = 50_000_000  # steps × locations × keywords
 KEYWORDS = 100
 TRIALS = 10_000  # fits of one sweep
+# Of one request to a server; these are stated in docs/live.md.
+REQUEST_BYTES = 2_000_000
+REQUEST_ROWS = 10_000  # events, or pairs
+REQUEST_NODES = 100
+REQUEST_LINKS = 1000  # in one list
+REQUEST_ID_LENGTH = 1000
+CONNECTIONS = 1000  # to a server at once
 
 
 def enforce(count: float, limit: int, what: str, remedy: str) -> None:

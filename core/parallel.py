@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache, partial, wraps
+from importlib import import_module
 from multiprocessing.pool import ThreadPool
 from numbers import Integral
 from typing import ParamSpec, Protocol, TypeVar
 
-from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import ThreadpoolController
 
 from spreadcast.core.errors import InputError
@@ -65,12 +65,14 @@ def in_parallel(
 ) -> Iterator[Result]:
     """Work on this machine, with results in the order of the items. Each item has one core."""
     items = list(items)
-    count = min(_jobs.get() or _cores(), len(items))
+    count = min(_jobs.get() or _cores(), len(items)) if items[1:] else 1
     if count < 2:
         return map(work, items)
     work = partial(on_one_core, work)
     if processes:
-        return Parallel(count, "loky", return_as="generator")(map(delayed(work), items))
+        joblib = import_module("joblib")
+        tasks = map(joblib.delayed(work), items)
+        return joblib.Parallel(count, "loky", return_as="generator")(tasks)
     return _in_threads(work, items, count)
 
 
@@ -88,7 +90,7 @@ def _in_threads(work: Callable[[Item], Result], items: list[Item], count: int) -
 
 @cache
 def _cores() -> int:
-    return int(cpu_count())
+    return int(import_module("joblib").cpu_count())  # which a single task does not wait for
 
 
 @contextmanager

@@ -100,8 +100,9 @@ def end_to_end(parts: Sequence[Any]) -> Any:
     """The rows of some arrays, or of some Arrow columns, without a copy."""
     if isinstance(parts[0], np.ndarray):
         return Spliced(list(parts))
-    chunks = [chunk for part in parts for chunk in pa.chunked_array(part).chunks]
-    return pa.chunked_array(chunks, parts[0].type)
+    filled = [pa.chunked_array(part) for part in parts if len(part)]
+    chunks = [chunk for part in filled for chunk in part.chunks]
+    return pa.chunked_array(chunks) if chunks else parts[0]
 
 
 def _numbered_on(groups: list[list[Any]], caches: list[ArrayCache]) -> list[list[Any]]:

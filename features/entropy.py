@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
+import scipy
 
 from spreadcast.core.errors import InputError
 from spreadcast.core.parallel import distribute, shards
@@ -85,7 +85,7 @@ def local_entropy(graph: Snapshot, settings: EntropySettings) -> np.ndarray:
 
 def pagerank(graph: Snapshot) -> np.ndarray:
     count = len(graph.nodes)
-    steps = csr_array(
+    steps = scipy.sparse.csr_array(
         (1 / graph.degree[graph.neighbours], graph.neighbours, graph.start), (count,) * 2
     )
     rank = np.full(count, 1 / max(count, 1))

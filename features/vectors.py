@@ -1,4 +1,4 @@
-"""Cosines between rows of vectors."""
+"""Cosines between, and sums of, rows of vectors."""
 
 import numpy as np
 
@@ -21,3 +21,15 @@ def row_products(
             total += one[column] * other[column]
         products[i] = total
     return products
+
+
+@kernel(fastmath=True)
+def weighted_sums(vectors: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each list of rows, the sum of those vectors, each times its weight."""
+    sums = np.zeros((len(rows), vectors.shape[1]), np.float32)
+    for i in range(len(rows)):
+        for place in range(rows.shape[1]):
+            weight, row = weights[i, place], rows[i, place]
+            for column in range(vectors.shape[1] if weight else 0):
+                sums[i, column] += weight * vectors[row, column]
+    return sums

@@ -9,15 +9,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from spreadcast.core.array_cache import ArrayCache
-from spreadcast.core.parallel import on_a_worker
 from spreadcast.graphs.cascades import Cascades
 from spreadcast.graphs.live import LiveGraph
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.tables.events import EventRows, read_event_rows
 from spreadcast.tables.formats.graph_files import edge_frame
 from spreadcast.tables.pairs import read_pair_rows
-from spreadcast.tables.partitions import join_shards, read_shards
 from spreadcast.tables.plan import Earlier, ReadingPlan, stored_options
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.values.known_ids import KnownIds
@@ -96,7 +93,7 @@ def read_graph(
         # The nodes of a graph are distinct objects, however they are spelled.
         how = replace(how, source="1", target="2", directed=directed, id_case=how.id_case or "keep")
         data = edge_frame(data)
-    return _graph_of(read_event_rows(data, how, earlier, keep_self_loops), given)
+    return graph_of(read_event_rows(data, how, earlier, keep_self_loops), given)
 
 
 def read_pairs(
@@ -127,18 +124,7 @@ def as_earlier(graph: TemporalGraph) -> Earlier:
     return Earlier(plan, ids, graph.time, graph.posts)
 
 
-def read_on_cluster(path: Path, how: ReadSettings, array_cache: ArrayCache) -> TemporalGraph:
-    """Workers read the shards, and one joins them. The result is mapped from the cache."""
-    parts = read_shards(path, how, array_cache)
-
-    def join() -> TemporalGraph:
-        rows = (join_shards(parts, how) if parts else None) or read_event_rows(path, how)
-        return _graph_of(replace(rows, cascades=None), how).cached(array_cache)
-
-    return on_a_worker(join)()
-
-
-def _graph_of(rows: EventRows, how: ReadSettings) -> TemporalGraph:
+def graph_of(rows: EventRows, how: ReadSettings) -> TemporalGraph:
     plan = rows.plan
     reading = {
         "input": Path(rows.origin).name,

@@ -81,10 +81,9 @@ def make_schedule(graph: TemporalGraph, settings: WindowSettings) -> Schedule:
         notices.warning(
             f"{strays} events lie far before all others. They are kept, outside the windows."
         )
-    distinct = times[np.diff(times, prepend=-np.inf) > 0]
-    if len(times) < FEWEST_EVENTS or len(distinct) < 5:
+    if len(times) < FEWEST_EVENTS or not _has_different_times(times, 5):
         raise InputError(
-            f"{name} is too short: {len(times)} events at {len(distinct)} different times. "
+            f"{name} is too short: {len(times)} events at {len(np.unique(times))} different times. "
             f"Training and testing need at least {FEWEST_EVENTS} events at 5 different times."
         )
     start, last = graph.span
@@ -97,6 +96,7 @@ def make_schedule(graph: TemporalGraph, settings: WindowSettings) -> Schedule:
             "A split by duration leaves {:,} / {:,} / {:,} events, too thin to use. "
             "The split is by event count instead.".format(*sizes)
         )
+        distinct = times[np.diff(times, prepend=-np.inf) > 0]
         at = np.searchsorted(distinct, times[(_CUTS * len(times)).astype(int)])
         first = np.clip(at[0], 3, len(distinct) - 2)
         cuts = distinct[[first, max(at[1], first + 1)]]
@@ -110,6 +110,12 @@ def make_schedule(graph: TemporalGraph, settings: WindowSettings) -> Schedule:
     )
     check_windows(graph, schedule)
     return schedule
+
+
+def _has_different_times(times: np.ndarray, count: int) -> bool:
+    for _ in range(count - 1):
+        times = times[np.searchsorted(times, times[0], "right") :] if len(times) else times
+    return len(times) > 0
 
 
 def check_windows(graph: TemporalGraph, schedule: Schedule) -> None:

@@ -15,12 +15,13 @@ from spreadcast.core.errors import InputError, notices
 from spreadcast.core.parallel import current_cluster, on_a_worker
 from spreadcast.graphs.cascade_parts import CascadeParts
 from spreadcast.graphs.cascades import Cascades, read_cascades
-from spreadcast.graphs.intake import read_events, read_on_cluster
+from spreadcast.graphs.intake import read_events
 from spreadcast.graphs.live import LiveGraph
 from spreadcast.graphs.merging import merge, read_later
 from spreadcast.graphs.node_tables import with_later_node_tables, with_node_tables
 from spreadcast.graphs.schedule import Schedule, make_schedule
 from spreadcast.graphs.settings import WindowSettings
+from spreadcast.graphs.sharded_intake import read_on_cluster
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.pipeline.store.events import (
     CASCADES,

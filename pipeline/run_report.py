@@ -10,7 +10,8 @@ from spreadcast.core.errors import InputError
 from spreadcast.graphs.cascades import Cascades
 from spreadcast.pipeline.links import LinkPipeline
 from spreadcast.reports.activity import activity_page
-from spreadcast.reports.links import describe_window, links_page
+from spreadcast.reports.forecast_text import describe_window
+from spreadcast.reports.links import links_page
 from spreadcast.reports.page import Page, joined
 
 _TOP_LINKS = 10

@@ -5,13 +5,19 @@ import re
 import numpy as np
 import pandas as pd
 
-from spreadcast.models.links.evaluation import Evaluation
-from spreadcast.models.links.list_scores import BEATS, COLUMNS, LIKE_CHANCE, LOSES, TIES, TOO_FEW
+from spreadcast.models.links.evaluation import (
+    BEATS,
+    COLUMNS,
+    LIKE_CHANCE,
+    LOSES,
+    TIES,
+    TOO_FEW,
+    Evaluation,
+)
 from spreadcast.reports.charts import band, chart, line, on_axis
 from spreadcast.reports.page import Section
 from spreadcast.tables.values.times import format_time
 
-NO_SKILL = "On this log the model did no better than chance in its test, so no link stands out."
 GUESSING = "Guessing would give an AUC and an AP of 0.5, an F1 of 0.67 and an MRR of 0.05."
 _FEWEST_PAIRS = 10  # in a group of the reliability chart
 _SENTENCES = {

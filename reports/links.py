@@ -8,10 +8,10 @@ from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.models.links.evaluation import Evaluation
 from spreadcast.models.links.settings import LinkSettings
 from spreadcast.reports.charts import Chart, chart, line, on_axis, ranked_bars
-from spreadcast.reports.link_scores import NO_SKILL, evaluation_sections, verdict
+from spreadcast.reports.forecast_text import NO_SKILL, describe_window
+from spreadcast.reports.link_scores import evaluation_sections, verdict
 from spreadcast.reports.network import network_section
 from spreadcast.reports.page import Page, Section
-from spreadcast.tables.values.times import format_time
 
 _DRAWN = 20
 _METHOD = (
@@ -20,11 +20,6 @@ _METHOD = (
     "only the training part and was stopped on validation; the forecast comes from further "
     "training on all events. Links with a node that was not yet known are left out of the scores."
 )
-
-
-def describe_window(graph: TemporalGraph, start: float, length: float) -> str:
-    moment = format_time(start, graph.calendar, graph.reading["options"]["timezone"])
-    return f"the {format_duration(length, graph.calendar)} from {moment}"
 
 
 def predictions_page(links: pd.DataFrame, result: Evaluation | None, when: str, note: str) -> Page:

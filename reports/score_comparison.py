@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from spreadcast.models.links.list_scores import TIES, TOO_FEW
+from spreadcast.models.links.evaluation import TIES, TOO_FEW
 from spreadcast.models.links.paired import BETTER, WORSE
 from spreadcast.reports.result import Result, show_table
 

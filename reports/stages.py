@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from spreadcast.core.durations import format_duration
+from spreadcast.core.sharding import scan
 from spreadcast.graphs.schedule import PARTS, Schedule
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.reports.result import Result
@@ -29,7 +30,7 @@ def ingest_result(graph: TemporalGraph, schedule: Schedule, run: Path) -> Result
         first, end = map(graph.events_before, schedule.part(part))
         sizes[part] = end - first
     early = graph.before(graph.time[int(_EARLY_SHARE * len(graph))])
-    is_bipartite = not any(log.is_target[log.source].any() for log in (early, graph))
+    is_bipartite = not any(map(_has_node_in_both_roles, (early, graph)))
     kind = "directed" if graph.directed else "undirected"
     if is_bipartite:
         kind += ", bipartite"
@@ -78,6 +79,11 @@ def undo_result(graph: TemporalGraph) -> Result:
     """The log as it is without its last update."""
     text = f"The last update was taken back. The run has {len(graph):,} events."
     return Result(text, _extent(graph))
+
+
+def _has_node_in_both_roles(graph: TemporalGraph) -> bool:
+    is_target = graph.is_target
+    return any(is_target[graph.source[part]].any() for part in scan(len(graph)))
 
 
 def _extent(graph: TemporalGraph) -> dict[str, Any]:

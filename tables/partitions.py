@@ -2,22 +2,23 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from spreadcast.core.array_cache import ArrayCache
 from spreadcast.core.errors import InputError
 from spreadcast.core.parallel import distribute, shards
+from spreadcast.core.sharding import end_to_end
 from spreadcast.tables.events import EventRows, read_event_rows
 from spreadcast.tables.formats.parquet import is_parquet, parquet_files
 from spreadcast.tables.reader import Partition
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import encode
-from spreadcast.tables.values.people import find_twins
-from spreadcast.tables.values.strays import last_trusted
 
-_MOST_SHARDS = 32  # each keeps a few files open
+_MOST_SHARDS = 64  # each keeps a few files open
 
 
 def read_shards(path: Path, how: ReadSettings, array_cache: ArrayCache) -> list[EventRows]:
@@ -34,19 +35,21 @@ def read_shards(path: Path, how: ReadSettings, array_cache: ArrayCache) -> list[
         rows = read_event_rows(Partition(path, shard), replace(how, stray_dates="keep"))
         if rows.posts is not None:
             raise InputError("A post's parent may be in another shard.")
-        if rows.types is not None or rows.values is not None:
-            raise InputError("Types and the marks in values are settled over the whole table.")
-        columns = [rows.ends, rows.ids, rows.times.seconds, rows.event_ids]
-        ends, ids, seconds, *event_ids = array_cache.keep(
-            f"shard-{shard.start}", [column for column in columns if column is not None]
-        )
+        if rows.values is not None and not _are_numbers(files[shard], rows.columns["value"]):
+            raise InputError("The marks in values are settled over the whole table.")
+
+        def kept(name: str, column: Any) -> Any:
+            if column is None:
+                return None
+            (mapped,) = array_cache.keep(f"shard-{shard.start}-{name}", [column])
+            return pa.chunked_array(mapped) if isinstance(column, pa.ChunkedArray) else mapped
+
+        names = "ends", "ids", "event_ids", "types", "values"
         return replace(
             rows,
             cascades=None,
-            ends=ends,
-            ids=ids,
-            times=replace(rows.times, seconds=seconds),
-            event_ids=pa.chunked_array(*event_ids) if event_ids else None,
+            times=replace(rows.times, seconds=kept("seconds", rows.times.seconds)),
+            **{name: kept(name, getattr(rows, name)) for name in names},
         )
 
     if len(files) < 2:
@@ -58,27 +61,38 @@ def read_shards(path: Path, how: ReadSettings, array_cache: ArrayCache) -> list[
     return parts if all(_reading(part) == _reading(parts[0]) for part in parts) else []
 
 
-def join_shards(parts: list[EventRows], how: ReadSettings) -> EventRows | None:
-    """None where the shards leave a doubt about ids or dates, which the whole table settles."""
-    codes, ids = encode(pa.chunked_array([part.ids for part in parts]))
-    seconds = np.concatenate([part.times.seconds for part in parts])
-    if find_twins(ids, parts[0].plan.options["id_case"]) is not None:
-        return None
-    if how.stray_dates != "keep":
-        ordered = np.sort(seconds)
-        if last_trusted(ordered, parts[0].times.calendar) < ordered[-1]:
+def join_shards(parts: list[EventRows], rows: list[np.ndarray]) -> EventRows:
+    """Some rows of each shard as one table, which counts the dropped rows of all."""
+    chosen = list(zip(parts, rows, strict=True))
+    used = [np.unique(part.ends[:, own], return_inverse=True) for part, own in chosen]
+    names = [part.ids.take(codes) for part, (codes, _) in zip(parts, used, strict=True)]
+    codes, ids = encode(pa.chunked_array(names))
+    own_codes = np.split(codes, np.cumsum([len(own) for own in names[:-1]]))
+    ends = [own[places].reshape(2, -1) for own, (_, places) in zip(own_codes, used, strict=True)]
+
+    def joined(columns: list[Any]) -> Any:
+        if columns[0] is None:
             return None
-    own_codes = np.split(codes, np.cumsum([len(part.ids) for part in parts[:-1]]))
-    chunks = [c for part in parts if part.event_ids is not None for c in part.event_ids.chunks]
+        taken = [column.take(own) for column, own in zip(columns, rows, strict=True)]
+        return np.concatenate(taken) if isinstance(taken[0], np.ndarray) else end_to_end(taken)
+
     reasons = dict.fromkeys(reason for part in parts for reason in part.dropped)
     return replace(
         parts[0],
-        ends=np.hstack([own[part.ends] for own, part in zip(own_codes, parts, strict=True)]),
+        ends=np.hstack(ends),
         ids=ids,
-        times=replace(parts[0].times, seconds=seconds),
-        event_ids=pa.chunked_array(chunks) if chunks else None,
+        times=replace(parts[0].times, seconds=joined([part.times.seconds for part in parts])),
+        event_ids=joined([part.event_ids for part in parts]),
+        types=joined([part.types for part in parts]),
+        values=joined([part.values for part in parts]),
         dropped={reason: sum(part.dropped.get(reason, 0) for part in parts) for reason in reasons},
     )
+
+
+def _are_numbers(files: list[Any], column: str) -> bool:
+    fields = [field for file in files for field in pq.read_schema(file) if field.name == column]
+    kinds = pa.types.is_integer, pa.types.is_floating
+    return bool(fields) and all(any(is_kind(f.type) for is_kind in kinds) for f in fields)
 
 
 def _reading(rows: EventRows) -> tuple[object, ...]:

@@ -1,6 +1,6 @@
 """How a table was read, so that every later file is read in the same way."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -84,7 +84,7 @@ class ReadingPlan:
         return cls(None, has_header, None, columns, positions, calendar, options)
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return dict(vars(self))
 
     def settings(self, overrides: dict[str, Any]) -> ReadSettings:
         """The settings for a later file. They name only the columns that `overrides` names."""

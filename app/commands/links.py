@@ -27,6 +27,7 @@ _SOURCES_HELP = "K links from each id in this file."
 _TARGETS_HELP = "List only the targets in this file."
 _EXCLUDE_HELP = "Leave out the pairs, or the accounts, in this file."
 _ACTIVITY_HELP = "Each node's expected events, and the number of newcomers, in place of links."
+_HOST_HELP = "One that other machines can reach needs a token in SPREADCAST_TOKEN."
 _TOP_HELP = "The K likeliest links. [default: 10]"
 _UPDATE_READING = (
     "format source target time type value cascade post_id parent_id records time_format timezone "
@@ -113,7 +114,7 @@ def predict(
     )
 
 
-@command(reading=(ReadSettings, _UPDATE_READING))
+@command(("cluster",), reading=(ReadSettings, _UPDATE_READING))
 def update(
     path: RunFolder,
     events: Annotated[
@@ -135,3 +136,17 @@ def update(
     return spreadcast.Run(path).update(
         one_or_many(events) if events else None, nodes=nodes or None, **reading
     )
+
+
+@command()
+def serve(
+    path: RunFolder,
+    *,
+    host: Annotated[str, typer.Option(help=_HOST_HELP)] = "127.0.0.1",
+    port: Annotated[int, typer.Option(help="0 takes any that is free.")] = 8000,
+) -> "spreadcast.Result":
+    """Take events and answer questions over HTTP. It follows the run when that is retrained.
+
+    Example: spreadcast serve reposts --port 8080
+    """
+    return spreadcast.Run(path).serve(host, port)

@@ -8,7 +8,7 @@ import spreadcast
 from spreadcast.commands.frame import AsOf, RunFolder, command
 
 
-@command(("jobs", "out", "report"))
+@command(("jobs", "out", "report", "cluster"))
 def rank(
     path: RunFolder,
     by: Annotated[

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import pandas as pd
 
@@ -16,19 +16,19 @@ from spreadcast.graphs.cascades import read_cascades
 from spreadcast.graphs.schedule import Schedule
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.models.backtest import Backtest
-from spreadcast.models.links.evaluation import MODELS, Evaluation
-from spreadcast.models.links.fitting import FittedLinks
+from spreadcast.models.links.evaluation import COLUMNS, MODELS, Evaluation
+from spreadcast.models.links.fitted import FittedLinks
 from spreadcast.models.links.forecast import LinkForecast
-from spreadcast.models.links.list_scores import COLUMNS
 from spreadcast.models.links.rivals import Scorer, checked_scorers
 from spreadcast.models.links.settings import LinkSettings
 from spreadcast.outputs import Answer, Outputs
+from spreadcast.pipeline.forecast_result import forecast_result
 from spreadcast.pipeline.links import LinkPipeline
-from spreadcast.pipeline.results import forecast_result
-from spreadcast.pipeline.run_report import run_report
 from spreadcast.pipeline.saving import load_pipeline, save_pipeline
-from spreadcast.reports.page import Page
 from spreadcast.reports.result import Result, Shown
+
+if TYPE_CHECKING:
+    from spreadcast.reports.page import Page
 
 
 class _Lock(threading.Condition):
@@ -316,7 +316,7 @@ class LinkPredictor(Shown, Outputs, Estimator[LinkPipeline], LinkSettings):
             scores = None if pipeline.unscored_events else pipeline.evaluation
             return (scores or pipeline.evaluate()).backtest()
 
-    def report(self, jobs: int | None = None, *, cascades: Any = None) -> Page:
+    def report(self, jobs: int | None = None, *, cascades: Any = None) -> "Page":
         """Draw the run's report, as `spreadcast report` does.
 
         Parameters
@@ -330,6 +330,8 @@ class LinkPredictor(Shown, Outputs, Estimator[LinkPipeline], LinkSettings):
         -------
         Page
         """
+        from spreadcast.pipeline.run_report import run_report  # which a forecast does without
+
         with self._alone(jobs) as pipeline:
             if cascades is not None:
                 cascades = read_cascades(cascades, stances=False, like=pipeline.events)

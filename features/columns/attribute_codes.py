@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.sparse import csr_array
+import scipy
 
 from spreadcast.core import limits
 from spreadcast.core.errors import InputError, notices
@@ -95,7 +95,9 @@ class AttributeCode:
             bits = _hashes(tags)[:, None] >> np.arange(_WIDTH, dtype=np.uint64) & np.uint64(1)
             patterns = 2.0 * bits - 1
         entries = np.ones(len(places), np.float32), places, lists.offsets.to_numpy()
-        return csr_array(entries, shape=(len(cells), len(tags))) @ patterns.astype(np.float32)
+        return scipy.sparse.csr_array(entries, shape=(len(cells), len(tags))) @ patterns.astype(
+            np.float32
+        )
 
     def _of_texts(self, texts: pa.Array) -> np.ndarray:
         found = positions(self.arrays["texts"], _hashes(texts))

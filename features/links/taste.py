@@ -1,13 +1,12 @@
 """How well each end of a pair fits the company that the other has lately kept."""
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from spreadcast.core.kernels import kernel, kernel_step
 from spreadcast.features.links.block import FeatureBlock, NodeQuery, PairQuery
 from spreadcast.features.links.contacts import Contacts, partner_at
 from spreadcast.features.timelines import ALL, rows_before, time_at
-from spreadcast.features.vectors import row_products, unit
+from spreadcast.features.vectors import row_products, unit, weighted_sums
 
 _CONTACTS = 12  # a node's latest
 _STEADY = 1 / (3 + np.arange(_CONTACTS, dtype=np.float32))  # their weights, the latest first
@@ -59,12 +58,11 @@ class Taste(FeatureBlock):
         met, places = np.unique(contacts.ravel(), return_inverse=True)
         vectors = unit(self.indexes.checkpoints.vectors_of(met, query.nodes_as_of))
         targets = unit(query.node_values["node2vec"])
-        run_starts = np.arange(len(contacts) + 1) * _CONTACTS
+        places = places.reshape(contacts.shape).astype(np.int32)
         run_of_pair = begins_run.cumsum(dtype=np.int32) - 1
         columns = []
         for weights in (_STEADY, _FLEETING):
-            entries = np.tile(weights, len(contacts)), places, run_starts
-            tastes = unit(csr_array(entries, shape=(len(contacts), len(met))) @ vectors)
+            tastes = unit(weighted_sums(vectors, places, np.tile(weights, (len(contacts), 1))))
             columns.append(row_products(tastes, run_of_pair, targets, query.end_rows[:, 1]))
         return np.column_stack(columns)
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from spreadcast.core.array_cache import NO_CACHE, ArrayCache
 from spreadcast.core.parallel import distribute, shards
+from spreadcast.core.sharding import shard_count
 from spreadcast.features.node2vec.embedding import embed
 from spreadcast.features.settings import LINK_WALKS, USUAL_LENGTH, Node2VecSettings
 from spreadcast.graphs.schedule import Schedule
-from spreadcast.graphs.snapshots import snapshot
+from spreadcast.graphs.snapshots import Snapshot, snapshot, snapshot_in_shards
 from spreadcast.graphs.temporal import TemporalGraph
 
 _TRAINING_CHECKPOINTS = 5
@@ -52,14 +53,21 @@ class Checkpoints:
         settings = Node2VecSettings.of(settings)
         kept = {i: array_cache.find(f"vectors-{i}") for i in range(len(times))}
 
+        missing = [i for i, found in kept.items() if not found]
+        pasts = {i: graph.before(times[i]) for i in missing}
+        snapshots = {
+            i: snapshot_in_shards(past, array_cache, f"snapshot-{i}")
+            for i, past in pasts.items()
+            if len(past) and shard_count(len(past), array_cache) > 1
+        }
+
         def fit_one(i: int) -> list[np.ndarray]:
             return array_cache.get(
-                f"unaligned-{i}", lambda: [_fit(graph.before(times[i]), settings, most_walks)]
+                f"unaligned-{i}", lambda: [_fit(pasts[i], snapshots.get(i), settings, most_walks)]
             )
 
         # The node2vec package draws from global generators, which threads would share.
         share_out = map if settings.backend == "dgl" else distribute
-        missing = [i for i, found in kept.items() if not found]
         fits = share_out(fit_one, missing)
         vectors: list[np.ndarray] = []
         for i, found in kept.items():
@@ -67,6 +75,8 @@ class Checkpoints:
                 f"vectors-{i}", partial(_aligned, vectors[-1:], *next(fits))
             )
             array_cache.discard(f"unaligned-{i}")
+        for i in snapshots:
+            array_cache.discard(f"snapshot-{i}")
         return cls(times, vectors)
 
     def renumbered(self, graph: TemporalGraph, earlier: TemporalGraph) -> "Checkpoints":
@@ -92,10 +102,12 @@ class Checkpoints:
         return vectors
 
 
-def _fit(past: TemporalGraph, settings: Node2VecSettings, most_walks: int) -> np.ndarray:
+def _fit(
+    past: TemporalGraph, built: Snapshot | None, settings: Node2VecSettings, most_walks: int
+) -> np.ndarray:
     nodes = len(past.ids)
     vectors = embed(
-        snapshot(past.source, past.target), nodes, _budgeted(settings, nodes, most_walks)
+        built or snapshot(past.source, past.target), nodes, _budgeted(settings, nodes, most_walks)
     )
     return vectors.astype(np.float16) if nodes > _HALF_PRECISION_NODES else vectors
 

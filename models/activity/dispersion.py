@@ -18,6 +18,7 @@ _LOG_SCALES = (-7, 7)
 _POWERS = (0, 0.9)
 _PRIOR = np.array([-1, 0.3])  # of the log scale and the power, which a few counts cannot tell
 _PRIOR_WEIGHT = np.array([0.2, 10])
+_SEARCH = {"initial_simplex": _PRIOR + np.array([[0, 0], [1, 0], [0, 0.2]]), "xatol": 1e-4}
 
 
 class Dispersion(NamedTuple):
@@ -37,7 +38,10 @@ class Dispersion(NamedTuple):
             fit -= shape * np.log1p(mean / shape) + counts * np.log1p(shape / mean)
             return float(_PRIOR_WEIGHT @ (guess - _PRIOR) ** 2 - weight @ fit)
 
-        return cls(*minimize(loss, _PRIOR, bounds=[_LOG_SCALES, _POWERS], tol=1e-11).x)
+        bounds = _LOG_SCALES, _POWERS
+        # A method that follows the gradient may stop far short, after a first step to a bound.
+        best = minimize(loss, _PRIOR, method="Nelder-Mead", bounds=bounds, options=_SEARCH)
+        return cls(*best.x)
 
     def chance_of_any(self, expected: np.ndarray) -> np.ndarray:
         """The chance that a count is at least 1."""

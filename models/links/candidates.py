@@ -30,7 +30,7 @@ from spreadcast.models.links.ranked import Ranked
 from spreadcast.models.links.scorer import Scoring
 
 _EXHAUSTIVE_PAIRS = 60_000
-_EXHAUSTIVE_TARGETS = 2000  # of one source, which take a few times as long as its candidates
+_EXHAUSTIVE_TARGETS = 1000  # of one source, which take a few times as long as its candidates
 # A source's candidates for a top ten: its share of a request's pairs, between two bounds.
 _PAIRS_OF_A_REQUEST = 2_000_000
 _FEWEST_CANDIDATES = 130
@@ -42,6 +42,7 @@ _VOTED = 0.2
 _POPULAR = 0.4
 _RISING = 0.05  # of the popular, those that a live log has only just made so
 _RISING_EVENTS = 1000  # the latest, which tell those
+_SHORTLIST = 3  # times k, of a source's candidates, are scored with their neighbours
 _SPARE_POPULAR = 4  # times as many are looked at, since many are linked already
 _ITEMS_OF_A_PEER = 4  # in a bipartite log
 # For the whole graph, in multiples of the links asked for.
@@ -121,12 +122,24 @@ class LinkSearch:
                 if is_exhaustive
                 else self._candidates(part, favourites, count, k)
             )
-            scored = self._scored(self._allowed(keys))
+            keys = self._allowed(keys)
+            if not is_exhaustive and self._may_shortlist(len(keys)):
+                assert self.outlook
+                scored = self.outlook.scorer.shortlist(
+                    self.indexes, keys, self.as_of, _SHORTLIST * k
+                )
+            else:
+                scored = self._scored(keys)
             return keep(scored) if keep else scored.top_of_each_source(k)
 
         size = max(1, _PAIRS_AT_ONCE // (len(targets) if is_exhaustive else count))
         parts = [sources[part] for part in shards(len(sources), size)]
         return Ranked.joined(distribute(best_of, parts))
+
+    def _may_shortlist(self, pairs: int) -> bool:
+        """With more pairs than nodes, they share their neighbours, and nothing would be saved."""
+        reads_history = self.outlook and "forward_count" in self.outlook.scorer.recipe.pair_columns
+        return bool(reads_history and 0 < pairs < len(self.pools.targets))
 
     def _candidates(
         self, sources: np.ndarray, favourites: np.ndarray, count: int, k: int

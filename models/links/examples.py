@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import brentq
+import scipy
 
 from spreadcast.core.parallel import distribute
 from spreadcast.core.random_streams import random_stream
@@ -140,4 +140,4 @@ def _sampling_rates(links: np.ndarray, expected: np.ndarray, budget: int) -> np.
     def excess(scale: float) -> float:
         return float(np.minimum(scale * priority, 1) @ links - budget)
 
-    return np.minimum(brentq(excess, 0, 2 / priority.min()) * priority, 1)
+    return np.minimum(scipy.optimize.brentq(excess, 0, 2 / priority.min()) * priority, 1)

@@ -1,22 +1,18 @@
 """From indexes to a fitted link model: one fit to be scored, and a refit to predict with."""
 
-from dataclasses import dataclass, field, replace
-from pkgutil import resolve_name
-from typing import cast
+from dataclasses import replace
 
 import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import expit
 
 from spreadcast.core.errors import InputError, notices
-from spreadcast.features.columns.coding import Coding
 from spreadcast.features.links.encoding import Recipe
 from spreadcast.features.links.indexes import Indexer, Indexes
-from spreadcast.features.node2vec.checkpoints import Checkpoints
 from spreadcast.graphs.augmentation import augmented
 from spreadcast.graphs.origins import forecast_origins
-from spreadcast.graphs.schedule import Schedule
 from spreadcast.models.links.examples import Examples, Sampling, window_examples
+from spreadcast.models.links.fitted import FittedLinks, kept_epoch, model_class
 from spreadcast.models.links.newcomers import NewcomerModel
 from spreadcast.models.links.scorer import Continuable, LinkModel, LinkScorer
 from spreadcast.models.links.settings import LinkSettings
@@ -24,42 +20,6 @@ from spreadcast.models.links.settings import LinkSettings
 _HELD_OUT_POSITIVES = 6000
 _INTERCEPT_PRIOR = 20  # in links, so that a handful of them moves the intercept little
 _LARGEST_INTERCEPT = 30
-
-
-@dataclass(frozen=True)
-class FittedLinks:
-    """The two fits of one model, and the first one's training curve."""
-
-    evaluated: LinkScorer  # fitted on the training part, and stopped on validation
-    final: LinkScorer  # trained further, on every event
-    curve: pd.DataFrame
-    # Where nodes have attributes, the model of those without events: "evaluated" and "final".
-    newcomers: dict[str, NewcomerModel] = field(default_factory=dict)
-
-    @property
-    def epochs(self) -> int:
-        return _kept_epoch(self.curve)
-
-
-def model_class(settings: LinkSettings) -> type[LinkModel]:
-    """It is imported only now, so that the stages that need no model do not wait for torch."""
-    return cast(type[LinkModel], resolve_name(settings.preset["class"]))
-
-
-def indexes_for(
-    indexer: Indexer,
-    schedule: Schedule,
-    settings: LinkSettings,
-    checkpoints: Checkpoints,
-    coding: Coding | None = None,
-) -> Indexes:
-    """With a saved model's `coding`, or else with the one that these settings would learn."""
-    coding = coding or coding_for(indexer, schedule, settings)
-    return indexer.indexes(schedule, settings, checkpoints, settings.link_type, coding)
-
-
-def coding_for(indexer: Indexer, schedule: Schedule, settings: LinkSettings) -> Coding:
-    return indexer.coding(schedule, settings.link_type).only(settings.groups)
 
 
 def recipe_of(indexes: Indexes, settings: LinkSettings) -> Recipe:
@@ -72,7 +32,7 @@ def fit_links(indexes: Indexes, settings: LinkSettings) -> FittedLinks:
     schedule = indexes.schedule
     evaluated, curve = fit_scorer(indexes, settings, *schedule.part("validation"))
     examples = training_examples(indexes, settings, schedule.end)
-    epochs = _kept_epoch(curve)
+    epochs = kept_epoch(curve)
     if isinstance(evaluated.model, Continuable):
         model = evaluated.model.continued(examples, replace(settings, epochs=-(-epochs // 2)))
     else:
@@ -110,10 +70,6 @@ def fit_scorer(
     model, curve = model_class(settings).fit(examples, validation, settings)
     intercept = _calibrate_intercept(model, whole_windows)
     return LinkScorer(model, recipe_of(indexes, settings), intercept, follows_level=True), curve
-
-
-def _kept_epoch(curve: pd.DataFrame) -> int:
-    return int(curve.epoch[curve.kept].item())
 
 
 def _calibrate_intercept(model: LinkModel, latest: Examples | None) -> float:

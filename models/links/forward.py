@@ -4,10 +4,10 @@
 """
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from spreadcast.core.parallel import one_blas_thread, shards
 from spreadcast.features.links.encoding import Encoded
+from spreadcast.features.vectors import weighted_sums
 
 Weights = dict[str, np.ndarray]
 
@@ -31,8 +31,14 @@ def mean_logits(networks: list[Weights], encoded: Encoded) -> np.ndarray:
 def embeddings(networks: list[Weights], encoded: Encoded) -> list[np.ndarray]:
     """Each network's vector of each state. Only those of the pairs' ends are complete."""
     states = _standardised(encoded.states, networks[0], "scale_states")
-    averaging = _neighbour_means(encoded.neighbours)
-    return [_embed(weights, states, averaging) for weights in networks]
+    is_real = encoded.neighbours > 0
+    shares = is_real / np.maximum(is_real.sum(axis=1, keepdims=True), 1).astype(np.float32)
+    return [_embed(weights, states, encoded.neighbours, shares) for weights in networks]
+
+
+def probability(logits: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-logits))
 
 
 def _standardised(values: np.ndarray, weights: Weights, name: str) -> np.ndarray:
@@ -41,22 +47,16 @@ def _standardised(values: np.ndarray, weights: Weights, name: str) -> np.ndarray
     return np.clip(scaled, -CLIP, CLIP, out=scaled)
 
 
-def _neighbour_means(neighbours: np.ndarray) -> csr_array:
-    """The matrix that takes each state to the mean of its neighbours."""
-    is_real = neighbours > 0
-    counts = is_real.sum(axis=1)
-    shares = np.repeat(1 / np.maximum(counts, 1), counts).astype(np.float32)
-    start = np.append(0, counts.cumsum())
-    return csr_array((shares, neighbours[is_real], start), shape=(len(neighbours),) * 2)
-
-
-def _embed(weights: Weights, states: np.ndarray, averaging: csr_array) -> np.ndarray:
+def _embed(
+    weights: Weights, states: np.ndarray, neighbours: np.ndarray, shares: np.ndarray
+) -> np.ndarray:
     if "project.weight" in weights:
         return np.maximum(_linear(weights, "project", states), 0)
     for layer in range(sum(name.endswith("fc_self.weight") for name in weights)):
         messages = states @ weights[f"sage.{layer}.fc_neigh.weight"].T
-        own = _linear(weights, f"sage.{layer}.fc_self", states)
-        states = np.maximum(own + averaging @ messages, 0)
+        states = _linear(weights, f"sage.{layer}.fc_self", states)
+        states += weighted_sums(messages, neighbours, shares)
+        np.maximum(states, 0, out=states)
     return states
 
 

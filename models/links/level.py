@@ -8,8 +8,7 @@ links that rests on the log's own totals. All log odds move alike, so no ranking
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import expit
+import scipy
 
 from spreadcast.core.random_streams import random_stream
 from spreadcast.features.links.indexes import Indexes
@@ -36,14 +35,16 @@ def at_level(scorer: LinkScorer, indexes: Indexes, as_of: float) -> LinkScorer:
     stands_for = counts / _DRAWS / proposal.chance(keys)
 
     def links_at(shift: float) -> float:
-        return float(stands_for @ expit(logits + shift))
+        return float(stands_for @ scipy.special.expit(logits + shift))
 
     gap = np.log((_expected_links(indexes, as_of) + _PRIOR_LINKS) / (links_at(0) + _PRIOR_LINKS))
     gap -= _MODELS_SHARE * np.clip(gap, -_PLAUSIBLE_GAP, _PLAUSIBLE_GAP)
     # Where nearly every pair is linked, the sum cannot rise as far as the totals would have it.
     most = (links_at(0) + links_at(_LARGEST_SHIFT)) / 2
     wanted = np.clip(links_at(0) * np.exp(gap), links_at(-_LARGEST_SHIFT), most)
-    shift = brentq(lambda shift: links_at(shift) - wanted, -_LARGEST_SHIFT, _LARGEST_SHIFT)
+    shift = scipy.optimize.brentq(
+        lambda shift: links_at(shift) - wanted, -_LARGEST_SHIFT, _LARGEST_SHIFT
+    )
     return replace(scorer, intercept=scorer.intercept + shift)
 
 

@@ -10,18 +10,9 @@ from spreadcast.core.parallel import distribute
 from spreadcast.core.random_streams import random_stream
 from spreadcast.graphs.keys import distinct
 from spreadcast.models.intervals import LEVEL
+from spreadcast.models.links.evaluation import BEATS, COLUMNS, LIKE_CHANCE, LOSES, TIES, TOO_FEW
 from spreadcast.models.links.list_rules import RULES, ListRules
 from spreadcast.models.links.whole_lists import LISTS, ListWindow, Outcome, Outcomes
-
-BEATS = "beats the rule"
-LOSES = "loses to the rule"
-TIES = "no clear difference"
-LIKE_CHANCE = "no better than chance"
-TOO_FEW = "too few links to tell"
-COLUMNS = [
-    *("list", "metric", "spreadcast", "rule", "rule_score", "chance"),
-    *("lead", "lead_lower", "lead_upper", "verdict", "links", "windows", "resampled"),
-]
 
 _FEWEST_LINKS = 30
 _FEWEST_UNITS = 5  # windows or sources

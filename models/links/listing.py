@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.special import expit
 
 from spreadcast.core import limits
 from spreadcast.core.errors import notices
@@ -15,12 +14,14 @@ from spreadcast.graphs.keys import every_pair, pair_keys, places_by_source, spli
 from spreadcast.models.links.candidates import LinkSearch
 from spreadcast.models.links.explain import reasons_for
 from spreadcast.models.links.favourites import by_activity
+from spreadcast.models.links.forward import probability
 from spreadcast.models.links.newcomer_lists import likely_partners, top_partners
 from spreadcast.models.links.newcomers import usual_chance
 from spreadcast.models.links.pair_forecast import PairForecast
 from spreadcast.models.links.ranked import Ranked
 from spreadcast.models.links.requests import are_not
 from spreadcast.tables.id_lists import Exclusions
+from spreadcast.tables.values.ids import as_column
 
 _SOURCES_OF_NEW_TARGETS = 2000  # the busiest, for a list of the whole graph
 
@@ -52,18 +53,22 @@ class Listing:
 
     def of_ids(self, ids: pa.Array) -> pd.DataFrame:
         """In the order of the ids."""
-        if self.excluded.side != "target":
+        if len(self.excluded.accounts) and self.excluded.side != "target":
             ids = ids.filter(pc.invert(pc.is_in(ids, self.excluded.accounts)))
         sources = self.forecast.reader({}).nodes(ids, "source")
-        known = sources >= 0
+        known = np.flatnonzero(sources >= 0)
         listed = self.search.per_source(sources[known], self.k)
-        owners = pd.Index(sources[known]).get_indexer(split_keys(listed.keys)[0])
-        table = self._table(listed).set_axis(np.flatnonzero(known)[owners])
-        if not known.all():
-            newcomers = self._of_newcomers(ids.filter(~known))
-            newcomers.index = np.flatnonzero(~known)[newcomers.index]
-            table = pd.concat([table, newcomers]) if len(table) else newcomers
-        table = table.sort_index(kind="stable", ignore_index=True)
+        by_node = known[np.argsort(sources[known])]
+        owners = by_node[sources[by_node].searchsorted(split_keys(listed.keys)[0])]
+        order = np.argsort(owners, kind="stable")
+        table = self._table(listed.take(order))
+        if len(known) < len(ids):
+            newcomers = self._of_newcomers(ids.filter(sources < 0))
+            newcomers.index = np.flatnonzero(sources < 0)[newcomers.index]
+            table = (
+                pd.concat([table.set_axis(owners[order]), newcomers]) if len(table) else newcomers
+            )
+            table = table.sort_index(kind="stable", ignore_index=True)
         return self._with_new_targets_by_source(table, ids)
 
     def _of_newcomers(self, ids: pa.Array) -> pd.DataFrame:
@@ -116,11 +121,15 @@ class Listing:
 
     def _table(self, listed: Ranked) -> pd.DataFrame:
         indexes, as_of = self.search.indexes, self.search.as_of
-        source, target = map(indexes.log.names, split_keys(listed.keys))
-        table = pd.DataFrame({"source": source, "target": target})
-        table["probability"] = expit(listed.scores.astype(float))
-        table["new"] = ~indexes.pairs.seen_before(listed.keys, as_of)
-        table["cold_start"] = False
+        ends = (indexes.log.ids.take(nodes) for nodes in split_keys(listed.keys))
+        source, target = (as_column(ids, indexes.log.integer_ids) for ids in ends)
+        columns = {
+            "source": source,
+            "target": target,
+            "probability": probability(listed.scores.astype(float)),
+            "new": ~indexes.pairs.seen_before(listed.keys, as_of),
+            "cold_start": np.zeros(len(source), bool),
+        }
         if self.explain:
-            table["reasons"] = reasons_for(self.forecast.scorer, indexes, listed.keys, as_of)
-        return table
+            columns["reasons"] = reasons_for(self.forecast.scorer, indexes, listed.keys, as_of)
+        return pd.DataFrame(columns, copy=False)

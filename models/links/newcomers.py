@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import logit
+import scipy
 
 from spreadcast.core.parallel import distribute, shards
 from spreadcast.core.random_streams import random_stream
@@ -146,7 +146,7 @@ def encode_newcomers(
     company = attributes.of_company(history.recent, partners, as_of)
     of_partners = [
         history.of_nodes(partners, np.full(len(partners), as_of)),
-        logit(np.clip(usual_chance(indexes, partners, role, as_of), 1e-12, 0.999)),
+        scipy.special.logit(np.clip(usual_chance(indexes, partners, role, as_of), 1e-12, 0.999)),
         np.full(len(partners), role),
     ]
     columns = [

@@ -12,7 +12,8 @@ from spreadcast.features.links.indexes import Indexes
 from spreadcast.features.links.rhythm import Rhythm
 from spreadcast.graphs.keys import pair_keys, reverse_keys
 from spreadcast.models.links.examples import Examples
-from spreadcast.models.links.fitting import model_class, recipe_of
+from spreadcast.models.links.fitted import model_class
+from spreadcast.models.links.fitting import recipe_of
 from spreadcast.models.links.scorer import LinkScorer
 from spreadcast.models.links.settings import LinkSettings
 

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.special import expit, logit
+import scipy
 
 from spreadcast.features.links.indexes import Indexes
 from spreadcast.graphs.keys import pair_keys
 from spreadcast.models.links.cold_start import cold_start
 from spreadcast.models.links.explain import NEW_ID, newcomer_reasons, reasons_for
+from spreadcast.models.links.forward import probability
 from spreadcast.models.links.newcomers import NewcomerModel
 from spreadcast.models.links.requests import RequestReader
 from spreadcast.models.links.scorer import LinkScorer
@@ -41,7 +42,7 @@ class PairForecast:
         if explain:
             reasons[warm] = reasons_for(self.scorer, self.indexes, keys, self.as_of)
         if (asked := cold & ~same).any():
-            logits[asked] = logit(
+            logits[asked] = scipy.special.logit(
                 cold_start(self.indexes, source[asked], target[asked], self.as_of)
             )
 
@@ -60,7 +61,7 @@ class PairForecast:
             {
                 "source": as_given(source_ids, log.integer_ids),
                 "target": as_given(target_ids, log.integer_ids),
-                "probability": expit(logits),
+                "probability": probability(logits),
                 "cold_start": cold,
             }
         )

@@ -10,8 +10,8 @@ from spreadcast.core.random_streams import random_stream
 from spreadcast.features.links.indexes import Indexes
 from spreadcast.graphs.keys import pair_keys, split_keys
 from spreadcast.models.intervals import LEVEL
-from spreadcast.models.links.evaluation import MODELS, score_test_pairs
-from spreadcast.models.links.list_scores import TIES, TOO_FEW
+from spreadcast.models.links.evaluation import MODELS, TIES, TOO_FEW
+from spreadcast.models.links.judging import score_test_pairs
 from spreadcast.models.links.scorer import LinkScorer
 
 NEGATIVES = ("random", "historical")

@@ -27,5 +27,8 @@ class Ranked(NamedTuple):
 
     def top_of_each_source(self, k: int) -> "Ranked":
         """By source, and then best first."""
-        ordered = self.take(np.lexsort((-self.scores, split_keys(self.keys)[0])))
-        return ordered.take(places_by_source(ordered.keys) < k)
+        return self.take(self.rows_of_each_top(k))
+
+    def rows_of_each_top(self, k: int) -> np.ndarray:
+        order = np.lexsort((-self.scores, split_keys(self.keys)[0]))
+        return order[places_by_source(self.keys[order]) < k]

@@ -50,16 +50,21 @@ class RequestReader:
             parts = [part.strip() for part in text.split(",")]
             is_list = len(parts) > 1 and not self._are_known([text]).any()
             ids += parts if is_list and self._are_known(parts).any() else [text]
+        if ids and self._are_known(ids).all():  # and so are spelled as in the log
+            return pa.array(dict.fromkeys(ids), pa.string())
         return self._ids(ids, "source") if any(ids) else pa.array(ids[:1], pa.string())
 
     def exclusions(self, given: Any) -> Exclusions:
+        if given is None:
+            return Exclusions()
         log = as_earlier(self.log)
-        how = log.plan.settings(self.reading)
-        return Exclusions() if given is None else read_exclusions(given, how, log)
+        return read_exclusions(given, log.plan.settings(self.reading), log)
 
     def restrictions(
         self, new_only: bool, targets: np.ndarray | None, excluded: Exclusions
     ) -> Restrictions:
+        if not (len(excluded.pairs[0]) or len(excluded.accounts)):
+            return Restrictions(new_only, targets)
         source, target = map(self.nodes, excluded.pairs, ENDS)
         keys = pair_keys(source, target)[(source >= 0) & (target >= 0)]
         accounts = self._excluded_accounts(excluded)

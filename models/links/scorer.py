@@ -1,7 +1,7 @@
 """The one scorer: log odds of a link, for (source, target, as-of time)."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol, Self, runtime_checkable
 
@@ -12,6 +12,7 @@ from spreadcast.core.parallel import distribute, shards
 from spreadcast.features.links.encoding import Encoded, Recipe, encode
 from spreadcast.features.links.indexes import Indexes
 from spreadcast.models.links.examples import Examples
+from spreadcast.models.links.ranked import Ranked
 from spreadcast.models.links.settings import LinkSettings
 
 _SHARD_PAIRS = 16_384
@@ -91,6 +92,24 @@ class LinkScorer:
         for shard, values in zip(parts, distribute(score, parts), strict=True):
             logits[order[shard]] = values
         return logits
+
+    def shortlist(self, indexes: Indexes, keys: np.ndarray, as_of: float, most: int) -> Ranked:
+        """The log odds of up to `most` pairs of each source, out of some that are distinct.
+
+        They are chosen without the nodes' neighbours, which take most of the time and hardly
+        change the order, where a model reads the pairs' history.
+        """
+        canonical = indexes.pairs.canonical(keys)
+        order = np.argsort(canonical, kind="stable")
+        alone = encode(indexes, canonical[order], as_of, replace(self.recipe, layers=0))
+        rough = Ranked(keys[order], self.model.logits(alone))
+        rows = rough.rows_of_each_top(most)
+        around = encode(
+            indexes, canonical[order][rows], as_of, replace(self.recipe, pair_columns=[])
+        )
+        return Ranked(
+            rough.keys[rows], self.score_encoded(around._replace(pairs=alone.pairs[rows]))
+        )
 
     def score_encoded(self, encoded: Encoded) -> np.ndarray:
         return self.model.logits(encoded) + np.float32(self.intercept)

@@ -10,17 +10,17 @@ from scipy.special import expit
 from spreadcast.core.parallel import distribute
 from spreadcast.features.links.indexes import Indexes
 from spreadcast.models.links.candidates import LinkSearch
+from spreadcast.models.links.evaluation import TOP_RULES
 from spreadcast.models.links.level import at_level
 from spreadcast.models.links.list_rules import ListRules
 from spreadcast.models.links.list_scores import best_rules, compare_lists, pooled_score
-from spreadcast.models.links.newcomer_lists import check_newcomers
+from spreadcast.models.links.newcomer_checks import check_newcomers
 from spreadcast.models.links.newcomers import NewcomerModel
 from spreadcast.models.links.ranked import Ranked
 from spreadcast.models.links.scorer import LinkScorer, Scoring
 from spreadcast.models.links.whole_lists import LISTS, ListWindow, Outcomes, list_windows
 
 DEPTHS = (10, 100, 1000)
-TOP_RULES = ("frequency", "popularity")
 _BIN_EDGES = np.array([0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9])
 _TOP_COLUMNS = ["model", "k", "links", "happened", "expected", "windows"]
 

@@ -17,7 +17,8 @@ import pyarrow.parquet as pq
 from spreadcast.core.array_cache import NO_CACHE, ArrayCache, index_name
 from spreadcast.core.cluster import require_shared
 from spreadcast.core.json_text import to_json
-from spreadcast.core.parallel import current_cluster, on_a_worker
+from spreadcast.core.parallel import current_cluster, on_a_worker, shards
+from spreadcast.core.sharding import build_in_shards, shard_count
 from spreadcast.graphs.cascades import Cascades
 from spreadcast.graphs.live import LiveGraph, Tail
 from spreadcast.graphs.temporal import MANY_EVENTS, TemporalGraph
@@ -32,6 +33,7 @@ _ATTRIBUTES = "attributes.parquet"
 _TRAITS = "log.json"
 _CASCADES = "cascades.parquet"
 INDEXED_EVENTS = 50_000  # from here, an index is kept on disk
+_ROW_GROUP = 250_000  # events; a shard reads whole groups
 _PLAIN = {"options": {"timezone": "UTC", "encoding": "utf-8"}}  # format 1 kept no reading
 
 # Most calls never look at the cascades, which take a while to put in order.
@@ -110,6 +112,7 @@ def _write_events(graph: TemporalGraph, folder: Path) -> dict[str, Any]:
             use_dictionary=["type"],
             compression="none" if len(graph) > MANY_EVENTS else "snappy",
             write_statistics=False,
+            row_group_size=_ROW_GROUP,
         )
     if graph.posts is not None:
         graph.posts.to_parquet(folder / _POSTS, index=False)
@@ -124,7 +127,16 @@ def _write_update(graph: TemporalGraph, folder: Path) -> dict[str, Any]:
 
 
 def _read_events(folder: Path, record: Record) -> TemporalGraph:
-    columns = index_cache(folder).get("events", partial(_read_columns, folder))
+    array_cache = index_cache(folder)
+
+    def row_groups() -> list[slice]:
+        file = pq.read_metadata(folder / _EVENTS)
+        count = shard_count(file.num_rows, array_cache)
+        return shards(file.num_row_groups, -(-file.num_row_groups // count))
+
+    (columns,) = build_in_shards(
+        array_cache, ["events"], lambda part: [partial(_read_columns, folder, part)], row_groups
+    )
     return _with_traits(columns, folder)
 
 
@@ -142,16 +154,21 @@ def _with_traits(columns: list[Any], folder: Path) -> TemporalGraph:
     return TemporalGraph.of_columns(columns, json.loads((folder / _TRAITS).read_text("utf-8")))
 
 
-def _read_columns(folder: Path) -> list[Any]:
-    events = pq.ParquetFile(folder / _EVENTS).read()
-    nodes = pq.ParquetFile(folder / _NODES).read()
+def _read_columns(folder: Path, row_groups: slice = slice(0, None)) -> list[Any]:
+    """The nodes, the posts and the attributes come with the first events."""
+    stored = pq.ParquetFile(folder / _EVENTS)
+    events = stored.read_row_groups(range(stored.num_row_groups)[row_groups])
+    nodes = pq.ParquetFile(folder / _NODES)
+    nodes = nodes.read_row_groups([]) if row_groups.start else nodes.read()
     columns = [events[name].to_numpy() for name in ("source", "target", "time")]
     columns += [nodes["id"].combine_chunks(), nodes["first_seen"].to_numpy()]
     for name in ("event_id", "type"):
         columns.append(events[name] if name in events.column_names else pa.nulls(0))
     for file in (folder / _POSTS, folder / _ATTRIBUTES):
         columns.append(
-            pq.ParquetFile(file).read().to_struct_array() if file.exists() else pa.nulls(0)
+            pq.ParquetFile(file).read().to_struct_array()
+            if file.exists() and not row_groups.start
+            else pa.nulls(0)
         )
     return [*columns, events["value"].to_numpy() if "value" in events.column_names else np.zeros(0)]
 

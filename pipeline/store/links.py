@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import safetensors.numpy
 
 from spreadcast.core.array_cache import ArrayCache, index_name
 from spreadcast.features.columns.coding import Coding
 from spreadcast.features.links.encoding import Recipe
 from spreadcast.models.links.evaluation import Evaluation
-from spreadcast.models.links.fitting import FittedLinks, model_class
+from spreadcast.models.links.fitted import FittedLinks, model_class
 from spreadcast.models.links.graphsage import GraphSage
 from spreadcast.models.links.newcomers import NewcomerModel
 from spreadcast.models.links.scorer import LinkScorer
@@ -38,13 +39,17 @@ class Trained:
     coding: Coding
 
 
+def _read_table(file: Path) -> pd.DataFrame:
+    return pq.ParquetFile(file).read().to_pandas()  # pandas would import Arrow's data sets
+
+
 def _write_entropy(series: pd.DataFrame, folder: Path) -> dict[str, Any]:
     series.to_parquet(folder / _ENTROPY, index=False)
     return {}
 
 
 def _read_entropy(folder: Path, record: Record) -> pd.DataFrame:
-    return pd.read_parquet(folder / _ENTROPY)
+    return _read_table(folder / _ENTROPY)
 
 
 def _write_trained(trained: Trained, folder: Path) -> dict[str, Any]:
@@ -82,7 +87,7 @@ def _read_trained(folder: Path, record: Record) -> Trained:
         )
         for name, facts in record.get("newcomers", {}).items()
     }
-    fits = FittedLinks(**scorers, curve=pd.read_parquet(folder / _CURVE), newcomers=newcomers)
+    fits = FittedLinks(**scorers, curve=_read_table(folder / _CURVE), newcomers=newcomers)
     # The vectors of a large log are mapped from a cache, as its other indexes are.
     is_large = index_cache(folder.with_name(record["trained_on"]["folder"])).folder
     array_cache = ArrayCache(folder / index_name() if is_large else None)
@@ -102,7 +107,7 @@ def _read_evaluation(folder: Path, record: Record) -> Evaluation:
     names = [table.name for table in fields(Evaluation)]
     if "lists.parquet" not in record.get("files", {}):  # formats 1 and 2
         names.remove("lists")
-    return Evaluation(**{name: pd.read_parquet(folder / f"{name}.parquet") for name in names})
+    return Evaluation(**{name: _read_table(folder / f"{name}.parquet") for name in names})
 
 
 # Its folder is a cache, which Node2Vec fills one checkpoint at a time.

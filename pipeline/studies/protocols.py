@@ -18,7 +18,7 @@ from spreadcast.graphs.keys import distinct, split_keys
 from spreadcast.graphs.schedule import Schedule, choose_window
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.models.backtest import Backtest, Comparison
-from spreadcast.models.links.fitting import coding_for, indexes_for
+from spreadcast.models.links.fitted import coding_for, indexes_for
 from spreadcast.models.links.next_event import NegativeSampler, event_logits, fit_next_event
 from spreadcast.models.links.settings import LinkSettings, ProtocolSettings
 from spreadcast.models.links.source_rate import SourceRate

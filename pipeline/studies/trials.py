@@ -19,8 +19,9 @@ from spreadcast.features.links.indexes import Indexer, Indexes
 from spreadcast.features.node2vec.checkpoints import Checkpoints
 from spreadcast.features.settings import Node2VecSettings
 from spreadcast.graphs.schedule import Schedule, check_windows
-from spreadcast.models.links.evaluation import measure_scores, score_test_pairs, with_decisions
-from spreadcast.models.links.fitting import fit_scorer, indexes_for
+from spreadcast.models.links.fitted import indexes_for
+from spreadcast.models.links.fitting import fit_scorer
+from spreadcast.models.links.judging import measure_scores, score_test_pairs, with_decisions
 from spreadcast.models.links.scorer import LinkScorer
 from spreadcast.models.links.settings import LinkSettings
 from spreadcast.models.links.top_checks import score_lists

@@ -1,5 +1,8 @@
 """Ids are text, and come back exactly as they were given."""
 
+import re
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -10,9 +13,11 @@ from spreadcast.tables.table import GAP_WORDS, Table, encode, is_list, matches
 from spreadcast.tables.values.formulas import unescape_formulas
 
 ROUNDED = r"^\d([.,]\d+)?([Ee]\+\d\d)$"
+_TEXT = pa.array([""]).to_pandas().dtype  # as this pandas keeps it
 _WITH_POINT = r"^(-?\d+)\.0+$"
 _FRACTION = r"^-?\d+\.\d*[1-9]"
 _SHEET_ERROR = r"^#(N/A|REF!|NAME\?|VALUE!|DIV/0!|NUM!|NULL!)$"
+_UNUSUAL = "|".join([ROUNDED, _SHEET_ERROR, _WITH_POINT, *(f"^{re.escape(w)}$" for w in GAP_WORDS)])
 
 
 def read_ids(table: Table, columns: list[int]) -> tuple[np.ndarray, pa.Array]:
@@ -23,6 +28,8 @@ def read_ids(table: Table, columns: list[int]) -> tuple[np.ndarray, pa.Array]:
     if table.is_delimited:
         ids = unescape_formulas(ids)
     codes = codes.reshape(len(columns), -1)
+    if not matches(ids, _UNUSUAL).any() and ids.equals(raw):
+        return codes, ids
     for pattern, cause in (
         (ROUNDED, "was rounded by a spreadsheet. Export the file again with the ids as text."),
         (_SHEET_ERROR, "is a spreadsheet's error value. Mend or delete the row."),
@@ -64,9 +71,14 @@ def are_integers(table: Table, columns: list[int]) -> bool:
 
 
 def as_given(ids: pa.Array, integers: bool) -> pd.Series:
+    return pd.Series(as_column(ids, integers), copy=False)
+
+
+def as_column(ids: pa.Array, integers: bool) -> Any:
+    """The ids as they were given, in an array that pandas takes as it is."""
     if integers and matches(ids, r"^-?\d+$").all():
-        return pd.to_numeric(ids.to_pandas())
-    return ids.to_pandas()
+        return pd.to_numeric(ids.to_numpy(zero_copy_only=False))
+    return ids.to_numpy(zero_copy_only=False) if np.dtype(object) == _TEXT else pd.array(ids, _TEXT)
 
 
 def _as_text(table: Table, position: int) -> pa.ChunkedArray:

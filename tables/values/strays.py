@@ -10,6 +10,7 @@ import numpy as np
 
 from spreadcast.core.durations import DAY, format_duration
 from spreadcast.core.errors import InputError, notices
+from spreadcast.core.sharding import scan
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.values.times import format_time
 
@@ -105,13 +106,14 @@ def last_trusted(ordered: np.ndarray, calendar: bool, settled: int = 0) -> float
     settled = settled or len(ordered) - int(np.ceil(_MOST_STRAY_SHARE * len(ordered)))
     # The earliest rows may be strays themselves, or a slow start, and set no standard.
     start = settled // 10
-    gaps = np.diff(ordered[start:])
-    known = settled - 1 - start
-    if known < 1 or np.count_nonzero(gaps[:known]) < _FEWEST_TIMES - 1:
+    count, longest = _gaps(ordered[start:settled])
+    if count < _FEWEST_TIMES - 1:
         return float(ordered[-1])
     length = ordered[settled - 1] - ordered[start]
-    least = max(gaps[:known].max(), _LEAST_GAP_SHARE * length)
-    later = gaps[known:]
+    least = max(longest, _LEAST_GAP_SHARE * length)
+    if _gaps(ordered[settled - 1 :])[1] <= _SILENCE_FACTOR * least:
+        return float(ordered[-1])
+    later = np.diff(ordered[settled - 1 :])
     # Gaps that grow by degrees, as when a story dies down, raise the standard as they go.
     usual = np.maximum.accumulate(np.append(least, later))[:-1]
     for first in np.flatnonzero(later > _SILENCE_FACTOR * usual):
@@ -121,6 +123,15 @@ def last_trusted(ordered: np.ndarray, calendar: bool, settled: int = 0) -> float
         if is_far or rows_together.max() <= _FEW_ROWS:
             return float(ordered[settled - 1 + first])
     return float(ordered[-1])
+
+
+def _gaps(ordered: np.ndarray) -> tuple[int, float]:
+    """How many there are between some sorted times, and the longest."""
+    count, longest = 0, 0.0
+    for part in scan(len(ordered) - 1):
+        gaps = np.diff(ordered[part.start : part.stop + 1])
+        count, longest = count + int(np.count_nonzero(gaps)), max(longest, gaps.max())
+    return count, longest
 
 
 def _goes_on(accepted: np.ndarray, ordered: np.ndarray) -> bool:

@@ -1,10 +1,13 @@
 """On a Dask cluster, every result equals the local one."""
 
+import contextvars
 import logging
 import os
+import shutil
 import socket
 import threading
 import tracemalloc
+from contextlib import nullcontext
 
 import networkx as nx
 import numpy as np
@@ -13,8 +16,16 @@ import pytest
 from distributed import Client
 
 import spreadcast
+from spreadcast.core import sharding
 from spreadcast.core.errors import notices
-from spreadcast.core.parallel import distribute
+from spreadcast.core.parallel import cluster_in_use, distribute
+from spreadcast.features.links.indexes import Indexer
+from spreadcast.features.node2vec.checkpoints import Checkpoints
+from spreadcast.models.links.fitted import indexes_for
+from spreadcast.models.links.settings import LinkSettings
+from spreadcast.pipeline import event_log
+from spreadcast.pipeline.event_log import EventLog
+from spreadcast.pipeline.store import events as stored_events
 from spreadcast.pipeline.store.directory import RunDirectory
 
 pytestmark = pytest.mark.xdist_group("cluster")
@@ -34,14 +45,95 @@ def test_a_whole_run_and_its_forecasts(dask, cli, make_log, quick_options, tmp_p
     log = make_log(nodes=500, events=3000).assign(message_id=lambda log: log.index)
     log.loc[::500, "source"] = None
     events, answers = partitioned(log, tmp_path / "events"), []
+    make_log(seed=1, days=62)[-90:].to_csv(later := tmp_path / "later.csv", index=False)
     for run, where in ((tmp_path / "a", []), (tmp_path / "b", ["--cluster", dask.address])):
         scored = cli("run", events, "--out", run, *quick_options, "--json", *where).json
-        cli("update", run, "-", input=make_log(seed=1, days=62)[-90:].to_csv(index=False))
+        cli("update", run, later, *where)
         top = cli("predict", run, "--top", 10, "--per-node", "--json", *where).json
         answers.append(
             (scored | {"run": "", "report": ""}, top, RunDirectory(run).require("ingest")["sha256"])
         )
     assert answers[0] == answers[1] and answers[0][0]["dropped"] and tasks_done(dask) > 100
+
+
+@pytest.mark.parametrize("kind", ["--directed", "--undirected", "--bipartite"])
+def test_every_array_of_a_sharded_index_equals_the_local_one(
+    dask, cli, make_log, tmp_path, monkeypatch, kind
+):
+    monkeypatch.setattr(sharding, "SHARD_EVENTS", 500)
+    monkeypatch.setattr(stored_events, "INDEXED_EVENTS", 100)
+    log = make_log(nodes=300).assign(time=lambda log: log.time // 7200 * 7200)
+    log = log.assign(type=np.where(log.index % 3, "buy", "view"), stars=log.index % 5)
+    events = partitioned(log, tmp_path / "events")
+    for name, where in (("local", nullcontext()), ("remote", spreadcast.Cluster(dask.address))):
+        with where:
+            cli("ingest", events, "--out", tmp_path / name, kind, "--value", "stars")
+            index_of(tmp_path / name)
+    compared = 0
+    for file in tmp_path.glob("remote/ingest-*/index-*/*/*.npy"):
+        (local,) = tmp_path.glob(f"local/ingest-*/index-*/{file.parent.name}/{file.name}")
+        np.testing.assert_array_equal(np.load(file), np.load(local), str(file), strict=True)
+        compared += 1
+    assert compared > 70
+    local, remote = (
+        RunDirectory(tmp_path / name).require("ingest") for name in ("local", "remote")
+    )
+    assert local["sha256"] == remote["sha256"]
+
+
+def index_of(path, link_type="buy"):
+    with RunDirectory.edit(path) as run:
+        log = EventLog(run)
+        indexer = Indexer(log.events, run.array_cache(log.events_record))
+        settings = LinkSettings(link_type=link_type)
+        indexes_for(indexer, log.schedule, settings, Checkpoints(np.zeros(0), []))
+
+
+class Measured:
+    """Stands in for a cluster, and notes the most memory that any one task takes."""
+
+    def __init__(self, threads):
+        self.threads, self.peak = lambda: threads, 0
+
+    def map(self, work, items):
+        for item in items:
+            tracemalloc.start()
+            result = contextvars.Context().run(work, item)
+            self.peak = max(self.peak, tracemalloc.get_traced_memory()[1])
+            tracemalloc.stop()
+            yield result
+
+
+def test_the_largest_task_shrinks_with_the_shards(make_log, tmp_path, monkeypatch):
+    monkeypatch.setattr(sharding, "_SCANNED_ROWS", 5000)
+    monkeypatch.setattr(stored_events, "_ROW_GROUP", 5000)
+
+    def peak(events, shards):
+        log = make_log(nodes=2000, events=events)
+        folder, run = tmp_path / f"events{events}-{shards}", tmp_path / f"run{events}-{shards}"
+        log.assign(part=log.index % shards).to_parquet(folder, partition_cols="part")
+        token = cluster_in_use.set(cluster := Measured(shards))
+        spreadcast.Run(run).ingest(str(folder))
+        index_of(run, None)
+        cluster_in_use.reset(token)
+        return cluster.peak
+
+    peak(2000, 2)  # imports and compiles
+    assert peak(400_000, 16) < peak(400_000, 2) / 4
+
+
+def test_a_long_tail_is_merged_and_ranked(dask, cli, run_folder, make_log, tmp_path, monkeypatch):
+    monkeypatch.setattr(event_log, "_SHORT_TAIL", 0)
+    log = make_log(seed=1, days=70)[-500:]
+    answers = []
+    for where in ([], ["--cluster", dask.address]):
+        run = shutil.copytree(run_folder, tmp_path / f"copy{len(where)}")
+        for rows in (log[:450], log[450:]):
+            rows.to_csv(tmp_path / "later.csv", index=False)
+            cli("update", run, tmp_path / "later.csv", *where)
+        assert all(map(RunDirectory(run).record, ("update", "tail")))
+        answers.append([cli(ask, run, "--json", *where).json for ask in ("predict", "rank")])
+    assert answers[0] == answers[1]
 
 
 def test_the_driver_holds_no_copy_of_the_events(dask, cli, make_log, tmp_path):

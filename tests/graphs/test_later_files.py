@@ -173,8 +173,9 @@ def test_a_late_date_in_an_update_is_doubted_once(first, file):
 def test_cascades_come_with_the_events_and_grow_with_them(first, file):
     graph = first(TREE.replace("cascade", "thread"))
     for row, added in ((f"d,,carl,{T + 70}", 1), (f"d,carl,ann,{T + 80}", 1), (f"c,,ann,{T}", 0)):
+        rows = len(graph.cascades.time)
         graph = read_update(graph, file(f"thread,parent,user,time\n{row}\n"), {})
-        assert graph.reading["update"]["cascade_rows_added"] == added
+        assert len(graph.cascades.time) - rows == added
     assert graph.cascades.to_frame().fillna("").to_numpy().tolist() == [
         ["c", "ann", "", T],
         ["c", "bob", "ann", T + 60],

@@ -11,8 +11,9 @@ from spreadcast.features.node2vec.checkpoints import Checkpoints
 from spreadcast.graphs.keys import pair_keys
 from spreadcast.graphs.node_tables import with_node_tables
 from spreadcast.graphs.schedule import make_schedule
-from spreadcast.models.links.evaluation import evaluate
-from spreadcast.models.links.fitting import fit_scorer, indexes_for, recipe_of
+from spreadcast.models.links.fitted import indexes_for
+from spreadcast.models.links.fitting import fit_scorer, recipe_of
+from spreadcast.models.links.judging import evaluate
 from spreadcast.models.links.level import at_level
 from spreadcast.models.links.newcomers import NewcomerModel
 from spreadcast.models.links.next_event import event_logits

@@ -1,0 +1,12 @@
+"""The words around a printed forecast, which need nothing that draws a page."""
+
+from spreadcast.core.durations import format_duration
+from spreadcast.graphs.temporal import TemporalGraph
+from spreadcast.tables.values.times import format_time
+
+NO_SKILL = "On this log the model did no better than chance in its test, so no link stands out."
+
+
+def describe_window(graph: TemporalGraph, start: float, length: float) -> str:
+    moment = format_time(start, graph.calendar, graph.reading["options"]["timezone"])
+    return f"the {format_duration(length, graph.calendar)} from {moment}"
