@@ -52,9 +52,8 @@ class LiveGraph(TemporalGraph):
         if isinstance(frozen, LiveGraph):
             return frozen
         *index, sides, others = array_cache.get("ids", lambda: _id_index(frozen))
-        traits = _fields(frozen) | {"ids": KnownIds([IdSegment(frozen.ids, *index)])}
         return cls(
-            **traits | {"cascades": None},
+            **_fields(frozen, ids=KnownIds([IdSegment(frozen.ids, *index)]), cascades=None),
             frozen=frozen,
             kept_events=len(frozen),
             kept_nodes=len(frozen.ids),
@@ -97,7 +96,7 @@ class LiveGraph(TemporalGraph):
 
     def joined(self, array_cache: ArrayCache) -> TemporalGraph:
         """As `whole`. For a cluster's workers, the arrays are mapped from the cache."""
-        columns = _fields(self) | {"ids": self.ids.whole(), "cascades": None}
+        columns = _fields(self, ids=self.ids.whole())
         if array_cache.folder and current_cluster():
             return on_a_worker(TemporalGraph.cached)(TemporalGraph(**columns), array_cache)
         for name in ("source", "target", "time", "first_seen", "values"):
@@ -161,8 +160,8 @@ class LiveGraph(TemporalGraph):
         if kept_events < len(self):
             rows = end_to_end(self.with_events(slice(kept_events, None)), rows)
             nodes, places = np.unique(np.append(rows.source, rows.target), return_inverse=True)
-            ends = places.reshape(2, -1)
-            order, _ = canonical_order(ends, ids_of(nodes), rows.time, rows.types, rows.values, map)
+            columns = places.reshape(2, -1), ids_of(nodes), rows.time, rows.types, rows.values
+            order, _ = canonical_order(*columns, map)
             rows = rows.with_events(order)
 
         ends = np.column_stack([rows.source, rows.target]).ravel()
@@ -207,8 +206,8 @@ class LiveGraph(TemporalGraph):
 _FIELD_NAMES = [field.name for field in fields(TemporalGraph)]
 
 
-def _fields(graph: TemporalGraph) -> dict[str, Any]:
-    return {name: getattr(graph, name) for name in _FIELD_NAMES}
+def _fields(graph: TemporalGraph, **changes: Any) -> dict[str, Any]:
+    return {name: getattr(graph, name) for name in _FIELD_NAMES} | changes
 
 
 def _id_index(graph: TemporalGraph) -> list[Any]:

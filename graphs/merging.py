@@ -42,14 +42,14 @@ def read_later(graph: LiveGraph, events: Any, options: dict[str, Any]) -> Tempor
 
 
 def _no_events(graph: LiveGraph, dropped: dict[str, int]) -> TemporalGraph:
-    reading = {
+    reading: dict[str, Any] = {
         "columns": ReadingPlan.of(graph.reading, graph.calendar).columns,
         "ignored": [],
         "time_unit": graph.reading.get("time_unit"),
         "dropped": dropped,
     }
     nobody, never = np.zeros(0, np.int32), np.zeros(0)
-    traits = graph.traits | {"reading": reading}
+    traits: dict[str, Any] = graph.traits | {"reading": reading}
     return TemporalGraph(nobody, nobody, never, pa.array([], pa.string()), never, **traits)
 
 
@@ -107,8 +107,9 @@ def _of_same_kind(old: TemporalGraph, new: TemporalGraph) -> TemporalGraph:
     if old.bipartite == new.bipartite:
         return new
     codes, ids = encode(new.ids)
-    columns = codes[np.stack([new.source, new.target])], ids, new.time, new.event_ids, new.types
-    return TemporalGraph.build(*columns, new.values, **new.traits | {"bipartite": old.bipartite})
+    ends = codes[np.stack([new.source, new.target])]
+    traits: dict[str, Any] = new.traits | {"bipartite": old.bipartite}
+    return TemporalGraph.build(ends, ids, new.time, new.event_ids, new.types, new.values, **traits)
 
 
 def _are_news(old: LiveGraph, new: TemporalGraph, numbers: np.ndarray) -> np.ndarray:

@@ -71,7 +71,8 @@ class Roles:
         is_target = first_times[1] < first_times[0]
         self._is_target.splice(known, is_target)
         for role, is_own in zip(self._in_role, (~is_target, is_target), strict=True):
-            role.splice(role.rows.searchsorted(np.int32(known)), known + np.flatnonzero(is_own))
+            kept = int(role.rows.searchsorted(np.int32(known)))
+            role.splice(kept, known + np.flatnonzero(is_own))
         is_mixed = self._is_target.rows[source] | ~self._is_target.rows[target]
         if is_mixed.any():
             self._mixed_at = float(time[is_mixed.argmax()])

@@ -347,7 +347,8 @@ class EventLog:
                 store.put(TAIL, graph, inputs=len(graph))
             if graph.cascade_parts and with_cascades:
                 replaced["cascades"] = store.record("cascades")
-                store.put(CASCADES, graph.cascade_parts, inputs=len(graph))
+                lazy: LazyCascades = graph.cascade_parts
+                store.put(CASCADES, lazy, inputs=len(graph))
             store.change(before_update=replaced)
 
     @property

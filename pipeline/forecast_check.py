@@ -14,6 +14,7 @@ from spreadcast.core.errors import InputError
 from spreadcast.graphs.event_types import is_of_types
 from spreadcast.graphs.intake import as_earlier
 from spreadcast.graphs.pairs import PairIndex
+from spreadcast.graphs.roles import Roles
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.models.activity.came_true import activity_figures, with_counts
 from spreadcast.models.links.came_true import LinkCheck
@@ -82,7 +83,7 @@ def _links(log: EventLog) -> PairIndex:
     if link_type is None:
         return PairIndex(graph, log.store.array_cache(log.events_record))
     links = graph.with_events(np.flatnonzero(is_of_types(graph, link_type)))
-    return PairIndex(links, whole_log=graph)
+    return PairIndex(links, roles=Roles(graph))
 
 
 def _window(saved: SavedForecast, log: EventLog, as_of: Any) -> tuple[float, float]:

@@ -67,7 +67,7 @@ def make_app(served: ServedRun, token: str | None) -> FastAPI:
         if node and not node[1:] and is_plain:
             rows = await queue.ask(Question(node[0], top, new_only))
         if rows is None:
-            limited = {"new_only": new_only, "targets": target, "exclude": exclude}
+            limited: dict[str, Any] = {"new_only": new_only, "targets": target, "exclude": exclude}
             ask = served.model.top_links
             rows = rows_of(await asyncio.to_thread(ask, top, node=node, explain=explain, **limited))
         return in_window(links=rows)

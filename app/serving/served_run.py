@@ -34,7 +34,7 @@ class _Model(LinkPredictor):
 
     log: LiveGraph  # as of the last update. It never changes, so it is read without the lock.
 
-    def take(self, events: Any, reading: dict[str, Any], keep: Any = None) -> dict[str, Any]:
+    def add(self, events: Any, reading: dict[str, Any], keep: Any = None) -> dict[str, Any]:
         with self._lock:
             added = update_result(*self.learned.update(events, reading, None, keep))
             vars(self)["log"] = self.learned.live
@@ -90,7 +90,7 @@ class ServedRun:
 
         with self._posting:
             table, reading = _as_table(rows, self.model.log)
-            return self.model.take(table, reading | {"stray_dates": stray_dates}, keep)
+            return self.model.add(table, reading | {"stray_dates": stray_dates}, keep)
 
     def are_known(self, ids: list[str]) -> np.ndarray:
         return self.model.log.find(pa.array(ids, pa.string()), "source") >= 0
@@ -149,7 +149,7 @@ class ServedRun:
         model.warm_up()
         with self._posting:
             for events in self._posted_meanwhile or ():
-                model.take(events, {})
+                model.add(events, {})
             self.model = model
             self._posted_meanwhile = None
 

@@ -1,6 +1,6 @@
 """The link model's feature blocks."""
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -66,6 +66,11 @@ class TimeWeightedEntropy(FeatureBlock):
         return np.column_stack([entropy.weighted, overall])
 
 
+@cache
+def _vector_columns(dimensions: int) -> tuple[str, ...]:
+    return tuple(f"node2vec_{n}" for n in range(dimensions))
+
+
 class NodeVectors(FeatureBlock):
     """Node2Vec, from the latest checkpoint. A node that is newer takes its neighbours' mean."""
 
@@ -74,12 +79,14 @@ class NodeVectors(FeatureBlock):
 
     def __init__(self, indexes: Indexes) -> None:
         super().__init__(indexes)
-        self.node_columns = [f"node2vec_{n}" for n in range(indexes.checkpoints.dimensions)]
+        self.node_columns = _vector_columns(indexes.checkpoints.dimensions)
 
     def of_nodes(self, query: NodeQuery) -> np.ndarray:
         look_up = partial(self.indexes.checkpoints.vectors_of, as_of=query.as_of)
         vectors = look_up(query.nodes)
         new = np.flatnonzero(~vectors.any(axis=1))
+        if not len(new):
+            return vectors
         neighbours = recent_neighbours(
             self.indexes.history.recent, query.nodes[new], query.as_of, _NEIGHBOURS_FOR_NEW_NODE
         )

@@ -1,11 +1,11 @@
 """Each node's contacts in order of time, and what is read from the latest of them."""
 
-import threading
 from typing import NamedTuple
 
 import numpy as np
 
 from spreadcast.core.kernels import kernel, kernel_step
+from spreadcast.core.scratch import scratch
 from spreadcast.features.grouping import group_within
 from spreadcast.features.timelines import ALL, Rows, Tail, add_row, rows_before, time_at
 
@@ -45,7 +45,6 @@ _DEGREE_UNKNOWN = -1  # in _IS_PARTNER, until it is replaced by 1 / degree
 
 
 _PARTNER, _IS_RECEIVED = range(2)  # columns of a tail's values
-_scratch = threading.local()
 
 
 class Contacts(NamedTuple):
@@ -154,10 +153,7 @@ def clear_marks(marks: np.ndarray, used: np.ndarray, count: int) -> None:
 def scratch_for(contacts: Contacts) -> np.ndarray:
     """This thread's `marks`, with a row for each node. A kernel must leave them all 0."""
     nodes = max(len(contacts.start), len(contacts.tail.places))
-    if len(getattr(_scratch, "marks", ())) < nodes:
-        # NumPy's zeros cost nothing until they are touched, however many nodes there are.
-        _scratch.marks = np.zeros((nodes, _MARKS), np.float32)
-    return _scratch.marks
+    return scratch("marks", nodes, _MARKS, np.float32)
 
 
 @kernel(fastmath=True)

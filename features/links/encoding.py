@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spreadcast.core.errors import InputError
+from spreadcast.core.scratch import scratch
 from spreadcast.features.links.block import FeatureBlock, NodeQuery, PairQuery
 from spreadcast.features.links.blocks import BLOCKS
 from spreadcast.features.links.column_blocks import OWN
@@ -63,9 +64,8 @@ def encode(
     nodes, ends, neighbours = _neighbourhoods(indexes, source, target, as_of, recipe)
     blocks = [block(indexes) for block in BLOCKS]
 
-    node_blocks = [
-        block for block in blocks if _any_wanted(block.node_columns, recipe.node_columns)
-    ]
+    wanted = set(recipe.node_columns)
+    node_blocks = [block for block in blocks if not wanted.isdisjoint(block.node_columns)]
     node_query = NodeQuery(nodes, as_of, as_of if snapshot_end is None else snapshot_end)
     node_values = {
         block.name: _checked(block.of_nodes(node_query), block, len(nodes), block.node_columns)
@@ -74,9 +74,8 @@ def encode(
     parts = [(block.node_columns, node_values[block.name]) for block in node_blocks]
     states = by_name(parts, recipe.node_columns, len(nodes))
 
-    pair_blocks = [
-        block for block in blocks if _any_wanted(block.pair_columns, recipe.pair_columns)
-    ]
+    wanted = set(recipe.pair_columns)
+    pair_blocks = [block for block in blocks if not wanted.isdisjoint(block.pair_columns)]
     times = np.full(len(keys), as_of) if event_times is None else event_times
     pair_query = PairQuery(source, target, times, as_of, node_values, ends - 1)
     parts = [
@@ -87,7 +86,9 @@ def encode(
         for block in pair_blocks
     ]
     pairs = by_name(parts, recipe.pair_columns, len(keys))
-    return Encoded(pairs, ends, np.pad(states, ((1, 0), (0, 0))), neighbours)
+    return Encoded(
+        pairs, ends, np.vstack([np.zeros(states.shape[1], np.float32), states]), neighbours
+    )
 
 
 def concatenate(parts: Iterable[Encoded]) -> Encoded:
@@ -118,16 +119,13 @@ def _neighbourhoods(
         inner = nodes
         sampled = recent_neighbours(indexes.history.recent, inner, as_of, recipe.neighbours)
         nodes = distinct(np.append(inner, sampled[sampled >= 0]))
-    state_of = np.zeros(len(indexes.graph.ids) + 1, np.int32)  # the last entry serves -1
+    # Only the entries of these nodes are read, and the last, which stays 0 and serves -1.
+    state_of = scratch("states", len(indexes.graph.ids) + 1, 1, np.int32)[:, 0]
     state_of[nodes] = np.arange(1, len(nodes) + 1)
     neighbours = np.zeros((len(nodes) + 1, recipe.neighbours), np.int32)
     if recipe.layers:
         neighbours[state_of[inner]] = state_of[sampled]
     return nodes, np.column_stack([state_of[source], state_of[target]]), neighbours
-
-
-def _any_wanted(columns: Sequence[str], wanted: list[str]) -> bool:
-    return bool(columns) and not set(columns).isdisjoint(wanted)
 
 
 def _checked(
@@ -146,8 +144,9 @@ def by_name(
     """The wanted columns in their order, out of blocks of named columns."""
     names = [name for columns, _ in parts for name in columns]
     values = np.hstack([np.zeros((rows, 0)), *(part for _, part in parts)], dtype=np.float32)
-    if twice := [name for name, count in Counter(names).items() if count > 1]:
-        raise ValueError(f"Two feature blocks name the column {twice[0]!r}.")
+    if len(set(names)) < len(names):
+        twice = Counter(names).most_common(1)[0][0]
+        raise ValueError(f"Two feature blocks name the column {twice!r}.")
     if not np.isfinite(values.sum()):
         column = names[np.isfinite(values).all(axis=0).argmin()]
         raise ValueError(f"The column {column!r} has a value that is not finite.")

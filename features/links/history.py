@@ -21,9 +21,9 @@ from spreadcast.features.links.event_weights import WEIGHTS, weigh
 from spreadcast.features.streams import (
     TIMING,
     Streams,
-    build_streams,
     count_between,
     read_streams,
+    stream_arrays,
     sum_type,
     unweighed_sums,
 )
@@ -142,7 +142,7 @@ class History:
 
         def streams(name: str, keys: np.ndarray, kept: range) -> list[np.ndarray]:
             channels = CHANNELS[name].kinds, self._rates[name], sum_type(len(self.pairs.time))
-            return build_streams(keys, kept, shard.time, weights, *channels)
+            return stream_arrays(keys, kept, shard.time, weights, *channels)
 
         def contacts(kept: np.ndarray) -> list[np.ndarray]:
             return build_contacts(shard.source[kept], shard.target[kept], shard.time[kept], nodes)

@@ -42,7 +42,7 @@ _VOTED = 0.2
 _POPULAR = 0.4
 _RISING = 0.05  # of the popular, those that a live log has only just made so
 _RISING_EVENTS = 1000  # the latest, which tell those
-_SHORTLIST = 3  # times k, of a source's candidates, are scored with their neighbours
+_LEAST_RUNNERS_UP = 10  # as many again as a list has are scored with their neighbours
 _SPARE_POPULAR = 4  # times as many are looked at, since many are linked already
 _ITEMS_OF_A_PEER = 4  # in a bipartite log
 # For the whole graph, in multiples of the links asked for.
@@ -126,7 +126,7 @@ class LinkSearch:
             if not is_exhaustive and self._may_shortlist(len(keys)):
                 assert self.outlook
                 scored = self.outlook.scorer.shortlist(
-                    self.indexes, keys, self.as_of, _SHORTLIST * k
+                    self.indexes, keys, self.as_of, k + max(k, _LEAST_RUNNERS_UP)
                 )
             else:
                 scored = self._scored(keys)
@@ -217,9 +217,10 @@ class LinkSearch:
         events = pairs.latest_events(self.as_of, _RISING_EVENTS)
         is_since = pairs.time[events] >= self.outlook.as_of
         nodes, counts = np.unique(pairs.target[events][is_since], return_counts=True)
-        rising = np.argsort(-counts, kind="stable")[: int(_RISING * count)]
+        nodes, counts = nodes[counts > 1], counts[counts > 1]
+        rising = nodes[np.argsort(-counts, kind="stable")[: int(_RISING * count)]]
         usual = self.outlook.favourites.targets[: _SPARE_POPULAR * count + len(excluded)]
-        favourites = pd.unique(np.append(nodes[rising[counts[rising] > 1]], usual))
+        favourites = pd.unique(np.append(rising, usual))
         return favourites[positions(excluded, favourites) < 0]
 
 

@@ -94,7 +94,8 @@ class _HeldEntropy(EntropyHistory):
         latest, weighted, dtwre = held.columns(
             "entropy", lambda known: list(held.entropy.as_of(known, held.as_of))
         )
-        return NodeEntropy(*(c.take(nodes, mode="clip") for c in (latest, weighted)), dtwre[0])
+        latest, weighted = (column.take(nodes, mode="clip") for column in (latest, weighted))
+        return NodeEntropy(latest, weighted, dtwre[0])
 
     def centrality(self, nodes: np.ndarray, as_of: float, kind: str) -> np.ndarray:
         held = self._held

@@ -1,8 +1,9 @@
 """A log's ids with an index, so that looking one up does not read them all."""
 
+from bisect import bisect_right
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,8 @@ import pyarrow.compute as pc
 
 from spreadcast.core.spliced import spliced_segments
 from spreadcast.tables.values.ids import cased_keys
+
+_FEW_IDS = 16
 
 
 @dataclass(frozen=True)
@@ -78,14 +81,15 @@ class KnownIds:
         return KnownIds(spliced_segments(self.segments, kept, IdSegment.of(ids), IdSegment.joined))
 
     def take(self, numbers: np.ndarray) -> pa.Array:
+        if len(numbers) <= _FEW_IDS:  # which Python fetches quicker than Arrow starts to
+            return pa.array(list(map(self._id, numbers.tolist())), pa.string())
         which = np.searchsorted(self._starts, numbers, "right") - 1
-        if not len(numbers) or (which == which[0]).all():
-            place = which[0] if len(numbers) else 0
-            return self.segments[place].ids.take(numbers - self._starts[place])
         parts = [
             segment.ids.take(numbers[which == place] - first)
             for place, (first, segment) in enumerate(zip(self._starts, self.segments, strict=True))
         ]
+        if (which[1:] >= which[:-1]).all():
+            return pa.concat_arrays(parts)
         return pa.concat_arrays(parts).take(np.argsort(np.argsort(which, kind="stable")))
 
     def matches(self, ids: pa.Array) -> tuple[np.ndarray, np.ndarray]:
@@ -98,6 +102,10 @@ class KnownIds:
         """Some of the known ids, among them all that could be spellings of these."""
         return self.take(np.sort(self._with_hashes_of(ids)[1]))
 
+    def _id(self, number: int) -> str:
+        place = bisect_right(self._starts, number) - 1
+        return str(self.segments[place].ids[number - self._starts[place]].as_py())
+
     def _with_hashes_of(self, ids: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         hashes = _hashes(ids)
         rows, places = zip(*(each.with_hashes(hashes) for each in self.segments), strict=True)
@@ -105,7 +113,7 @@ class KnownIds:
         return np.concatenate(rows), np.concatenate(numbers)
 
 
-Known = pa.Array | KnownIds
+Known: TypeAlias = pa.Array | KnownIds
 
 
 def known_like(known: Known, ids: pa.Array) -> pa.Array:

@@ -27,12 +27,15 @@ def test_numpy_gives_torchs_logits(layers):
     np.testing.assert_allclose(ours, theirs.detach(), atol=1e-5)
 
 
-def test_a_saved_model_lists_links_without_torch(run_folder):
-    program = (
-        "import sys, spreadcast; spreadcast.Run(sys.argv[1]).predict(explain=True); "
-        "sys.exit('torch' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", program, run_folder]).returncode == 0
+@pytest.mark.parametrize(
+    "model", ["Run(sys.argv[1]).predict", "LinkPredictor.load(sys.argv[1]).result"]
+)
+def test_a_saved_model_lists_links_without_what_trains_or_draws(run_folder, model):
+    program = f"import sys, spreadcast; spreadcast.{model}(explain=True); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program, run_folder], text=True)
+    names = {part for module in loaded.split() for part in module.split(".")}
+    assert not names & {"torch", "sklearn", "lightgbm", "networkx", "plotly", "jinja2"}
+    assert not names & {"training", "fitting", "judging", "run_report", "page", "charts"}
 
 
 def test_muons_step_keeps_the_directions_and_evens_their_lengths():

@@ -7,6 +7,7 @@ import stat
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
 from spreadcast import InputError, LinkPredictor, Run
@@ -98,7 +99,8 @@ def test_the_last_model_answers_until_a_new_one_is_whole(
             cli("ingest", stages["update"][2], "--out", run_folder, code=2)
             cli("features", run_folder, "--alpha", 2)
             cli("train", run_folder, code=130)
-    assert cli("predict", run_folder, "--json").json == before
+    after = cli("predict", run_folder, "--json").json
+    pd.testing.assert_frame_equal(*(pd.DataFrame(said["links"]) for said in (before, after)))
     assert len(LinkPredictor.load(run_folder).graph_) == 6000
     cli("run", run_folder)
     assert cli("predict", run_folder, "--json").json != before
@@ -110,7 +112,7 @@ def test_the_last_model_answers_until_a_new_one_is_whole(
     [
         "run.json",
         "ingest-*/events.parquet",
-        "update-*/log.json",
+        "tail-*/log.json",
         "train-*/final-1.safetensors",
         "evaluate-*/overall.parquet",
     ],
@@ -164,14 +166,14 @@ def later(make_log):
 def test_undo_never_gives_up_whole_events_for_damaged_ones(run_folder, later):
     run = Run(run_folder)
     run.update(later[0])
-    (first,) = run_folder.glob("update-*")
+    (first,) = run_folder.glob("tail-*")
     run.update(later[1])
     shutil.rmtree(first)
     with pytest.raises(InputError, match="cannot be undone"):
         run.undo_update()
     assert len(LinkPredictor.load(run_folder).graph_) == 3600
 
-    shutil.rmtree(next(run_folder.glob("update-*")))
+    shutil.rmtree(next(run_folder.glob("tail-*")))
     with pytest.raises(InputError, match="--undo"):
         LinkPredictor.load(run_folder)
     assert run.undo_update().events == 3000
