@@ -3,10 +3,16 @@ PIP = -m pip install --quiet --disable-pip-version-check --no-compile
 # Strict mode lets mypy and editors follow package_dir. It must be repeated when a file is added.
 LINK = --no-deps --no-build-isolation --editable . --config-settings editable_mode=strict
 
-.PHONY: demo check test install lint test-quick test-unit test-paper
+.PHONY: demo docs check test install lint test-quick test-unit test-paper
 
 demo: install
 	.venv/bin/spreadcast run --out collegemsg
+
+# Any warning, such as a broken link, fails. Stale pages of the reference would hide one or add one.
+docs: install
+	rm -rf docs/api build/site
+	.venv/bin/sphinx-build --quiet --fail-on-warning docs build/site
+	@echo "Open build/site/index.html"
 
 # The tests that need no model to be fitted, but for the small ones that released versions saved.
 QUICK_TESTS = tests/core/test_errors.py tests/tables tests/graphs tests/features tests/test_layout.py \
@@ -17,14 +23,14 @@ check: install
 	$(MAKE) --jobs 2 --old-file install test-quick lint
 
 test: install
-	$(MAKE) --jobs 2 --old-file install test-unit lint test-paper
+	$(MAKE) --jobs 2 --old-file install test-unit lint docs test-paper
 
 install: .venv/ready
 	.venv/bin/python $(PIP) $(LINK)
 
 .venv/ready: setup.cfg constraints.txt
 	$(PYTHON) -m venv .venv
-	.venv/bin/python $(PIP) --constraint constraints.txt --upgrade setuptools --editable '.[test]'
+	.venv/bin/python $(PIP) --constraint constraints.txt --upgrade setuptools --editable '.[test,docs]'
 	touch $@
 
 .venv-paper/ready: setup.cfg constraints-paper.txt

@@ -1,0 +1,28 @@
+"""Sphinx's settings for `make docs`. The site loads nothing from the network."""
+
+import spreadcast
+
+project = "spreadcast"
+release = spreadcast.__version__
+
+# autodoc imports each name, which it must: an estimator's docstring gets its settings on import.
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.autosummary", "sphinx.ext.napoleon"]
+templates_path = ["_templates"]
+exclude_patterns = ["_templates"]
+
+myst_heading_anchors = 3  # so that a link to a section is the same here as in the Markdown
+default_role = "literal"  # docstrings put code in single backticks
+smartquotes = False  # it would turn the two hyphens of an option into a dash
+
+autodoc_member_order = "bysource"
+autodoc_typehints = "none"
+napoleon_google_docstring = False
+napoleon_use_ivar = True
+napoleon_use_param = False
+napoleon_use_rtype = False
+toc_object_entries_show_parents = "hide"
+
+html_theme = "furo"
+html_title = f"spreadcast {release}"
+html_copy_source = False
+html_show_copyright = False
