@@ -140,6 +140,17 @@ def test_manual_examples(page, example_files, cli, tmp_path, monkeypatch):
             assert cli(command, *words, *QUICK.get(command, "").split()).out
 
 
+def test_the_readmes_list_scores_are_the_measured_ones():
+    accuracy = (ROOT / "docs" / "accuracy.md").read_text("utf-8")
+    readme = (ROOT / "README.md").read_text("utf-8")
+    rows = re.findall(r"(?m)^\| ([^,|]+), (\d+) days[^|]*((?:\| 0\.\d+ ){4})\|$", readme)
+    assert rows
+    for log, days, scores in rows:
+        cells = re.search(rf"(?m)^\| {log} \| {days}d \|(.*)", accuracy)[1].split("|")
+        partners, new_partners = cells[2:4]
+        assert re.findall(r"0\.\d+", scores) == re.findall(r"0\.\d+", partners + new_partners)
+
+
 @pytest.mark.parametrize("number", range(2))
 def test_the_architecture_pages_examples(number, example_files, tmp_path):
     _, script = examples(ARCHITECTURE)[number]

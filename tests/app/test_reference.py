@@ -11,7 +11,13 @@ import spreadcast
 from spreadcast.core.estimator import Estimator
 from spreadcast.core.settings import Settings
 
-REFERENCE = (Path(__file__).parents[2] / "docs" / "reference.md").read_text("utf-8")
+DOCS = Path(__file__).parents[2] / "docs"
+REFERENCE = (DOCS / "reference.md").read_text("utf-8")
+
+
+def test_the_site_has_a_page_for_each_public_name():
+    listed = re.findall(r"(?m)^   (\w+)$", (DOCS / "api.rst").read_text("utf-8"))
+    assert sorted(listed) == sorted(spreadcast.__all__)
 
 
 def check_function(function):
