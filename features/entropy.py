@@ -8,7 +8,7 @@ p_u is u's degree or PageRank, normalised over v's neighbours. A node's own DTWR
 addition, weighs H(v, k) in the same way, so the nodes' values sum to D(t).
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -84,13 +84,18 @@ def local_entropy(graph: Snapshot, settings: EntropySettings) -> np.ndarray:
 
 
 def pagerank(graph: Snapshot) -> np.ndarray:
-    count = len(graph.nodes)
-    steps = scipy.sparse.csr_array(
-        (1 / graph.degree[graph.neighbours], graph.neighbours, graph.start), (count,) * 2
-    )
+    entries = np.ones(len(graph.neighbours)), graph.neighbours, graph.start
+    return pagerank_by(graph.degree, scipy.sparse.csr_array(entries, (len(graph.nodes),) * 2).dot)
+
+
+def pagerank_by(
+    degree: np.ndarray, neighbour_sums: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """Of a graph that is known only by a way to sum values over each node's neighbours."""
+    count = len(degree)
     rank = np.full(count, 1 / max(count, 1))
     for _ in range(_PAGERANK_ROUNDS if count else 0):
-        rank = (1 - _DAMPING) / count + _DAMPING * (steps @ rank)
+        rank = (1 - _DAMPING) / count + _DAMPING * neighbour_sums(rank / degree)
     return rank
 
 

@@ -5,7 +5,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,13 +13,12 @@ from spreadcast.core.array_cache import ArrayCache
 from spreadcast.core.cluster import require_shared
 from spreadcast.core.errors import InputError, notices
 from spreadcast.core.parallel import current_cluster, on_a_worker
-from spreadcast.graphs.cascade_parts import CascadeParts
 from spreadcast.graphs.cascades import Cascades, read_cascades
 from spreadcast.graphs.intake import read_events
 from spreadcast.graphs.live import LiveGraph
 from spreadcast.graphs.merging import merge, read_later
 from spreadcast.graphs.node_tables import with_later_node_tables, with_node_tables
-from spreadcast.graphs.schedule import Schedule, make_schedule
+from spreadcast.graphs.schedule import make_schedule
 from spreadcast.graphs.settings import WindowSettings
 from spreadcast.graphs.sharded_intake import read_on_cluster
 from spreadcast.graphs.temporal import TemporalGraph
@@ -34,13 +33,10 @@ from spreadcast.pipeline.store.events import (
     lacks_rows_of,
 )
 from spreadcast.pipeline.store.inbox import Batch, as_updates
-from spreadcast.pipeline.store.manifest import Record, fingerprint
+from spreadcast.pipeline.store.manifest import fingerprint
 from spreadcast.pipeline.store.memory import BUILT_ON, Store
-from spreadcast.pipeline.store.migration import guessed_present
+from spreadcast.pipeline.stored_log import StoredLog
 from spreadcast.tables.settings import ReadSettings
-from spreadcast.tables.values.times import format_time
-
-Built = TypeVar("Built")
 
 # A tail is merged once it has this many events, and this share of the frozen ones. On disk, each
 # command indexes it anew; in memory, that is done once.
@@ -49,13 +45,12 @@ _TAIL_SHARE_ON_DISK = 0.1
 _TAIL_SHARE_IN_MEMORY = 1
 
 
-class EventLog:
-    """The events in a store. It needs none of the libraries that models do, and starts quickly."""
+class EventLog(StoredLog):
+    """All that changes a store's events."""
 
     def __init__(self, store: Store, with_inbox: bool = True) -> None:
-        self.store = store
+        super().__init__(store)
         self.changed_from = np.inf  # the earliest time that updates have touched, until reset
-        self._latest_built: dict[str, tuple[Any, Any]] = {}
         if with_inbox:
             store.take_inbox(self._take_in)
 
@@ -66,91 +61,6 @@ class EventLog:
         with suppress(InputError) if force else nullcontext():
             store.take_inbox(log._take_in)
         return log
-
-    @property
-    def frozen_record(self) -> Record:
-        return self.store.record("update") or self.store.require("ingest")
-
-    @property
-    def events_record(self) -> Record:
-        return self.store.record("tail") or self.frozen_record
-
-    @property
-    def live(self) -> LiveGraph:
-        """Every event so far, at the cost of the tail alone."""
-        record = self.store.record("tail")
-        if record is None:
-            return self.frozen
-        tail = self.store.get(TAIL, record)
-        if isinstance(tail, LiveGraph):
-            return tail
-        return self.remember("live", record["folder"], lambda: self.frozen.continued(tail))
-
-    @property
-    def frozen(self) -> LiveGraph:
-        """The events that the tail goes on from."""
-        record = self.frozen_record
-        return self.remember(
-            "frozen",
-            record["folder"],
-            lambda: LiveGraph.of(self.events_of(record), self.store.array_cache(record)),
-        )
-
-    @property
-    def events(self) -> TemporalGraph:
-        """Every event so far, in plain arrays."""
-        return self.events_of(self.events_record)
-
-    @property
-    def ingested(self) -> TemporalGraph:
-        """The events that the windows and the split were made for."""
-        return self.events_of(self.store.require("ingest"))
-
-    @property
-    def schedule(self) -> Schedule:
-        return Schedule(**self.store.require("ingest")["schedule"])
-
-    @property
-    def extended_schedule(self) -> Schedule:
-        """The run's windows, carried on through its updates."""
-        return replace(self.schedule, end=max(self.schedule.end, self.live.present))
-
-    @property
-    def cascades(self) -> Cascades | None:
-        record = self.store.record("cascades")
-        if record is None:
-            return None
-        cascades = self.remember("cascades", record["folder"], self.store.get(CASCADES, record))
-        if self.live.posts is not None:  # which are stored once, with the events
-            cascades = replace(cascades, posts=self.live.posts)
-        present = self.live.present
-        if self._has_strays and cascades.began[0] < present:
-            return cascades.before(present)
-        return cascades
-
-    def events_of(self, record: Record) -> TemporalGraph:
-        if record["folder"].startswith("tail"):
-            array_cache = self.store.array_cache(record)
-            return self.remember("whole", record["folder"], lambda: self.live.joined(array_cache))
-        graph = self._stored(record)
-        if not record.get("guessed_present"):
-            return graph
-
-        def before_the_strays() -> TemporalGraph:
-            present = guessed_present(graph)
-            if graph.time[-1] < present:
-                return graph
-            notices.warning(self._describe_strays(graph, present))
-            return graph.before(present)
-
-        return self.remember(record["folder"], None, before_the_strays)
-
-    def remember(self, name: str, key: Any, build: Callable[[], Built]) -> Built:
-        """What was last built under this name, if it was for the same key."""
-        if name not in self._latest_built or self._latest_built[name][0] != key:
-            self._latest_built.pop(name, None)  # so that the two are never in memory together
-            self._latest_built[name] = key, build()
-        return cast(Built, self._latest_built[name][1])
 
     def ingest(
         self,
@@ -323,9 +233,6 @@ class EventLog:
         lazy: LazyCascades = partial(read_cascades, cascades)
         self.store.put(CASCADES, lazy, inputs=len(cascades.time))
 
-    def _stored(self, record: Record) -> TemporalGraph:
-        return self.store.get(UPDATE if record["folder"].startswith("update") else INGEST, record)
-
     def _take_in(self, batches: list[Batch]) -> None:
         with self.store.transaction():
             for graph in as_updates(batches, self.live):
@@ -350,47 +257,6 @@ class EventLog:
                 lazy: LazyCascades = graph.cascade_parts
                 store.put(CASCADES, lazy, inputs=len(graph))
             store.change(before_update=replaced)
-
-    @property
-    def _cascade_parts(self) -> CascadeParts | None:
-        record = self.store.record("cascades")
-        if record is None:
-            return None
-        lazy = self.store.get(CASCADES, record)
-        if isinstance(lazy, CascadeParts):
-            return lazy
-        return self.remember("cascade parts", record["folder"], lambda: CascadeParts.of(lazy()))
-
-    @property
-    def _has_strays(self) -> bool:
-        """Whether format 1 has left out some late events, on which the user has yet to decide."""
-        record = self.frozen_record
-        return "guessed_present" in record and self.events_of(record) is not self._stored(record)
-
-    def _settled(self, stray_dates: str | None) -> TemporalGraph:
-        """The events to go on from. They have their cascades if a decision may change those."""
-        if not self._has_strays:
-            return self.events
-        stored = self._stored(self.frozen_record)
-        if stray_dates is None:
-            raise InputError(self._describe_strays(stored, self.events.present))
-        if stray_dates == "drop":
-            return replace(self.events, cascades=self.cascades)
-        record = self.store.record("cascades")
-        return replace(stored, cascades=self.store.get(CASCADES, record)() if record else None)
-
-    def _describe_strays(self, graph: TemporalGraph, present: float) -> str:
-        rows = range(graph.events_before(present), len(graph))
-        events = "; ".join(
-            f"{graph.ids[graph.source[row]]} to {graph.ids[graph.target[row]]} at "
-            f"{format_time(graph.time[row], graph.calendar)}"
-            for row in rows[:3]
-        )
-        return (
-            f"The run's last {len(rows):,} events lie far after the others ({events}), and its "
-            "forecasts start before them. Decide with: spreadcast run "
-            f"{self.store.quoted_path} --stray-dates keep, or drop."
-        )
 
 
 def _read_later(log: LiveGraph, events: Any, reading: dict[str, Any]) -> TemporalGraph:

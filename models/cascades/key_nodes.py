@@ -1,6 +1,6 @@
 """Who matters: nodes ranked by the reach that they are expected to have in the next window."""
 
-from functools import cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,11 +10,11 @@ import pyarrow as pa
 from spreadcast.core.array_cache import ArrayCache
 from spreadcast.core.durations import format_duration
 from spreadcast.core.errors import InputError
-from spreadcast.core.parallel import in_parallel
+from spreadcast.core.parallel import distribute, in_parallel, on_a_worker
 from spreadcast.core.random_streams import random_stream
 from spreadcast.core.sampling import evenly_spaced
 from spreadcast.features.cascades.reach import earliest_paths, reach_between
-from spreadcast.features.entropy import centralities
+from spreadcast.features.links.centrality import degree_and_pagerank
 from spreadcast.features.links.indexes import Indexer, Indexes
 from spreadcast.features.node2vec.checkpoints import Checkpoints
 from spreadcast.features.settings import FeatureSettings
@@ -89,7 +89,7 @@ def rank_nodes(
         shares["earlier_share"] = earlier
     baselines = [method for method in shares.method if method not in (by, "reach")]
     backtest = Backtest(shares, Comparison(by, baselines, "share_of_best_reach", True, "method"))
-    return Ranking(_in_order(past, ranker.scores(final, as_of), by), by, backtest)
+    return Ranking(_in_order(past, on_a_worker(ranker.scores)(final, as_of), by), by, backtest)
 
 
 def _in_order(graph: TemporalGraph, scores: pd.DataFrame, method: str) -> pd.DataFrame:
@@ -117,13 +117,13 @@ class _Ranker:
         self.graph = graph
         self.indexes = indexes
         self.window = indexes.history.window
-        self._reach_between = cache(partial(reach_between, indexes.pairs))
+        self._reaches: dict[float, tuple[np.ndarray, np.ndarray]] = {}
 
     def fit(self, ends: list[float], seed: int) -> list[_ReachModel | None]:
         """A model of the windows before each end, or None where nobody reached anybody."""
         starts = [self._window_starts(-np.inf, end, _TRAINING_WINDOWS) for end in ends]
         every = np.unique(np.concatenate(starts))  # the models share many of their windows
-        found = in_parallel(partial(self._examples, seed), every)
+        found = distribute(partial(self._examples, seed), every)
         examples = dict(zip(every, found, strict=True))
 
         def fit_until(place: int) -> _ReachModel | None:
@@ -149,11 +149,12 @@ class _Ranker:
         sends, receives = model.activity.chance_of_any(events).T
         audience = receives.sum() + forecast_newcomers(self.indexes.history, as_of).expected
         share = np.minimum(model.mean_share * model.trees.predict(features), 1)
+        degree, pagerank = degree_and_pagerank(self.indexes.history, as_of)
         columns = {
             "reach": sends * np.maximum(share * audience, 1),
             "entropy": features[:, 0].astype(float),
-            "degree": centralities(self.graph, as_of, "degree")[nodes].astype(int),
-            "pagerank": centralities(self.graph, as_of, "pagerank")[nodes],
+            "degree": degree,
+            "pagerank": pagerank,
             "sent": events[:, 0],
         }
         return pd.DataFrame(columns)
@@ -170,7 +171,7 @@ class _Ranker:
             return [*ranked, top * reach.mean(), np.sort(reach)[-top:].sum()]
 
         starts = self._window_starts(start, end, _BACKTEST_WINDOWS) if model else np.zeros(0)
-        by_window = np.reshape(list(in_parallel(captured, starts)), (-1, len(METHODS) + 2))
+        by_window = np.reshape(list(distribute(captured, starts)), (-1, len(METHODS) + 2))
         *totals, best = by_window.sum(axis=0)
         table = pd.DataFrame({"method": [*METHODS, "random"], "top": top, "windows": len(starts)})
         return table.assign(share_of_best_reach=np.divide(totals, best) if best else np.nan)
@@ -178,7 +179,8 @@ class _Ranker:
     def _window_starts(self, start: float, end: float, most: int) -> np.ndarray:
         """Spread over the events rather than the clock, so that quiet times are passed over."""
         time = self.graph.time
-        usable = time[(time > time[0]) & (time >= start) & (time <= end - self.window)]
+        first = max(np.searchsorted(time, time[0], "right"), np.searchsorted(time, start))
+        usable = time[first : np.searchsorted(time, end - self.window, "right")]
         starts = usable[evenly_spaced(len(usable), most)]
         if len(time) - self.graph.events_before(time[-1] - self.window) > _BUSY_WINDOW:
             # On one grid, the windows share their entropy, which is most of the work.
@@ -205,16 +207,21 @@ class _Ranker:
         return self._features(nodes[reach > 0], as_of), shares
 
     def _reach(self, nodes: np.ndarray, start: float) -> np.ndarray:
-        members, reached = self._reach_between(start, start + self.window)
+        members, reached = self._reach_from(start)
         values = np.zeros(len(self.graph.ids))
         values[members] = reached
         return values[nodes]
+
+    def _reach_from(self, start: float) -> tuple[np.ndarray, np.ndarray]:
+        if start not in self._reaches:
+            self._reaches[start] = reach_between(self.indexes.pairs, start, start + self.window)
+        return self._reaches[start]
 
     def _features(self, nodes: np.ndarray, as_of: float) -> np.ndarray:
         """The first column is the node's time-weighted entropy."""
         entropy = self.indexes.entropy.as_of(nodes, as_of)
         past = np.log1p(self._reach(nodes, as_of - self.window))
-        active = len(self._reach_between(as_of - self.window, as_of)[0])
+        active = len(self._reach_from(as_of - self.window)[0])
         past = np.column_stack([past, past - np.log1p(active)])
         history = self.indexes.history.of_nodes(nodes, np.full(len(nodes), as_of))
         return np.column_stack([entropy.weighted, entropy.latest, past, history]).astype(np.float32)
