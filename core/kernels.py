@@ -23,7 +23,7 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     """
     if function is None:
         return partial(kernel, **options)
-    compiled = njit(nogil=True, **options)(function)
+    compiled = njit(nogil=True, no_cfunc_wrapper=True, **options)(function)
     with suppress(RuntimeError):  # Numba found no folder to write to
         compiled._cache = _KernelCache(function)
     return compiled
@@ -32,9 +32,10 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
 def kernel_step(function: Callable[..., Any]) -> Any:
     """Compile a part of a kernel so that calling it costs nothing. It may not allocate arrays.
 
-    Numba would otherwise count references to each array that is handed in, at every call.
+    Numba would otherwise count references to each array that is handed in, at every call. Python
+    cannot call it, which halves the time to compile it.
     """
-    return kernel(function, fastmath=True, forceinline=True, _nrt=False)
+    return kernel(function, fastmath=True, forceinline=True, _nrt=False, no_cpython_wrapper=True)
 
 
 class _KernelCache(FunctionCache):

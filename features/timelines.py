@@ -16,7 +16,8 @@ _HIDDEN = 0  # frozen rows at the key's end, which a late event has made out of 
 _FIRST, _COUNT, _ROOM = 1, 2, 3  # of the key's rows in the tail
 _COMING = 4  # rows for which room is being made
 _SPARE_KEYS = 1.25
-ALL = 1 << 40  # rows, as the `most` that are wanted
+# As the `most` rows that are wanted. A step is compiled anew for each plain `int` that it is given.
+ALL = np.int64(1 << 40)
 
 
 class Tail(NamedTuple):

@@ -1,5 +1,6 @@
 """A run as a server holds it: a model in memory, kept in step with the directory."""
 
+import gc
 import threading
 import time
 from collections.abc import Iterator
@@ -125,6 +126,7 @@ class ServedRun:
                 if (self.path / MANIFEST).stat().st_mtime_ns != self._manifest_changed:
                     self._load()
                     self.fault = None
+                    gc.collect()  # the last model's parts refer to each other
             except Exception as error:  # the last good model goes on answering
                 if str(error) != self.fault:
                     notices.warning(f"The run cannot be followed: {error}")

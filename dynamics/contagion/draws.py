@@ -5,7 +5,7 @@ So runs can be shared among any number of workers, and two scenarios meet the sa
 
 import numpy as np
 
-from spreadcast.core.kernels import kernel_step
+from spreadcast.core.kernels import kernel
 
 CERTAIN = 2**32  # a draw is below it, and a chance p is the threshold p * CERTAIN
 # What a key is for. Each purpose meets other luck.
@@ -13,7 +13,7 @@ SIMULATING, MATCHING, SCORING, SEARCHING, MEASURING, CONFIRMING = range(6)
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 
 
-@kernel_step
+@kernel(fastmath=True, forceinline=True)
 def _mixed(key: np.uint64, index: int) -> np.uint64:
     """SplitMix64's output for the position `index` of the stream `key` (Steele et al., 2014)."""
     z = key + np.uint64(index + 1) * _STEP
@@ -21,13 +21,13 @@ def _mixed(key: np.uint64, index: int) -> np.uint64:
     return (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
 
 
-@kernel_step
+@kernel(fastmath=True, forceinline=True)
 def subkey(key: np.uint64, index: int) -> np.uint64:
     z = _mixed(key, index)
     return z ^ (z >> np.uint64(31))
 
 
-@kernel_step
+@kernel(fastmath=True, forceinline=True)
 def draw(key: np.uint64, index: int) -> np.int64:
     return np.int64(_mixed(key, index) >> np.uint64(32))
 

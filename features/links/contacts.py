@@ -32,9 +32,9 @@ _WALK_GAIN = 1e4
 _SAME_TIME_SHARPNESS = 1000  # contacts a thousandth of a window apart count half
 
 # Reading a bounded number of contacts keeps a hub as cheap as any other node.
-_RECENT = 64  # contacts of each end
-_PARTNERS = 256  # first contacts of each end
-_FAN = 24  # contacts that a two-step walk follows at each step
+_RECENT = np.int64(64)  # contacts of each end
+_PARTNERS = np.int64(256)  # first contacts of each end
+_FAN = np.int64(24)  # contacts that a two-step walk follows at each step
 _CONTACTS_PER_NEIGHBOUR = 8  # that are searched for distinct partners
 _SCRATCH_ROWS = _RECENT + _PARTNERS + _FAN * _FAN
 

@@ -8,7 +8,7 @@ from spreadcast.features.links.contacts import Contacts, partner_at
 from spreadcast.features.timelines import ALL, rows_before, time_at
 from spreadcast.features.vectors import row_products, unit, weighted_sums
 
-_CONTACTS = 12  # a node's latest
+_CONTACTS = np.int64(12)  # a node's latest
 _STEADY = 1 / (3 + np.arange(_CONTACTS, dtype=np.float32))  # their weights, the latest first
 _FLEETING = 0.4 ** np.arange(_CONTACTS, dtype=np.float32)
 _YOUNGEST = 0.1  # in windows

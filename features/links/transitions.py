@@ -21,8 +21,8 @@ from spreadcast.features.timelines import ALL, first_row_from, rows_before, time
 TRANSITIONS = ("followed_last", "followed_recent", "preceded_recent", "own_sequence")
 _FOLLOWED_LAST, _FOLLOWED, _PRECEDED, _OWN = range(len(TRANSITIONS))
 
-_ANCHORS = 6  # the source's latest contacts
-_PEERS = 32  # each anchor's latest contacts
+_ANCHORS = np.int64(6)  # the source's latest contacts
+_PEERS = np.int64(32)  # each anchor's latest contacts
 _LAGS = 3  # a peer's contacts on each side of the anchor
 _MOST_TIES = 32  # simultaneous contacts among which the anchor is looked for
 _PRIOR_PEERS = 2  # so that one peer's vote is no certainty
