@@ -7,7 +7,8 @@ import pandas as pd
 
 from spreadcast.dynamics.contagion.intervention import Intervention
 from spreadcast.dynamics.contagion.model import ContagionModel, Simulation
-from spreadcast.dynamics.contagion.settings import ContagionSettings
+from spreadcast.dynamics.contagion.settings import BLOCKED, ContagionSettings
+from spreadcast.dynamics.contagion.spread import Spread
 from spreadcast.reports.charts import band, chart, line
 from spreadcast.reports.page import Page, Section
 from spreadcast.reports.result import Result, show_table
@@ -43,7 +44,7 @@ def simulation_result(
         numbers = [f"{name} {round(value, 4)}" for name, value in model.spread.numbers.items()]
         fitted = ", ".join([f"model {model.spread.model}", *numbers])
         paragraphs += [show_table(model.backtest), fitted]
-    trust = _verdict(model, settings)
+    trust = _verdict(model, settings) + _outside_note(model.spread)
     method = (
         "Independent runs on the directed graph. UAPE, and the EIC- and CECM-style models, are "
         "our readings of their papers."
@@ -66,8 +67,9 @@ def intervention_result(
         delays = Section("The cost of acting later", "With 90% intervals.", figure, plan.effects)
         sections = [Section("Accounts", table=plan.nodes), delays]
     trust = (
-        f"{_verdict(model, settings)}\nThe range covers the luck of the runs, not the doubt about "
-        "the model. A round is one step from a sender to those who hear it, not a length of time."
+        f"{_list_verdict(model, settings, plan.model)}{_outside_note(model.acting or model.spread)}"
+        "\nThe range covers the luck of the runs, not the doubt about the model. A round is one "
+        "step from a sender to those who hear it, not a length of time."
     )
     method = (
         "Accounts are chosen greedily on simulations, and kept only if they clearly help. Their "
@@ -82,6 +84,8 @@ def _drawing(model: ContagionModel, settings: ContagionSettings, page: Page) -> 
     sections = list(page.sections)
     if model.backtest is not None:
         text = "AUC for who is reached, macro-F1 for stance, and the error of log2 of the reach."
+        if "spared" in model.backtest:
+            text += f" Spared is how many adopters a list of {BLOCKED} would have cut off."
         sections.append(Section("Scores on later cascades", text, table=model.backtest))
     return partial(replace, page, sections=sections, settings=settings.as_dict() | model.parameters)
 
@@ -108,6 +112,31 @@ def _verdict(model: ContagionModel, settings: ContagionSettings) -> str:
     if not scores.beats_baseline:
         verdict += " It did not beat those simple rules, so doubt what it says of single nodes."
     return verdict
+
+
+def _list_verdict(model: ContagionModel, settings: ContagionSettings, name: str) -> str:
+    """Models that an earlier release saved have no score for their lists."""
+    if model.backtest is None or model.backtest.empty or "spared" not in model.backtest:
+        return _verdict(model, settings)
+    spared = model.backtest.set_index("model").spared
+    verdict = (
+        f"On later cascades, blocking {BLOCKED} accounts picked by {name} would have cut off at "
+        f"most {spared[name]:,.2f} adopters a cascade; top-degree ones {spared['degree']:,.2f}, "
+        f"and those nearest the seed {spared['distance']:,.2f}."
+    )
+    if spared[name] <= spared[["degree", "distance"]].max():
+        verdict += " It did not beat those simple rules, so doubt its choice of accounts."
+    return verdict
+
+
+def _outside_note(spread: Spread | None) -> str:
+    if spread is None or spread.outside is None:
+        return ""
+    return (
+        f"\n{spread.numbers['outside']:.0%} of past adoptions came from outside the graph. The "
+        f"counts include about {spread.outside.chance().sum():,.1f} such adopters, who come "
+        "whatever the seeds, and those whom they reach."
+    )
 
 
 def _simulation_answer(simulation: Simulation) -> str:

@@ -28,8 +28,9 @@ class Contagion(Shown, Estimator[ContagionModel], ContagionSettings):
     network_ : Network
         The graph, with edges from sender to receiver.
     parameters_ : dict
-        After a fit to cascades, the name and the numbers of the model that is used. Earlier
-        cascades chose it, unless `model` did.
+        After a fit to cascades, the name and the numbers of the model that simulates, and the
+        name of the `intervention_model`. Earlier cascades chose both, unless `model` did.
+        `outside` is the share of the adoptions that came from outside the graph.
     backtest_ : pandas.DataFrame or None
         After a fit to cascades, the models' scores on the later ones.
 
@@ -89,9 +90,10 @@ class Contagion(Shown, Estimator[ContagionModel], ContagionSettings):
         Returns
         -------
         Result
-            `nodes` has those chances. `rounds` has the counts by round, with the bands that hold
-            90% of the runs. With several topics, both have a `topic`. `reach` is the mean number
-            reached, under the `model`; `parameters` and `backtest` are those of the fit.
+            `nodes` has those chances, and after a fit that found any, the chance of adopting from
+            `outside` the graph. `rounds` has the counts by round, with the bands that hold 90% of
+            the runs. With several topics, both have a `topic`. `reach` is the mean number reached,
+            under the `model`; `parameters` and `backtest` are those of the fit.
         """
         with parallel_config(jobs):
             return simulation_result(self.learned, self, self.learned.simulate(seeds, self))
@@ -117,13 +119,13 @@ class Contagion(Shown, Estimator[ContagionModel], ContagionSettings):
             or none. `effects` compares them with as many top-degree and random accounts, and with
             acting later. An effect is the mean number of nodes spared, or for seeding gained, on
             runs that the choice never saw, with a 90% interval. `without` is the mean count
-            without the `action`.
+            without the `action`, under the `model`.
         """
         plan = InterventionSettings(**settings)
         if seeds is None and plan.action != "seed":
             seeds = self._live_users(plan.action)
         with parallel_config(jobs):
-            chosen = intervene(*self.learned.prepare(seeds, self), self, plan)
+            chosen = intervene(*self.learned.prepare(seeds, self, acting=True), self, plan)
         return intervention_result(self.learned, self, chosen)
 
     def backtest(self) -> Backtest:

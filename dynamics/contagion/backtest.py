@@ -6,15 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csc_array, csr_array
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from spreadcast.core.parallel import in_parallel
 from spreadcast.core.sampling import evenly_spaced
+from spreadcast.dynamics.contagion.chances import in_order, onward_reach, stance_shares
 from spreadcast.dynamics.contagion.draws import SCORING, key_of
+from spreadcast.dynamics.contagion.known_edges import known_edges
 from spreadcast.dynamics.contagion.learning import learn, on_clock
 from spreadcast.dynamics.contagion.observed import Observed
-from spreadcast.dynamics.contagion.settings import MODELS, ContagionSettings
+from spreadcast.dynamics.contagion.settings import BLOCKED, MODELS, ContagionSettings
 from spreadcast.dynamics.contagion.spread import Spread, simulate
 from spreadcast.graphs.cascades import Cascades
 from spreadcast.graphs.splits import first_held_out, rows_before
@@ -26,13 +28,15 @@ _MOST_TOPICS = 8
 _MOST_SCORED = 150  # cascades of each split
 _RUNS = 300  # of each model on each of those
 _NEARLY_ALL = 0.95  # of the final reach; a spread has lasted until the round that passes it
-_INFLOW_STEPS = 3
+_FEWEST_TO_CHOOSE = 10  # cascades
+_CLEAR_LEAD = 2.33  # standard errors; one of five rivals passes it by luck once in twenty
 
 
 class _Forecast(NamedTuple):
     chance: np.ndarray  # of each node; only the order counts
     reach: np.ndarray  # at the checkpoints
     stance: np.ndarray  # of each reply
+    promise: np.ndarray  # of blocking each node; only the order counts
 
 
 class _Score(NamedTuple):
@@ -41,17 +45,19 @@ class _Score(NamedTuple):
     model: str
     auc: float
     reach_error: float
+    spared: int
     stances: np.ndarray  # (2, replies): the true ones, and those forecast
 
 
-def choose_model(network: Network, cascades: Cascades, settings: ContagionSettings) -> str:
-    """The model that best tells who is reached, in the fifth before those that `backtest` scores.
+def choose_models(
+    network: Network, cascades: Cascades, settings: ContagionSettings
+) -> tuple[str, str]:
+    """The models for who is reached and for whom to act on.
 
-    Where AUCs agree to two decimals, or there are none, the simpler model is taken.
+    They are chosen on the fifth before the cascades that `backtest` scores.
     """
     scores = _scores(MODELS, network, _splits(cascades, choosing=True), settings)
-    auc = scores.set_index("model").auc.reindex(list(MODELS)).round(2)
-    return str(auc.fillna(0).idxmax())
+    return _clear_winner(scores, "auc"), _clear_winner(scores, "spared")
 
 
 def backtest(
@@ -60,9 +66,28 @@ def backtest(
     """Score models on the last fifth of the cascades.
 
     `auc` is for who is reached, `stance_f1` is macro-F1, and `reach_error` is the mean absolute
-    error of log2 of the count reached, along the reach curve.
+    error of log2 of the count reached, along the reach curve. `spared` is how many adopters a short
+    block list would have cut off.
     """
-    return _scores(models, network, _splits(cascades), settings)
+    by_model = _scores(models, network, _splits(cascades), settings).groupby("model", sort=False)
+    scores = by_model[["auc", "reach_error", "spared"]].mean()
+    f1 = [_macro_f1(*np.hstack(list(part.stances))) for _, part in by_model]
+    scores.insert(1, "stance_f1", f1)
+    return scores.assign(cascades=by_model.size()).reset_index()
+
+
+def _clear_winner(scores: pd.DataFrame, metric: str) -> str:
+    """The first model, unless others beat it beyond the luck of the cascades: then their best."""
+    plain = scores[metric][scores.model == MODELS[0]].to_numpy(float)
+    leads = {MODELS[0]: 0.0}
+    for model in MODELS[1:]:
+        lead = scores[metric][scores.model == model].to_numpy(float) - plain
+        lead = lead[~np.isnan(lead)]
+        if len(lead) >= _FEWEST_TO_CHOOSE and lead.mean() > _CLEAR_LEAD * lead.std(
+            ddof=1
+        ) / np.sqrt(len(lead)):
+            leads[model] = lead.mean()
+    return max(leads, key=leads.__getitem__)
 
 
 def _scores(
@@ -71,31 +96,16 @@ def _scores(
     splits: Iterator[tuple[Cascades, Cascades]],
     settings: ContagionSettings,
 ) -> pd.DataFrame:
+    """A row for each cascade and model."""
     rows: list[_Score] = []
     for earlier, later in splits:
-        known = _known_edges(network, earlier, later.began[0])
+        known = known_edges(network, earlier, later.began[0])
         past, future = Observed.lay(earlier, known), Observed.lay(later, known)
-        if len(future.cascades) and past.has_spread:
-            spreads = [learn(model, past, settings) for model in models]
-            scorer = _Scorer(spreads, past, future, settings.seed)
+        if len(future.cascades) and past.can_be_fitted:
+            scorer = _Scorer(learn(models, past, settings), past, future, settings.seed)
             scored = evenly_spaced(len(future.cascades), _MOST_SCORED)
             rows += chain.from_iterable(in_parallel(scorer.score, scored))
-    by_model = pd.DataFrame(rows, columns=_Score._fields).groupby("model", sort=False)
-    scores = by_model[["auc", "reach_error"]].mean()
-    f1 = [_macro_f1(*np.hstack(list(part.stances))) for _, part in by_model]
-    scores.insert(1, "stance_f1", f1)
-    return scores.assign(cascades=by_model.size()).reset_index()
-
-
-def _known_edges(network: Network, earlier: Cascades, as_of: float) -> Network:
-    """An edge that a later cascade made or revealed would give its participants away."""
-    if network.revealed is not None:
-        cascade = network.revealed.cascade
-        listed = network.revealed.edge[cascade.isin(earlier.names.to_pylist()) | cascade.isna()]
-        return network.edges(np.isin(np.arange(len(network.source)), listed))
-    if network.first_time is not None:
-        return network.edges(~(network.first_time >= as_of))  # an edge without a time is kept
-    return network
+    return pd.DataFrame(rows, columns=_Score._fields)
 
 
 def _splits(cascades: Cascades, choosing: bool = False) -> Iterator[tuple[Cascades, Cascades]]:
@@ -144,18 +154,22 @@ class _Scorer:
             for spread in self.spreads
         }
         commonest = np.full(len(replies), self.usual.argmax())
-        forecasts["degree"] = _Forecast(future.network.in_degree, self.mean_curve, commonest)
+        in_degree, out_degree = future.network.in_degree, np.diff(future.network.start)
+        forecasts["degree"] = _Forecast(in_degree, self.mean_curve, commonest, out_degree)
         distance = dijkstra(self.links, indices=seeds.node, unweighted=True, min_only=True)
         seeds_own = np.full(len(replies), seeds.stance[0])
-        forecasts["distance"] = _Forecast(1 / (1 + distance), self.mean_curve, seeds_own)
+        nearest = out_degree / (out_degree.max() + 1) - np.minimum(distance, len(nodes))
+        forecasts["distance"] = _Forecast(1 / (1 + distance), self.mean_curve, seeds_own, nearest)
 
         is_reached = np.isin(nodes[is_other], future.node[rows])
         curve = future.reach_curve(cascade, self.past.clock)
         scores = []
-        for model, (chance, reach, stance) in forecasts.items():
+        for model, (chance, reach, stance, promise) in forecasts.items():
             auc, _ = ranking_scores(is_reached, chance[is_other])
             stances = np.stack([future.cascades.stance[replies], stance])
-            scores.append(_Score(model, auc, np.abs(np.log2(reach / curve)).mean(), stances))
+            reach_error = np.abs(np.log2(reach / curve)).mean()
+            blocked = nodes[is_other][np.argsort(-promise[is_other], kind="stable")[:BLOCKED]]
+            scores.append(_Score(model, auc, reach_error, future.spared(cascade, blocked), stances))
         return scores
 
     def _forecast(
@@ -170,23 +184,11 @@ class _Scorer:
         rounds = spread.numbers.get("rounds", lasted)
         if self.past.in_rounds:
             rounds = self.past.age.max()
-        # Where a node is never reached, the stances of those who are stand in for its own.
-        typical = is_other @ counts + self.usual
-        shares = counts[repliers] + typical / typical.sum()
-        chance = _refined(spread, topic, counts @ np.ones(3) / _RUNS)
-        return _Forecast(chance, on_clock(reach, rounds), shares.argmax(axis=1))
-
-
-def _refined(spread: Spread, topic: str, reached: np.ndarray) -> np.ndarray:
-    """Most nodes are reached in no run. Their order comes from the chance that flows to them."""
-    network = spread.network
-    chance = spread.chance_by_topic.get(topic, spread.chance)
-    # Column u has the edges that u sends along.
-    flow = csc_array((chance, network.target, network.start), (len(reached),) * 2)
-    for _ in range(_INFLOW_STEPS):
-        inflow = flow @ reached
-        reached = np.where(reached >= 1 / _RUNS, reached, inflow / (1 + _RUNS * inflow))
-    return reached
+        stance = stance_shares(counts[repliers], is_other @ counts + self.usual).argmax(axis=1)
+        chance = in_order(spread, topic, counts @ np.ones(3), _RUNS)
+        # A whole search for each cascade would take hours, so its first guess stands in for it.
+        promise = chance * onward_reach(spread, topic)
+        return _Forecast(chance, on_clock(reach, rounds), stance, promise)
 
 
 def _macro_f1(true: np.ndarray, forecast: np.ndarray) -> float:

@@ -2,6 +2,7 @@
 
 A newly reached node tries each out-edge once, in the next round. In IC an edge transmits with its
 chance. In LT it adds its weight, and the receiver turns once the sum passes its own threshold.
+In the first rounds, nodes may also adopt from outside the graph.
 """
 
 from typing import NamedTuple
@@ -10,10 +11,11 @@ import numpy as np
 
 from spreadcast.core.kernels import kernel, kernel_step
 from spreadcast.dynamics.contagion.draws import CERTAIN, draw, subkey
+from spreadcast.dynamics.contagion.outside import Arrivals
 from spreadcast.dynamics.contagion.scenario import BELIEVING, REACHED, ROUNDS_SHOWN, Scenario, Tally
 from spreadcast.tables.values.stances import NEGATIVE, POSITIVE
 
-_EDGE_LUCK, _NODE_LUCK, _STANCE_LUCK = range(3)  # the streams of one run
+_EDGE_LUCK, _NODE_LUCK, _STANCE_LUCK, _OUTSIDE_LUCK = range(4)  # the streams of one run
 _WEIGHT_BITS = 10  # a stance's weight is a fixed-point number, so that the loop stays in integers
 
 
@@ -27,6 +29,7 @@ class CascadeRules(NamedTuple):
     polarise: float  # of taking the side that leads so far; else one's own preference decides
     preference: np.ndarray  # (nodes, stances)
     rounds: int
+    outside: Arrivals
 
 
 class _State(NamedTuple):
@@ -103,7 +106,9 @@ def _run(
                     _adopt(state, v, _stance(rules, v, stance[u], counts, luck), change)
                     queue[tail] = v
                     tail += 1
-        if head == tail and seed == len(scenario.node):
+        if 0 < now <= rules.outside.rounds:
+            tail = _arrive(rules.outside, state, blocked_from, now, luck, change, tail)
+        if head == tail and seed == len(scenario.node) and now >= rules.outside.rounds:
             break
     for v in pressed[:touched]:
         pressure[v] = 0
@@ -136,6 +141,37 @@ def _send(
 
 
 @kernel_step
+def _arrive(
+    outside: Arrivals,
+    state: _State,
+    blocked_from: np.ndarray,
+    now: int,
+    luck: np.uint64,
+    change: np.ndarray,
+    tail: int,
+) -> int:
+    """Queue a round's adoptions from outside, and give the new length of the queue.
+
+    They are a Poisson process along the nodes' summed hazards, so only the adopters cost time.
+    """
+    luck = subkey(luck, _OUTSIDE_LUCK)
+    lift = outside.lifts[draw(luck, 0) * len(outside.lifts) // CERTAIN]
+    luck = subkey(luck, now)
+    place = 0.0
+    for arrival in range(len(state.stance)):
+        place -= np.log((draw(luck, 2 * arrival) + 0.5) / CERTAIN) / lift
+        if place >= outside.hazard[-1]:
+            break
+        v = np.searchsorted(outside.hazard, place, side="right") - 1
+        place = outside.hazard[v + 1]
+        if state.stance[v] < 0 and blocked_from[v] >= now:
+            _adopt(state, v, _pick(outside.stances, draw(luck, 2 * arrival + 1) / CERTAIN), change)
+            state.queue[tail] = v
+            tail += 1
+    return tail
+
+
+@kernel_step
 def _adopt(state: _State, node: int, taken: int, change: np.ndarray) -> None:
     old = state.stance[node]
     if old >= 0:
@@ -156,5 +192,9 @@ def _stance(rules: CascadeRules, node: int, heard: int, counts: np.ndarray, luck
     if roll < rules.copy + rules.polarise:
         return POSITIVE if counts[POSITIVE] >= counts[NEGATIVE] else NEGATIVE
     roll = (roll - rules.copy - rules.polarise) / (1 - rules.copy - rules.polarise)
-    preference = rules.preference[node]
-    return int(roll >= preference[POSITIVE]) + int(roll >= 1 - preference[NEGATIVE])
+    return _pick(rules.preference[node], roll)
+
+
+@kernel_step
+def _pick(shares: np.ndarray, roll: float) -> int:
+    return int(roll >= shares[POSITIVE]) + int(roll >= 1 - shares[NEGATIVE])

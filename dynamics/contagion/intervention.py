@@ -9,6 +9,7 @@ import pandas as pd
 
 from spreadcast.core.parallel import distribute, in_parallel
 from spreadcast.dynamics.contagion.cascade_kernel import CascadeRules
+from spreadcast.dynamics.contagion.chances import onward_reach
 from spreadcast.dynamics.contagion.draws import CONFIRMING, MEASURING, SEARCHING, key_of
 from spreadcast.dynamics.contagion.reverse_reach import best_seeds
 from spreadcast.dynamics.contagion.scenario import BELIEVING, REACHED, Scenario
@@ -33,6 +34,7 @@ class Intervention(NamedTuple):
     effects: pd.DataFrame
     action: str
     without: float
+    model: str
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ def intervene(
     nodes = pd.DataFrame({"node": spread.network.names(chosen), "rank": np.arange(len(chosen)) + 1})
     nodes["degree"] = np.diff(rules.start)[chosen]
     effects, without = _effects(problem, chosen, others)
-    return Intervention(nodes, effects, plan.action, without)
+    return Intervention(nodes, effects, plan.action, without, spread.model)
 
 
 def _candidates(
@@ -93,10 +95,9 @@ def _candidates(
     rules = problem.rules
     tally = simulate_in_shards(rules, problem.scenario, problem.topics, key, _SCOUTING_RUNS, 0)
     reached = tally.by_node.sum(axis=(0, 2)) / _SCOUTING_RUNS
-    onward: np.ndarray = np.ones(len(reached))  # the reach of each node within two steps
-    for _ in range(2):
-        passed_on = spread.chance * onward[network.target]
-        onward = 1 + np.bincount(network.source, passed_on, len(onward))
+    if spread.outside:  # too few runs meet any one of those who may come from outside
+        reached = np.maximum(reached, spread.outside.chance(rules.rounds))
+    onward = onward_reach(spread)
     promise = onward * (problem.topics - reached if problem.action == "seed" else reached + 1e-6)
     by_promise = others[np.argsort(-promise[others], kind="stable")]
     # Next to the seeds, an account can shield far more than its own neighbours.

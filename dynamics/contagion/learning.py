@@ -1,7 +1,8 @@
 """Each model's numbers, learned from observed cascades."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -11,15 +12,16 @@ from spreadcast.core.parallel import in_parallel
 from spreadcast.core.sampling import evenly_spaced
 from spreadcast.dynamics.contagion.draws import MATCHING, key_of
 from spreadcast.dynamics.contagion.observed import CHECKPOINTS, Observed
+from spreadcast.dynamics.contagion.rates import Rates, fit_rates
 from spreadcast.dynamics.contagion.settings import ContagionSettings
+from spreadcast.dynamics.contagion.shrinkage import lifts
 from spreadcast.dynamics.contagion.spread import Spread, simulate, uape_numbers
 from spreadcast.graphs.keys import pair_keys
+from spreadcast.graphs.static import Network
 from spreadcast.tables.values.stances import NEGATIVE, NEUTRAL, POSITIVE, STANCES
 
-_EM_ROUNDS = 25
 _MIXTURE_ROUNDS = 100  # of EM for the sources of a stance, which settles slowly
-_PRIOR_SUCCESSES = 1.0  # an edge's own record outweighs the wider rate after this many expected
-_PRIOR_POSTS = 3.0  # and a user's own stances the usual ones after this many
+_PRIOR_POSTS = 3.0  # a user's own stances outweigh the usual ones after this many
 _MATCHED_CASCADES = 100  # whose seeds UAPE's simulations start from
 _MATCHED_RUNS = 400  # over all of those
 _HALVINGS = 9  # of a range below, which leaves a step of 2%
@@ -28,31 +30,15 @@ _LOG_PERSISTENCES = (-7, 5)
 _UAPE_ROUNDS = (1, 2, 4, 8)  # tried where the times are not rounds
 
 
-def learn(model: str, observed: Observed, settings: ContagionSettings) -> Spread:
-    if model == "uape":
-        return _UapeMatcher(observed, settings).fit()
-    if model == "lt":
-        return _linear_threshold(observed)
-    network = observed.network
-    sender, edge, *_ = observed.attempts
-    overall = _em(observed, np.zeros_like(edge), np.array([0.5]), strength=1e-9)[0]
-    numbers = {"probability": overall}
-    chance = np.full(len(network.target), overall)
-    if model in ("ic", "tic"):
-        chance = _em(observed, edge, chance)
-        by_topic = _by_topic(observed, chance, overall) if model == "tic" else {}
-        return Spread(model, network, chance, by_topic, numbers)
-
-    preference, copy, polarise = _stance_mixture(observed, personal=model == "eic")
-    numbers |= {"copy": copy, "polarise": polarise}
-    if model == "eic":
-        by_receiver = _em(observed, network.target[edge], np.full(len(network.ids), overall))
-        chance = by_receiver[network.target]
-    else:
-        groups = len(STANCES) + 1  # the last is of the senders without a stance
-        rates = _em(observed, observed.cascades.stance[sender] % groups, np.full(groups, overall))
-        numbers |= {f"weight_{name}": rates[code] / overall for code, name in enumerate(STANCES)}
-    return Spread(model, network, chance, numbers=numbers, preference=preference)
+def learn(models: Sequence[str], observed: Observed, settings: ContagionSettings) -> list[Spread]:
+    """UAPE is as its paper has it. The others share one account of who came from outside."""
+    rates = cache(partial(fit_rates, observed))
+    return [
+        _UapeMatcher(observed, settings).fit()
+        if model == "uape"
+        else _cascade_model(model, observed, rates())
+        for model in models
+    ]
 
 
 def on_clock(by_round: np.ndarray, rounds: float) -> np.ndarray:
@@ -60,12 +46,44 @@ def on_clock(by_round: np.ndarray, rounds: float) -> np.ndarray:
     return np.interp(CHECKPOINTS * rounds, np.arange(len(by_round)), by_round)
 
 
-def _linear_threshold(observed: Observed) -> Spread:
-    """A node with k of its d in-neighbours reached turns with the chance scale · k / d."""
+def _cascade_model(model: str, observed: Observed, rates: Rates) -> Spread:
+    network = observed.network
+    sender, edge, *_ = observed.attempts
+    spread = Spread(model, network, rates.chance, outside=rates.outside)
+    numbers = {"probability": rates.credit.mean()}
+    if model == "lt":
+        share = _share(model, network)
+        numbers = {"scale": _threshold_scale(observed, share, rates)}
+        spread = replace(spread, chance=numbers["scale"] * share)
+    elif model == "tic":
+        spread = replace(spread, chance_by_topic=_by_topic(observed, rates))
+    elif model in ("eic", "cecm"):
+        preference, copy, polarise = _stance_mixture(observed, personal=model == "eic")
+        numbers |= {"copy": copy, "polarise": polarise}
+        chance = rates.trend
+        if model == "eic":
+            lift = lifts(network.target[edge], rates.credit, chance[edge], len(network.ids))
+            chance = np.minimum(chance * lift[network.target], 1)
+        else:
+            groups = len(STANCES) + 1  # the last is of the senders without a stance
+            stance = observed.cascades.stance[sender] % groups
+            lift = lifts(stance, rates.credit, chance[edge], groups)
+            numbers |= {f"weight_{name}": lift[code] for code, name in enumerate(STANCES)}
+        spread = replace(spread, chance=chance, preference=preference)
+    numbers["outside"] = rates.from_outside.sum() / np.count_nonzero(observed.age)
+    return replace(spread, numbers=numbers)
+
+
+def _share(model: str, network: Network) -> np.ndarray:
+    """The edges' weights without a fit: the graph's own, or 1 / in-degree."""
+    return Spread.given(model, network, ContagionSettings()).chance
+
+
+def _threshold_scale(observed: Observed, share: np.ndarray, rates: Rates) -> float:
+    """A node whose reached in-neighbours have the share k turns with the chance scale · k."""
     network = observed.network
     sender, edge, receiver, could = observed.attempts
-    share = 1 / network.in_degree[network.target]
-    turned = len(np.unique(receiver[could]))
+    turned = (1 - rates.from_outside[np.unique(receiver[could])]).sum()
     missed = receiver < 0
     holdout = pair_keys(observed.cascades.cascade[sender[missed]], network.target[edge[missed]])
     pressure = np.bincount(np.unique(holdout, return_inverse=True)[1], share[edge[missed]])
@@ -74,46 +92,23 @@ def _linear_threshold(observed: Observed) -> Spread:
         """Of the negative log-likelihood."""
         return -turned / scale + (pressure / (1 - scale * pressure + 1e-12)).sum()
 
-    scale = _crossing(slope, 1e-6, 1, halvings=30)
-    return Spread("lt", network, scale * share, numbers={"scale": scale})
+    heard = np.bincount(network.target, share).max()
+    return _crossing(slope, 1e-6, 1 / heard if heard else 1, halvings=30)
 
 
-def _by_topic(observed: Observed, chance: np.ndarray, overall: float) -> dict[str, np.ndarray]:
-    """Each topic's chances, drawn towards the edges' own times the topic's lift."""
+def _by_topic(observed: Observed, rates: Rates) -> dict[str, np.ndarray]:
+    """Each topic's chances: the edges' own, times the topic's lift and each edge's within it."""
     sender, edge, *_ = observed.attempts
+    names = observed.cascades.topics.to_pylist()
+    topic = observed.cascades.topic[sender] % (len(names) + 1)  # the last is for no topic
+    topic_lift = lifts(topic, rates.credit, rates.chance[edge], len(names) + 1)
     by_topic = {}
-    for code, name in enumerate(observed.cascades.topics.to_pylist()):
-        inside = observed.cascades.topic[sender] == code
-        if inside.any():
-            lift = _em(observed, inside.astype(int), np.full(2, overall))[1] / overall
-            # The attempts of all other topics make one more group.
-            others = chance[edge[~inside]].sum() / max(1, (~inside).sum())
-            prior = np.append(np.minimum(chance * lift, 1), others)
-            by_topic[name] = _em(observed, np.where(inside, edge, len(chance)), prior)[:-1]
+    for code, name in enumerate(names):
+        if (inside := topic == code).any():
+            chance = rates.chance * topic_lift[code]
+            lift = lifts(edge[inside], rates.credit[inside], chance[edge[inside]], len(chance))
+            by_topic[name] = np.minimum(chance * lift, 1)
     return by_topic
-
-
-def _em(
-    observed: Observed, group: np.ndarray, prior: np.ndarray, strength: float = _PRIOR_SUCCESSES
-) -> np.ndarray:
-    """One chance for each group of attempts (Saito et al., 2008), drawn towards its prior.
-
-    Several senders may have reached a node; each gets the credit that its chance deserves. A group
-    without attempts keeps its prior.
-    """
-    could = observed.attempts.could
-    receiver = observed.attempts.receiver[could]
-    count = np.bincount(group, minlength=len(prior))
-    centre = (np.bincount(group, prior[group], len(prior)) + 1e-12) / np.maximum(count, 1)
-    trials = count + strength / centre
-    credited = group[could]
-    chance = centre.clip(1e-9, 1 - 1e-9)
-    for _ in range(_EM_ROUNDS):
-        own = chance[credited]
-        reached = -np.expm1(np.bincount(receiver, np.log1p(-own)))[receiver]
-        credit = np.bincount(credited, own / reached, len(prior))
-        chance = ((credit + strength) / trials).clip(1e-9, 1 - 1e-9)
-    return np.where(count > 0, chance, prior)
 
 
 def _stance_mixture(observed: Observed, personal: bool) -> tuple[np.ndarray, float, float]:
@@ -168,7 +163,7 @@ class _UapeMatcher:
 
     def fit(self) -> Spread:
         observed = self.observed
-        options = [max(1, int(observed.age.max()))] if observed.in_rounds else _UAPE_ROUNDS
+        options = [observed.rounds] if observed.rounds else _UAPE_ROUNDS
         if self.settings.rounds:
             options = [self.settings.rounds]
         numbers = [uape_numbers(self.settings) | {"rounds": rounds} for rounds in options]
@@ -182,7 +177,7 @@ class _UapeMatcher:
 
     def _with_scale(self, numbers: dict[str, float]) -> Spread:
         network = self.observed.network
-        share = 1 / network.in_degree[network.target]
+        share = _share("uape", network)
 
         def scaled(log_scale: float) -> Spread:
             scale = np.exp(log_scale)

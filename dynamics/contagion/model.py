@@ -9,6 +9,7 @@ import pandas as pd
 from spreadcast.core import limits
 from spreadcast.core.errors import InputError, notices
 from spreadcast.core.settings import option_name
+from spreadcast.dynamics.contagion.chances import node_chances
 from spreadcast.dynamics.contagion.draws import SIMULATING, key_of
 from spreadcast.dynamics.contagion.observed import Observed
 from spreadcast.dynamics.contagion.scenario import Scenario, Tally
@@ -43,6 +44,7 @@ class ContagionModel:
     backtest: pd.DataFrame | None
     parameters: dict[str, Any]
     run: str | None = None  # the directory, where the graph is a run's
+    acting: Spread | None = None  # for interventions, where another model was chosen for them
 
     @classmethod
     def fit(
@@ -66,24 +68,18 @@ class ContagionModel:
             return cls(encoding, network, None, None, {})
 
         # These load SciPy, which takes longer than most simulations.
-        from spreadcast.dynamics.contagion.backtest import backtest, choose_model
+        from spreadcast.dynamics.contagion.backtest import backtest, choose_models
         from spreadcast.dynamics.contagion.learning import learn
 
-        if network.is_weighted:
-            notices.warning("The rates learned from --fit replace the graph's own weights.")
         history = _read_history(cascades, graph, reading)
         users = spelled_as(history.users, network.ids, reading.get("id_case"))
         history = replace(history, users=users)
-        observed = Observed.lay(history, network)
-        if not observed.has_spread:
-            raise InputError(
-                "No user of the cascades came after one of their neighbours in the graph. Do the "
-                "ids match? Is it --follows?"
-            )
-        model = settings.model or choose_model(network, history, settings)
-        scores = backtest([model] if settings.model else MODELS, network, history, settings)
-        spread = learn(model, observed, settings)
-        return cls(encoding, network, spread, scores, {"model": model, **spread.numbers})
+        observed = _observe(history, network)
+        chosen = [settings.model] if settings.model else choose_models(network, history, settings)
+        scores = backtest(chosen if settings.model else MODELS, network, history, settings)
+        spread, *others = learn(list(dict.fromkeys(chosen)), observed, settings)
+        parameters = {"model": spread.model, **spread.numbers, "intervention_model": chosen[-1]}
+        return cls(encoding, network, spread, scores, parameters, acting=next(iter(others), None))
 
     @property
     def scores(self) -> Backtest | None:
@@ -99,21 +95,24 @@ class ContagionModel:
         rules = spread.rules(topics, settings.rounds)
         key = key_of(settings.seed, SIMULATING)
         tally = simulate_in_shards(rules, scenario, len(topics), key, runs)
-        counts = tally.by_node.reshape(-1, len(STANCES))
+        by_topic = [
+            pd.DataFrame(node_chances(spread, topic, counts, runs, settings.rounds))
+            for topic, counts in zip(topics, tally.by_node, strict=True)
+        ]
+        nodes = pd.concat(by_topic, ignore_index=True)
         names = self.network.names(np.tile(np.arange(len(self.network.ids)), len(topics)))
-        nodes = pd.DataFrame({"node": names, "probability": counts.sum(axis=1) / runs})
-        nodes[list(STANCES)] = counts / runs
+        nodes.insert(0, "node", names)
         rounds = _by_round(tally)
         if topics != [""]:
             for table in (nodes, rounds):
                 table["topic"] = np.repeat(topics, len(table) // len(topics))
         nodes = nodes.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
-        return Simulation(nodes, rounds, spread.model, float(counts.sum() / runs))
+        return Simulation(nodes, rounds, spread.model, float(tally.by_node.sum() / runs))
 
     def prepare(
-        self, seeds: Any, settings: ContagionSettings
+        self, seeds: Any, settings: ContagionSettings, acting: bool = False
     ) -> tuple[Spread, Scenario, list[str]]:
-        """The model that suits the seeds, the seeds as the kernels take them, and their topics."""
+        """The model for the question, the seeds as the kernels take them, and their topics."""
         topics = [""]
         nodes = stances = codes = np.zeros(0, np.int64)
         if seeds is not None:
@@ -129,7 +128,8 @@ class ContagionModel:
         has_chances = settings.probability is not None or self.network.probability is not None
         wants_uape = settings.tunes_uape or ((stances >= 0).any() and not has_chances)
         model = settings.model or ("uape" if wants_uape else "ic")
-        return self.spread or Spread.given(model, self.network, settings), scenario, topics
+        fitted = self.acting if acting and self.acting else self.spread
+        return fitted or Spread.given(model, self.network, settings), scenario, topics
 
     def _find(self, seeds: SeedRows) -> np.ndarray:
         nodes = self.network.find(spelled_as(seeds.ids, self.network.ids, None))
@@ -140,6 +140,26 @@ class ContagionModel:
             row = seeds.rows[(nodes < 0).argmax()]
             raise seeds.table.error(f"these seeds are not in the graph: {names}.", row)
         return nodes
+
+
+def _observe(history: Cascades, network: Network) -> Observed:
+    """Lay each cascade on the graph as it stood when the cascade began."""
+    timeless = Observed.lay(history, replace(network, revealed=None, first_time=None))
+    if not timeless.has_spread:
+        raise InputError(
+            "No user of the cascades came after one of their neighbours in the graph. Do the "
+            "ids match? Is it --follows?"
+        )
+    if network.revealed is None and network.first_time is None:
+        return timeless
+    observed = Observed.lay(history, network)
+    if observed.can_be_fitted:
+        return observed
+    notices.warning(
+        "No cascade went on among users who were in the graph when it began, so the rates were "
+        "fitted on the whole graph. If the cascades made its edges, the rates are too high."
+    )
+    return timeless
 
 
 def _read_history(cascades: Any, graph: Any, reading: dict[str, Any]) -> Cascades:

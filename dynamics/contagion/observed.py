@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from spreadcast.dynamics.contagion.known_edges import known_from
 from spreadcast.dynamics.contagion.scenario import Scenario
 from spreadcast.graphs.cascades import Cascades
 from spreadcast.graphs.keys import pair_keys, positions
@@ -26,7 +27,7 @@ class Attempts(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Observed:
-    """The first row in each cascade of each user who is in the graph.
+    """The first row in each cascade of each user who was in the graph when it began.
 
     A cascade's seeds are its first such user, and any who came at the same time.
     """
@@ -35,17 +36,28 @@ class Observed:
     network: Network
     node: np.ndarray
     parent: np.ndarray  # a node, or -1
+    edge_from: np.ndarray  # the first cascade that began with each edge in the graph
+    node_from: np.ndarray
 
     @classmethod
     def lay(cls, cascades: Cascades, network: Network) -> Self:
         nodes = np.append(network.find(cascades.users), -1)
-        once = cascades.rows(cascades.is_first & (nodes[cascades.user] >= 0))
-        return cls(once, network, nodes[once.user], nodes[once.parent])
+        edge_from, node_from = known_from(network, cascades)
+        user_from = np.append(node_from, len(cascades))[nodes]
+        is_kept = cascades.is_first & (user_from[cascades.user] <= cascades.cascade)
+        once, kept = cascades.rows(is_kept), np.unique(cascades.cascade[is_kept])
+        edge_from, node_from = np.searchsorted(kept, edge_from), np.searchsorted(kept, node_from)
+        return cls(once, network, nodes[once.user], nodes[once.parent], edge_from, node_from)
 
     @property
     def has_spread(self) -> bool:
         """Whether any user came after one of their neighbours."""
         return bool(len(self.cascades) and self.attempts.could.any())
+
+    @property
+    def can_be_fitted(self) -> bool:
+        """Whether any edge was tried, and anyone but a seed adopted."""
+        return bool(len(self.cascades) and self.age.any() and len(self.attempts.edge))
 
     @cached_property
     def age(self) -> np.ndarray:
@@ -61,6 +73,38 @@ class Observed:
         """Whether the times are round numbers already."""
         is_whole = not self.cascades.calendar and not (self.age % 1).any()
         return is_whole and self.age.max() <= _MOST_ROUNDS
+
+    @property
+    def rounds(self) -> int | None:
+        """How many the longest cascade had, where the times are rounds."""
+        return max(1, int(self.age.max())) if self.in_rounds else None
+
+    @cached_property
+    def time_left(self) -> np.ndarray:
+        """The share of a spread's length that remains after each row, on the `clock`."""
+        if self.rounds:
+            return 1 - self.age / self.rounds
+        ages = np.sort(self.age[self.age > 0])
+        return 1 - np.searchsorted(ages, self.age, "right") / max(len(ages), 1)
+
+    @cached_property
+    def is_unexplained(self) -> np.ndarray:
+        """Whether each row is no seed, and yet no neighbour can have reached it."""
+        _, _, receiver, could = self.attempts
+        return (self.age > 0) & (np.bincount(receiver[could], minlength=len(self.age)) == 0)
+
+    @cached_property
+    def outside_window(self) -> np.ndarray:
+        """The share of a spread's length in which an outside adoption would look like each row.
+
+        It opens when a neighbour could first have passed it on, and is 0 if one is the parent.
+        """
+        sender, _, receiver, could = self.attempts
+        sender, receiver = sender[could], receiver[could]
+        window = np.zeros(len(self.age))
+        np.maximum.at(window, receiver, 1 / self.rounds if self.rounds else self.time_left[sender])
+        window[receiver[self.node[sender] == self.parent[receiver]]] = 0
+        return window
 
     @cached_property
     def clock(self) -> np.ndarray:
@@ -85,6 +129,21 @@ class Observed:
     def reach_curve(self, cascade: int, clock: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.age[self.rows(cascade)], clock, "right")
 
+    def spared(self, cascade: int, blocked: np.ndarray) -> int:
+        """How many adopters were blocked, or can have heard only through some who were."""
+        rows = self.rows(cascade)
+        sender, _, receiver, could = self.attempts
+        own = slice(*np.searchsorted(sender, [rows.start, rows.stop]))
+        sender, receiver = (ends[own][could[own]] - rows.start for ends in (sender, receiver))
+        is_blocked = np.isin(self.node[rows], blocked)
+        has_sender = np.bincount(receiver, minlength=len(is_blocked)) > 0
+        is_spared, count = is_blocked, 0
+        while is_spared.sum() > count:
+            count = is_spared.sum()
+            still_hears = np.bincount(receiver, ~is_spared[sender], len(is_blocked)) > 0
+            is_spared = is_blocked | (has_sender & ~still_hears)
+        return int(count)
+
     @cached_property
     def attempts(self) -> Attempts:
         cascade = self.cascades.cascade
@@ -92,6 +151,8 @@ class Observed:
         degree = np.diff(start)[self.node]
         sender = np.repeat(np.arange(len(degree)), degree)
         edge = np.arange(len(sender)) - (degree.cumsum() - degree - start[self.node])[sender]
+        was_there = self.edge_from[edge] <= cascade[sender]
+        sender, edge = sender[was_there], edge[was_there]
         keys = pair_keys(cascade, self.node)
         order = np.argsort(keys)
         found = positions(keys[order], pair_keys(cascade[sender], self.network.target[edge]))

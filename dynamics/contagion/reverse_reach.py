@@ -6,10 +6,11 @@ samples is within 1 - 1/e of the best spread, up to sampling error.
 
 import numpy as np
 
-from spreadcast.core.kernels import kernel
+from spreadcast.core.kernels import kernel, kernel_step
 from spreadcast.core.parallel import distribute
 from spreadcast.dynamics.contagion.cascade_kernel import CascadeRules
 from spreadcast.dynamics.contagion.draws import CERTAIN, draw, subkey
+from spreadcast.dynamics.contagion.outside import Arrivals
 from spreadcast.features.streams import group
 
 _SHARDS = 8
@@ -54,11 +55,21 @@ def _cover(samples: np.ndarray, start: np.ndarray, members: np.ndarray, gain: np
             gain[member] -= 1
 
 
+@kernel_step
+def _arrives(outside: Arrivals, node: int, luck: np.uint64, rounds: int) -> bool:
+    """Whether a node adopts from outside the graph within some rounds."""
+    if not outside.rounds:
+        return False
+    lift = outside.lifts[draw(luck, -2) * len(outside.lifts) // CERTAIN]
+    hazard = (outside.hazard[node + 1] - outside.hazard[node]) * min(rounds, outside.rounds)
+    return draw(luck, -3 - node) >= CERTAIN * np.exp(-lift * hazard)
+
+
 @kernel
 def _samples(
     reverse: CascadeRules, is_given: np.ndarray, key: np.uint64, first: int, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Members, sample after sample, and the sizes. One that a given seed covers is left empty."""
+    """Members, sample after sample, and the sizes. One that is reached anyway is left empty."""
     start = reverse.start
     threshold = reverse.threshold[0]
     nodes = len(start) - 1
@@ -77,7 +88,7 @@ def _samples(
         while head < tail:
             v = members[head]
             head += 1
-            if is_given[v]:
+            if is_given[v] or _arrives(reverse.outside, v, luck, reverse.rounds - depth[v]):
                 tail = begin
                 break
             left = draw(luck, v)  # in LT, this one draw picks at most one live in-edge

@@ -6,14 +6,15 @@ from spreadcast.core import limits
 from spreadcast.core.errors import InputError
 from spreadcast.core.settings import Seeded, Settings, setting
 
-MODELS = ("ic", "lt", "tic", "uape", "eic", "cecm")
+MODELS = ("ic", "lt", "tic", "uape", "eic", "cecm")  # the first is used unless another is better
+BLOCKED = 5  # accounts on a list that the backtest scores
 
 
 @dataclass(frozen=True, kw_only=True)
 class ContagionSettings(Seeded):
     model: str | None = setting(
         None,
-        "Default: the best on --fit's later cascades, else uape for seeds with stances, else ic.",
+        "Default: chosen for the question by --fit, else uape for seeds with stances, else ic.",
         choices=MODELS,
     )
     probability: float | None = setting(

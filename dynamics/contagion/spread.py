@@ -10,6 +10,7 @@ from spreadcast.core.errors import InputError
 from spreadcast.core.parallel import distribute, shards, worker_count
 from spreadcast.dynamics.contagion.cascade_kernel import CascadeRules, run_cascades
 from spreadcast.dynamics.contagion.draws import thresholds
+from spreadcast.dynamics.contagion.outside import NO_ARRIVALS, Outside
 from spreadcast.dynamics.contagion.scenario import NEVER, RUNS_SHOWN, Scenario, Tally
 from spreadcast.dynamics.contagion.settings import ContagionSettings
 from spreadcast.dynamics.contagion.uape_kernel import UapeRules, run_uape
@@ -32,6 +33,7 @@ class Spread(Stored):
     chance_by_topic: dict[str, np.ndarray] = field(default_factory=dict)
     numbers: dict[str, float] = field(default_factory=dict)
     preference: np.ndarray = field(default_factory=lambda: np.full((1, 3), 1 / 3))
+    outside: Outside | None = None
 
     @classmethod
     def given(cls, model: str, network: Network, settings: ContagionSettings) -> "Spread":
@@ -54,6 +56,9 @@ class Spread(Stored):
         numbers = uape_numbers(settings) if model == "uape" else {}
         return cls(model, network, chance, numbers=numbers)
 
+    def chance_on(self, topic: str) -> np.ndarray:
+        return self.chance_by_topic.get(topic, self.chance)
+
     def rules(self, topics: list[str], rounds: int | None = None) -> Rules:
         network = self.network
         numbers = self.numbers
@@ -70,7 +75,7 @@ class Spread(Stored):
             )
         threshold = self._thresholds
         if len(topics) > 1 or self.chance_by_topic:
-            chances = [self.chance_by_topic.get(topic, self.chance) for topic in topics]
+            chances = [self.chance_on(topic) for topic in topics]
             threshold = thresholds(np.array(chances))
         return CascadeRules(
             start=network.start,
@@ -82,6 +87,7 @@ class Spread(Stored):
             polarise=float(numbers.get("polarise", 0)),
             preference=np.broadcast_to(self.preference, (len(network.ids), 3)),
             rounds=rounds or NEVER,
+            outside=self.outside.arrivals if self.outside else NO_ARRIVALS,
         )
 
     @cached_property
