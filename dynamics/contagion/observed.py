@@ -80,33 +80,6 @@ class Observed:
         return max(1, int(self.age.max())) if self.in_rounds else None
 
     @cached_property
-    def time_left(self) -> np.ndarray:
-        """The share of a spread's length that remains after each row, on the `clock`."""
-        if self.rounds:
-            return 1 - self.age / self.rounds
-        ages = np.sort(self.age[self.age > 0])
-        return 1 - np.searchsorted(ages, self.age, "right") / max(len(ages), 1)
-
-    @cached_property
-    def is_unexplained(self) -> np.ndarray:
-        """Whether each row is no seed, and yet no neighbour can have reached it."""
-        _, _, receiver, could = self.attempts
-        return (self.age > 0) & (np.bincount(receiver[could], minlength=len(self.age)) == 0)
-
-    @cached_property
-    def outside_window(self) -> np.ndarray:
-        """The share of a spread's length in which an outside adoption would look like each row.
-
-        It opens when a neighbour could first have passed it on, and is 0 if one is the parent.
-        """
-        sender, _, receiver, could = self.attempts
-        sender, receiver = sender[could], receiver[could]
-        window = np.zeros(len(self.age))
-        np.maximum.at(window, receiver, 1 / self.rounds if self.rounds else self.time_left[sender])
-        window[receiver[self.node[sender] == self.parent[receiver]]] = 0
-        return window
-
-    @cached_property
     def clock(self) -> np.ndarray:
         """Ages at which reach is compared: evenly through the rounds, or through the adoptions."""
         if self.in_rounds or not self.age.any():

@@ -12,10 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spreadcast.dynamics.contagion.attribution import Attribution
 from spreadcast.dynamics.contagion.observed import Observed
 from spreadcast.dynamics.contagion.outside import Outside
 from spreadcast.dynamics.contagion.shrinkage import lifts, refit_trend
 from spreadcast.graphs.static import Network
+from spreadcast.tables.values.stances import STANCES
 
 _TREND_ROUNDS = 20  # of EM, before any lift
 _LIFT_ROUNDS = 4  # with them; in many more, a lift would feed on the credit that it drew
@@ -24,7 +26,7 @@ _GIVEN = 0.5  # of the log of the factor by which a graph's own chances are off
 _TREND = 0.3  # of the power of a degree or of a weight
 _SURE = 1 - 1e-9
 _LEAST = 1e-12
-_HALF = 0.5  # a success, which edges are given where none was seen
+_FEWEST_SUCCESSES = 0.5  # that EM starts from
 _LIFT_BINS = 20  # of the cascades' lifts, which simulations draw from
 
 
@@ -62,93 +64,90 @@ class _Trend:
 
 
 def fit_rates(observed: Observed) -> Rates:
-    network, cascade, node = observed.network, observed.cascades.cascade, observed.node
-    nodes, edges, cascades = len(network.ids), len(network.target), len(observed.cascades)
     _, edge, _, could = observed.attempts
-    trials = np.bincount(edge, minlength=edges)
-    edge_trend = _edge_trend(network, trials, could.sum())
-    node_trend = _node_trend(
-        network, _exposure(observed, np.ones(cascades)), observed.is_unexplained.sum()
-    )
-    chance, rate = edge_trend.base.clip(_LEAST, _SURE), node_trend.base
-    cascade_lift = np.ones(cascades)
+    attribution = Attribution(observed)
+    edges = _Edges(observed.network, edge, could)
+    nodes = _Nodes(observed, attribution)
     for step in range(_TREND_ROUNDS + _LIFT_ROUNDS):
-        credit, from_outside = _credit(observed, chance, rate[node] * cascade_lift[cascade])
-        successes = np.bincount(edge[could], credit, edges)
-        chance = trend = edge_trend.refit(successes, trials).clip(_LEAST, _SURE)
-        if step >= _TREND_ROUNDS:
-            for group in (network.target, network.source, np.arange(edges)):
-                lift = lifts(group, successes, chance * trials, max(nodes, edges))
-                chance = (chance * lift[group]).clip(_LEAST, _SURE)
-        if not observed.is_unexplained.any():
-            continue
-
-        exposure = _exposure(observed, cascade_lift)
-        adoptions = np.bincount(node, from_outside, nodes)
-        rate = node_trend.refit(adoptions, exposure)
-        if step >= _TREND_ROUNDS:
-            rate = rate * lifts(np.arange(nodes), adoptions, rate * exposure, nodes)
-        # Without this, the edges would get the credit for a story that is everywhere.
-        due = _due(observed, rate)
-        cascade_lift = lifts(np.arange(cascades), np.bincount(cascade, from_outside), due, cascades)
-        cascade_lift /= cascade_lift.mean()
-
+        credit = attribution.update(edges.chance, nodes.rate_of_rows())
+        edges.refit(credit.succeeded, with_lifts=step >= _TREND_ROUNDS)
+        if attribution.is_unexplained.any():
+            nodes.refit(with_lifts=step >= _TREND_ROUNDS)
     by_attempt = np.zeros(len(edge))
-    by_attempt[could] = credit
-    outside = _outside(observed, rate, cascade_lift, from_outside)
-    return Rates(chance, trend, by_attempt, outside, from_outside)
+    by_attempt[could] = credit.succeeded
+    outside = nodes.outside() if attribution.is_unexplained.any() else None
+    return Rates(edges.chance, edges.by_trend, by_attempt, outside, credit.from_outside)
 
 
-def _edge_trend(network: Network, trials: np.ndarray, successes: int) -> _Trend:
-    traits = [network.in_degree[network.target], np.diff(network.start)[network.source]]
-    if network.probability is not None:
-        return _Trend(network.probability, [*traits, network.probability], trials, _GIVEN)
-    weight = np.ones(len(trials))
-    if network.strength is not None:
-        weight = network.strength
-        traits.append(weight)
-    return _Trend(
-        weight * max(successes, _HALF) / max(weight @ trials, _LEAST), traits, trials, _FREE
-    )
+class _Edges:
+    def __init__(self, network: Network, tried: np.ndarray, could: np.ndarray) -> None:
+        self.network = network
+        self.credited = tried[could]
+        self.trials = np.bincount(tried, minlength=len(network.target))
+        traits = [network.in_degree[network.target], np.diff(network.start)[network.source]]
+        if network.probability is not None:
+            base, level_doubt = network.probability, _GIVEN
+            traits.append(base)
+        else:
+            weight = np.ones(len(self.trials))
+            if network.strength is not None:
+                weight = network.strength
+                traits.append(weight)
+            level = max(could.sum(), _FEWEST_SUCCESSES) / max(weight @ self.trials, _LEAST)
+            base, level_doubt = level * weight, _FREE
+        self.trend = _Trend(base, traits, self.trials, level_doubt)
+        self.chance = self.by_trend = base.clip(_LEAST, _SURE)
+
+    def refit(self, succeeded: np.ndarray, with_lifts: bool) -> None:
+        network, count = self.network, len(self.trials)
+        successes = np.bincount(self.credited, succeeded, count)
+        self.chance = self.by_trend = self.trend.refit(successes, self.trials).clip(_LEAST, _SURE)
+        for group in (network.source, network.target, np.arange(count)) if with_lifts else ():
+            lift = lifts(group, successes, self.chance * self.trials, group.max() + 1)
+            self.chance = (self.chance * lift[group]).clip(_LEAST, _SURE)
 
 
-def _node_trend(network: Network, exposure: np.ndarray, adoptions: int) -> _Trend:
-    degrees = [network.in_degree + 1.0, np.diff(network.start) + 1.0]
-    base = degrees[0] * adoptions / (degrees[0] @ exposure)
-    return _Trend(base, degrees, exposure, _FREE)
+class _Nodes:
+    """A node is exposed to the outside in each cascade since it was known, until it adopts."""
 
+    def __init__(self, observed: Observed, attribution: Attribution) -> None:
+        self.observed = observed
+        self.attribution = attribution
+        self.cascade_lift = np.ones(len(observed.cascades))
+        network = observed.network
+        degrees = [network.in_degree + 1.0, np.diff(network.start) + 1.0]
+        exposure = self._exposure(attribution.outside_timing()[1])
+        self.rate = degrees[0] * attribution.is_unexplained.sum() / (degrees[0] @ exposure)
+        self.trend = _Trend(self.rate, degrees, exposure, _FREE)
 
-def _exposure(observed: Observed, cascade_lift: np.ndarray) -> np.ndarray:
-    """Each node's to the outside: in every cascade since it was known, until it adopts."""
-    since = np.append(cascade_lift[::-1].cumsum()[::-1], 0)[observed.node_from]
-    after = cascade_lift[observed.cascades.cascade] * observed.time_left
-    return np.maximum(since - np.bincount(observed.node, after, len(since)), 0)
+    def rate_of_rows(self) -> np.ndarray:
+        return self.rate[self.observed.node] * self.cascade_lift[self.observed.cascades.cascade]
 
+    def refit(self, with_lifts: bool) -> None:
+        node, cascade = self.observed.node, self.observed.cascades.cascade
+        nodes, cascades = len(self.rate), len(self.cascade_lift)
+        from_outside = self.attribution.credit.from_outside
+        _, left = self.attribution.outside_timing()
+        exposure, adoptions = self._exposure(left), np.bincount(node, from_outside, nodes)
+        rate = self.trend.refit(adoptions, exposure)
+        if with_lifts:
+            rate *= lifts(np.arange(nodes), adoptions, rate * exposure, nodes)
 
-def _due(observed: Observed, rate: np.ndarray) -> np.ndarray:
-    """The adoptions from outside that each cascade would have without a lift."""
-    known = np.bincount(observed.node_from, rate, len(observed.cascades) + 1).cumsum()[:-1]
-    return known - np.bincount(observed.cascades.cascade, rate[observed.node] * observed.time_left)
+        # Without a lift for each cascade, the edges would get the credit for a story in the news.
+        known = np.bincount(self.observed.node_from, rate, cascades + 1).cumsum()[:-1]
+        due = known - np.bincount(cascade, rate[node] * left)
+        lift = lifts(np.arange(cascades), np.bincount(cascade, from_outside), due, cascades)
+        self.rate, self.cascade_lift = rate * lift.mean(), lift / lift.mean()
 
+    def outside(self) -> Outside:
+        observed = self.observed
+        bins = np.sort(np.repeat(self.cascade_lift, _LIFT_BINS)).reshape(_LIFT_BINS, -1)
+        weights = self.attribution.credit.from_outside[observed.is_reply]
+        stances = np.bincount(observed.cascades.stance[observed.is_reply], weights, len(STANCES))
+        return Outside.of(self.rate, bins.mean(axis=1), stances, observed.rounds)
 
-def _credit(
-    observed: Observed, chance: np.ndarray, rate: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """That each attempt that could have did succeed, and that each row came from outside."""
-    _, edge, receiver, could = observed.attempts
-    own, receiver = chance[edge[could]], receiver[could]
-    hazard = rate * observed.outside_window
-    reached = -np.expm1(np.bincount(receiver, np.log1p(-own), len(rate)) - hazard)
-    from_outside = -np.expm1(-hazard) / np.maximum(reached, _LEAST)
-    return own / reached[receiver], np.where(observed.is_unexplained, 1, from_outside)
-
-
-def _outside(
-    observed: Observed, rate: np.ndarray, cascade_lift: np.ndarray, from_outside: np.ndarray
-) -> Outside | None:
-    if not observed.is_unexplained.any():
-        return None
-    bins = np.array_split(np.sort(np.repeat(cascade_lift, _LIFT_BINS)), _LIFT_BINS)
-    replies = observed.is_reply
-    stances = np.bincount(observed.cascades.stance[replies], from_outside[replies], 3)
-    return Outside.of(rate, np.mean(bins, axis=1), stances, observed.rounds)
+    def _exposure(self, left: np.ndarray) -> np.ndarray:
+        observed = self.observed
+        since = np.append(self.cascade_lift[::-1].cumsum()[::-1], 0)[observed.node_from]
+        after = self.cascade_lift[observed.cascades.cascade] * left
+        return np.maximum(since - np.bincount(observed.node, after, len(since)), 0)
