@@ -29,7 +29,8 @@ _MOST_SCORED = 150  # cascades of each split
 _RUNS = 300  # of each model on each of those
 _NEARLY_ALL = 0.95  # of the final reach; a spread has lasted until the round that passes it
 _FEWEST_TO_CHOOSE = 10  # cascades
-_CLEAR_LEAD = 2.33  # standard errors; one of five rivals passes it by luck once in twenty
+_CLEAR_LEAD = 2.0  # standard errors
+_LEAST_LEAD = 0.01  # of the score
 
 
 class _Forecast(NamedTuple):
@@ -77,17 +78,19 @@ def backtest(
 
 
 def _clear_winner(scores: pd.DataFrame, metric: str) -> str:
-    """The first model, unless others beat it beyond the luck of the cascades: then their best."""
-    plain = scores[metric][scores.model == MODELS[0]].to_numpy(float)
-    leads = {MODELS[0]: 0.0}
+    """A model replaces the best of those before it only by a lead that matters, and is no luck."""
+    best = MODELS[0]
     for model in MODELS[1:]:
-        lead = scores[metric][scores.model == model].to_numpy(float) - plain
-        lead = lead[~np.isnan(lead)]
-        if len(lead) >= _FEWEST_TO_CHOOSE and lead.mean() > _CLEAR_LEAD * lead.std(
-            ddof=1
-        ) / np.sqrt(len(lead)):
-            leads[model] = lead.mean()
-    return max(leads, key=leads.__getitem__)
+        own, held = (
+            scores[metric][scores.model == name].dropna().to_numpy() for name in (model, best)
+        )
+        if len(own) >= _FEWEST_TO_CHOOSE:
+            luck = (own - held).std(ddof=1) / np.sqrt(len(own))
+            # All that ic adds to simple has passed a test already, in the fit.
+            needed = 0 if model == "ic" else _CLEAR_LEAD * luck
+            if (own - held).mean() > max(needed, _LEAST_LEAD * held.mean()):
+                best = model
+    return best
 
 
 def _scores(

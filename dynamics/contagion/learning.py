@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -31,12 +30,12 @@ _UAPE_ROUNDS = (1, 2, 4, 8)  # tried where the times are not rounds
 
 
 def learn(models: Sequence[str], observed: Observed, settings: ContagionSettings) -> list[Spread]:
-    """UAPE is as its paper has it. The others share one account of who came from outside."""
-    rates = cache(partial(fit_rates, observed))
+    """UAPE is as its paper has it. The others also have adoption from outside the graph."""
+    simple, lifted = fit_rates(observed)
     return [
         _UapeMatcher(observed, settings).fit()
         if model == "uape"
-        else _cascade_model(model, observed, rates())
+        else _cascade_model(model, observed, simple if model == "simple" else lifted)
         for model in models
     ]
 

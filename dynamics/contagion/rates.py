@@ -1,8 +1,8 @@
 """Each edge's chance, and each node's rate of adopting from outside the graph.
 
-An adopter may have heard from any earlier neighbour, or from outside. EM shares the credit among
-those (Saito et al., 2008, have it for the neighbours). Each rate is then a simple answer, times a
-trend with degree, times lifts of its own, and all but the first stay 1 unless the data say more:
+EM shares the credit for each adoption among its possible sources, and fits the rates to the credit.
+Each rate is a simple answer, times a trend with degree, times lifts of its own. All but the first
+stay 1 unless the data say more:
 
     edge     the graph's weight or one chance · trend · sender's lift · receiver's lift · own lift
     outside  one rate for each neighbour · trend · the node's lift · the cascade's lift
@@ -63,20 +63,26 @@ class _Trend:
         return self.base * np.exp(self.columns @ self.weights)
 
 
-def fit_rates(observed: Observed) -> Rates:
+def fit_rates(observed: Observed) -> tuple[Rates, Rates]:
+    """The simple rates, which follow the trends alone, and those with the lifts."""
     _, edge, _, could = observed.attempts
     attribution = Attribution(observed)
+    has_outside = attribution.is_unexplained.any()
     edges = _Edges(observed.network, edge, could)
     nodes = _Nodes(observed, attribution)
-    for step in range(_TREND_ROUNDS + _LIFT_ROUNDS):
-        credit = attribution.update(edges.chance, nodes.rate_of_rows())
-        edges.refit(credit.succeeded, with_lifts=step >= _TREND_ROUNDS)
-        if attribution.is_unexplained.any():
-            nodes.refit(with_lifts=step >= _TREND_ROUNDS)
-    by_attempt = np.zeros(len(edge))
-    by_attempt[could] = credit.succeeded
-    outside = nodes.outside() if attribution.is_unexplained.any() else None
-    return Rates(edges.chance, edges.by_trend, by_attempt, outside, credit.from_outside)
+
+    def improved(rounds: int, with_lifts: bool) -> Rates:
+        for _ in range(rounds):
+            credit = attribution.update(edges.chance, nodes.rate_of_rows())
+            edges.refit(credit.succeeded, with_lifts)
+            if has_outside:
+                nodes.refit(with_lifts)
+        by_attempt = np.zeros(len(edge))
+        by_attempt[could] = credit.succeeded
+        outside = nodes.outside() if has_outside else None
+        return Rates(edges.chance, edges.by_trend, by_attempt, outside, credit.from_outside)
+
+    return improved(_TREND_ROUNDS, with_lifts=False), improved(_LIFT_ROUNDS, with_lifts=True)
 
 
 class _Edges:

@@ -6,7 +6,7 @@ from spreadcast.core import limits
 from spreadcast.core.errors import InputError
 from spreadcast.core.settings import Seeded, Settings, setting
 
-MODELS = ("ic", "lt", "tic", "uape", "eic", "cecm")  # the first is used unless another is better
+MODELS = ("simple", "ic", "lt", "tic", "uape", "eic", "cecm")  # in order of preference
 BLOCKED = 5  # accounts on a list that the backtest scores
 
 

@@ -38,7 +38,7 @@ class Spread(Stored):
     @classmethod
     def given(cls, model: str, network: Network, settings: ContagionSettings) -> "Spread":
         """From the settings and the graph's own weights, without fitting."""
-        if model in ("tic", "eic", "cecm"):
+        if model in ("simple", "tic", "eic", "cecm"):
             raise InputError(f"{model} learns its numbers from observed spreads. Give --fit.")
         chance = network.share
         probability = settings.probability
