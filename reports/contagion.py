@@ -44,7 +44,7 @@ def simulation_result(
         numbers = [f"{name} {round(value, 4)}" for name, value in model.spread.numbers.items()]
         fitted = ", ".join([f"model {model.spread.model}", *numbers])
         paragraphs += [show_table(model.backtest), fitted]
-    trust = _verdict(model, settings) + _outside_note(model.spread)
+    trust = _verdict(model, settings) + _outside_note(model.spread, settings)
     method = (
         "Independent runs on the directed graph. UAPE, and the EIC- and CECM-style models, are "
         "our readings of their papers."
@@ -66,8 +66,9 @@ def intervention_result(
         figure = chart(traces, "rounds of delay", "nodes")
         delays = Section("The cost of acting later", "With 90% intervals.", figure, plan.effects)
         sections = [Section("Accounts", table=plan.nodes), delays]
+    outside = _outside_note(model.acting or model.spread, settings)
     trust = (
-        f"{_list_verdict(model, settings, plan.model)}{_outside_note(model.acting or model.spread)}"
+        f"{_list_verdict(model, settings, plan.model)}{outside}"
         "\nThe range covers the luck of the runs, not the doubt about the model. A round is one "
         "step from a sender to those who hear it, not a length of time."
     )
@@ -129,12 +130,13 @@ def _list_verdict(model: ContagionModel, settings: ContagionSettings, name: str)
     return verdict
 
 
-def _outside_note(spread: Spread | None) -> str:
+def _outside_note(spread: Spread | None, settings: ContagionSettings) -> str:
     if spread is None or spread.outside is None:
         return ""
+    adopters = spread.outside.chance(settings.rounds).sum()
     return (
         f"\n{spread.numbers['outside']:.0%} of past adoptions came from outside the graph. The "
-        f"counts include about {spread.outside.chance().sum():,.1f} such adopters, who come "
+        f"counts include about {adopters:,.1f} such adopters, who come "
         "whatever the seeds, and those whom they reach."
     )
 

@@ -21,9 +21,9 @@ from spreadcast.tables.values.stances import STANCES
 
 _TREND_ROUNDS = 20  # of EM, before any lift
 _LIFT_ROUNDS = 4  # with them; in many more, a lift would feed on the credit that it drew
-_FREE = 10.0  # prior standard deviation of a log rate of which nothing is known
-_GIVEN = 0.5  # of the log of the factor by which a graph's own chances are off
-_TREND = 0.3  # of the power of a degree or of a weight
+# Prior standard deviations: of a trend's log level, and of the power of each of its traits.
+_UNKNOWN = (10.0, 0.3)
+_GIVEN = (0.5, 0.1)  # where the graph has chances of its own
 _SURE = 1 - 1e-9
 _LEAST = 1e-12
 _FEWEST_SUCCESSES = 0.5  # that EM starts from
@@ -42,7 +42,11 @@ class _Trend:
     """A rate for each edge or node: a base, times the powers of some traits."""
 
     def __init__(
-        self, base: np.ndarray, traits: list[np.ndarray], exposure: np.ndarray, level_doubt: float
+        self,
+        base: np.ndarray,
+        traits: list[np.ndarray],
+        exposure: np.ndarray,
+        doubt: tuple[float, float],
     ) -> None:
         logs = np.log(np.maximum(np.column_stack(traits), _LEAST))
         is_seen = (exposure > 0) & (base > 0)
@@ -51,7 +55,7 @@ class _Trend:
         logs = logs.clip(seen.min(axis=0), seen.max(axis=0))
         centre = np.average(logs, axis=0, weights=base * exposure + _LEAST)
         self.columns = np.column_stack([np.ones(len(base)), logs - centre])
-        self.doubt = np.array([level_doubt, *[_TREND] * len(traits)])
+        self.doubt = np.repeat(doubt, [1, len(traits)])
         self.weights = np.zeros(len(self.doubt))
         self.base = base
 
@@ -92,16 +96,16 @@ class _Edges:
         self.trials = np.bincount(tried, minlength=len(network.target))
         traits = [network.in_degree[network.target], np.diff(network.start)[network.source]]
         if network.probability is not None:
-            base, level_doubt = network.probability, _GIVEN
+            base, doubt = network.probability, _GIVEN
             traits.append(base)
         else:
             weight = np.ones(len(self.trials))
             if network.strength is not None:
                 weight = network.strength
                 traits.append(weight)
-            level = max(could.sum(), _FEWEST_SUCCESSES) / max(weight @ self.trials, _LEAST)
-            base, level_doubt = level * weight, _FREE
-        self.trend = _Trend(base, traits, self.trials, level_doubt)
+            level = max(could.sum(), _FEWEST_SUCCESSES) / max(float(weight @ self.trials), _LEAST)
+            base, doubt = level * weight, _UNKNOWN
+        self.trend = _Trend(base, traits, self.trials, doubt)
         self.chance = self.by_trend = base.clip(_LEAST, _SURE)
 
     def refit(self, succeeded: np.ndarray, with_lifts: bool) -> None:
@@ -124,7 +128,7 @@ class _Nodes:
         degrees = [network.in_degree + 1.0, np.diff(network.start) + 1.0]
         exposure = self._exposure(attribution.outside_timing()[1])
         self.rate = degrees[0] * attribution.is_unexplained.sum() / (degrees[0] @ exposure)
-        self.trend = _Trend(self.rate, degrees, exposure, _FREE)
+        self.trend = _Trend(self.rate, degrees, exposure, _UNKNOWN)
 
     def rate_of_rows(self) -> np.ndarray:
         return self.rate[self.observed.node] * self.cascade_lift[self.observed.cascades.cascade]
