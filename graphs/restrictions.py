@@ -37,6 +37,15 @@ class Restrictions:
             _without(sources, self.excluded_sources), _without(targets, self.excluded_targets)
         )
 
+    def pool_sizes(self, pairs: PairIndex, as_of: float) -> tuple[int, int]:
+        """The lengths of the `pools`, without a pass over all nodes."""
+        sources, targets = pairs.pools(as_of)
+        if self.targets is not None:
+            targets = self.targets
+        return _count_without(sources, self.excluded_sources), _count_without(
+            targets, self.excluded_targets
+        )
+
     def allows(self, pairs: PairIndex, keys: np.ndarray, as_of: float) -> np.ndarray:
         """Whether each pair may be listed, in the direction in which it is given."""
         source, target = split_keys(keys)
@@ -62,3 +71,7 @@ class Restrictions:
 
 def _without(nodes: np.ndarray, excluded: np.ndarray) -> np.ndarray:
     return nodes[positions(excluded, nodes) < 0] if len(excluded) else nodes
+
+
+def _count_without(nodes: np.ndarray, excluded: np.ndarray) -> int:
+    return len(nodes) - int(np.count_nonzero(positions(nodes, excluded.astype(nodes.dtype)) >= 0))

@@ -241,13 +241,14 @@ class EventLog(StoredLog):
 
     def _keep_update(self, graph: LiveGraph, with_cascades: bool, must_merge: bool) -> None:
         store = self.store
-        share = _TAIL_SHARE_ON_DISK if store.path else _TAIL_SHARE_IN_MEMORY
+        share = _TAIL_SHARE_ON_DISK if store.may_write else _TAIL_SHARE_IN_MEMORY
         longest = max(_SHORT_TAIL, share * len(graph.frozen))
         replaced = {stage: store.record(stage) for stage in ("tail", "evaluate")}
         with store.transaction():
             if must_merge or len(graph) - graph.kept_events > longest:
                 replaced["update"] = store.record("update")
-                with ArrayCache.temporary(store.path if current_cluster() else None) as scratch:
+                shared = store.path if store.may_write and current_cluster() else None
+                with ArrayCache.temporary(shared) as scratch:
                     store.put(UPDATE, graph.joined(scratch), inputs=len(graph))
                 store.set_records({"tail": None})
             else:

@@ -62,8 +62,8 @@ class LiveModel:
         as_of = self.on_tick(as_of)
         outlook = self.outlook(as_of)
         indexes = outlook.applied_to(self.indexes)
-        pairs = PairForecast(outlook.scorer, indexes, as_of, self.fits.newcomers.get("final"))
-        return LinkForecast(pairs, outlook)
+        pairs = PairForecast(outlook, indexes, as_of, self.fits.newcomers.get("final"))
+        return LinkForecast(pairs)
 
     def _cache_for(self, as_of: float) -> ArrayCache:
         """Named by all that an outlook depends on. Only the latest is kept."""

@@ -13,10 +13,12 @@ import pandas as pd
 import pyarrow as pa
 from filelock import FileLock, Timeout
 
+from spreadcast.core.durations import HOUR
 from spreadcast.core.errors import InputError, notices
 from spreadcast.core.files import MANIFEST
 from spreadcast.estimators.links import LinkPredictor
 from spreadcast.graphs.live import LiveGraph
+from spreadcast.graphs.merging import read_later
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.pipeline.event_log import EventLog
 from spreadcast.pipeline.store.directory import RunDirectory
@@ -91,7 +93,13 @@ class ServedRun:
 
         with self._posting:
             table, reading = _as_table(rows, self.model.log)
-            return self.model.add(table, reading | {"stray_dates": stray_dates}, keep)
+            try:
+                return self.model.add(table, reading | {"stray_dates": stray_dates}, keep)
+            except InputError:
+                reading |= {"stray_dates": "keep"}
+                if stray_dates or not _are_of_now(read_later(self.model.log, table, reading)):
+                    raise
+                return self.model.add(table, reading, keep)
 
     def are_known(self, ids: list[str]) -> np.ndarray:
         return self.model.log.find(pa.array(ids, pa.string()), "source") >= 0
@@ -154,6 +162,11 @@ class ServedRun:
                 model.add(events, {})
             self.model = model
             self._posted_meanwhile = None
+
+
+def _are_of_now(events: TemporalGraph) -> bool:
+    """A time that agrees with the server's own clock is no slip, however long the log was quiet."""
+    return events.calendar and bool((np.abs(events.time - time.time()) < HOUR).all())
 
 
 def _as_table(rows: list[dict[str, Any]], log: LiveGraph) -> tuple[pd.DataFrame, dict[str, Any]]:

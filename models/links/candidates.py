@@ -70,6 +70,10 @@ class LinkSearch:
     def pools(self) -> Pools:
         return self.restrictions.pools(self.indexes.pairs, self.as_of)
 
+    @cached_property
+    def pool_sizes(self) -> tuple[int, int]:
+        return self.restrictions.pool_sizes(self.indexes.pairs, self.as_of)
+
     def overall(self, k: int) -> Ranked:
         """Every candidate for the k likeliest links of the whole graph, best first.
 
@@ -105,22 +109,21 @@ class LinkSearch:
 
         `keep` chooses otherwise among the scored candidates of some sources.
         """
-        if not (len(sources) and len(self.pools.targets)):
+        if not (len(sources) and (among := self.pool_sizes[1])):
             return Ranked.joined([])
         share = np.clip(_PAIRS_OF_A_REQUEST // len(sources), _FEWEST_CANDIDATES, _MOST_CANDIDATES)
         count = int(share * max(1, k / 10))
-        targets = self.pools.targets
         affordable = _EXHAUSTIVE_PAIRS // len(sources)
         if self._has_usual_favourites:
             affordable = min(affordable, _EXHAUSTIVE_TARGETS)
-        is_exhaustive = len(targets) <= max(count, affordable)
-        favourites = targets if is_exhaustive else self._favourite_targets(count)
+        is_exhaustive = among <= max(count, affordable)
+        targets = self.pools.targets if is_exhaustive else self._favourite_targets(count)
 
         def best_of(part: np.ndarray) -> Ranked:
             keys = (
                 every_pair(part, targets)
                 if is_exhaustive
-                else self._candidates(part, favourites, count, k)
+                else self._candidates(part, targets, count, k)
             )
             keys = self._allowed(keys)
             if not is_exhaustive and self._may_shortlist(len(keys)):
@@ -139,7 +142,7 @@ class LinkSearch:
     def _may_shortlist(self, pairs: int) -> bool:
         """With more pairs than nodes, they share their neighbours, and nothing would be saved."""
         reads_history = self.outlook and "forward_count" in self.outlook.scorer.recipe.pair_columns
-        return bool(reads_history and 0 < pairs < len(self.pools.targets))
+        return bool(reads_history and 0 < pairs < self.pool_sizes[1])
 
     def _candidates(
         self, sources: np.ndarray, favourites: np.ndarray, count: int, k: int
@@ -153,9 +156,11 @@ class LinkSearch:
         is_open = (is_open & ~pairs.seen_before(keys, self.as_of)).reshape(popular.shape)
         chosen = is_open & (is_open.cumsum(axis=1) <= wanted)
         chosen[:, :wanted] = True
+        found = [self._nearby(sources, count), popular[chosen]]
         # A source that has met or excluded nearly all the favourites still gets a whole list.
-        starved = every_pair(sources[is_open.sum(axis=1) < k], self.pools.targets)
-        return np.concatenate([self._nearby(sources, count), popular[chosen], starved])
+        if len(starved := sources[is_open.sum(axis=1) < k]):
+            found.append(every_pair(starved, self.pools.targets))
+        return np.concatenate(found)
 
     def _leading(self, found: Ranked, depth: int) -> Pools:
         """The favourites, behind the nodes that are most often among the best links found."""

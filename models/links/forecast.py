@@ -12,7 +12,6 @@ from spreadcast.features.links.indexes import Indexes
 from spreadcast.graphs.intake import read_pairs
 from spreadcast.models.links.candidates import LinkSearch
 from spreadcast.models.links.listing import Listing
-from spreadcast.models.links.outlook import Outlook
 from spreadcast.models.links.pair_forecast import PairForecast
 from spreadcast.models.links.scorer import LinkScorer
 
@@ -20,7 +19,6 @@ from spreadcast.models.links.scorer import LinkScorer
 @dataclass(frozen=True)
 class LinkForecast:
     pairs: PairForecast
-    outlook: Outlook
 
     @property
     def scorer(self) -> LinkScorer:
@@ -59,9 +57,9 @@ class LinkForecast:
         excluded = reader.exclusions(exclude)
         known_targets, new_targets = reader.targets(targets, self.pairs.described)
         restrictions = reader.restrictions(new_only, known_targets, excluded)
-        search = LinkSearch(self.scorer, self.indexes, self.as_of, restrictions, self.outlook)
+        search = LinkSearch(self.scorer, self.indexes, self.as_of, restrictions, self.pairs.outlook)
         ids = None if node is None else reader.sources(node)
-        sources, among = map(len, search.pools)
+        sources, among = search.pool_sizes
         lists = len(ids) if ids is not None else sources if per_node else 1
         rows = min(k * lists, max(sources, lists) * (among + len(new_targets)))
         limits.enforce(rows, limits.LINKS, "The number of links asked for", "Ask for fewer.")

@@ -10,13 +10,12 @@ import pyarrow.compute as pc
 
 from spreadcast.core import limits
 from spreadcast.core.errors import notices
-from spreadcast.graphs.keys import every_pair, pair_keys, places_by_source, split_keys
+from spreadcast.graphs.keys import every_pair, pair_keys, places_by_source, positions, split_keys
 from spreadcast.models.links.candidates import LinkSearch
 from spreadcast.models.links.explain import reasons_for
 from spreadcast.models.links.favourites import by_activity
 from spreadcast.models.links.forward import probability
 from spreadcast.models.links.newcomer_lists import likely_partners, top_partners
-from spreadcast.models.links.newcomers import usual_chance
 from spreadcast.models.links.pair_forecast import PairForecast
 from spreadcast.models.links.ranked import Ranked
 from spreadcast.models.links.requests import are_not
@@ -80,11 +79,15 @@ class Listing:
             notices.warning(f"{unknown} A newcomer's likeliest links are given instead.")
         owners_of_excluded = pc.index_in(self.excluded.pairs[0], ids).drop_null().to_numpy()
         depth = self.k + np.bincount(owners_of_excluded).max(initial=0)
-        pool = self.search.pools.targets
-        usual = pool[np.argsort(-usual_chance(indexes, pool, 0, as_of), kind="stable")]
+        cold_start, allowed = self.forecast.outlook.cold_start, self.search.restrictions
+        if allowed.targets is None:
+            usual = cold_start.usual_targets[: depth + len(allowed.excluded_targets)]
+            usual = usual[positions(allowed.excluded_targets, usual) < 0]
+        else:
+            usual = cold_start.likeliest_targets(self.search.pools.targets)
         keys = every_pair(np.flatnonzero(described < 0), usual[:depth])
         if model and len(rows := np.flatnonzero(described >= 0)):
-            partners = likely_partners(indexes, pool, 0, as_of, depth)
+            partners = likely_partners(indexes, self.search.pools.targets, 0, as_of, depth)
             best = top_partners(model, indexes, described[rows], partners, 0, as_of, depth)
             newcomers, partners = split_keys(best.keys)
             places = rows[pd.Index(described[rows]).get_indexer(newcomers)]

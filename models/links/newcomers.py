@@ -19,7 +19,7 @@ from spreadcast.features.links.history import NODE_FEATURES
 from spreadcast.features.links.indexes import Indexes
 from spreadcast.graphs.keys import distinct, pair_keys, positions, split_keys
 from spreadcast.graphs.origins import forecast_origins, sample_origins
-from spreadcast.models.links.cold_start import cold_start
+from spreadcast.models.links.cold_start import ColdStart
 from spreadcast.models.links.examples import Examples
 from spreadcast.models.links.graphsage import GraphSage
 from spreadcast.models.links.settings import LinkSettings
@@ -124,7 +124,7 @@ def usual_chance(indexes: Indexes, partners: np.ndarray, role: int, as_of: float
     """Each partner's chance of a link with any one newcomer, whatever its attributes."""
     unknown = np.full(len(partners), -1)
     source, target = (partners, unknown) if role else (unknown, partners)
-    return cold_start(indexes, source, target, as_of)
+    return ColdStart.fit(indexes, as_of).chance(source, target)
 
 
 def encode_newcomers(

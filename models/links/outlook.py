@@ -1,4 +1,4 @@
-"""What a live forecast knows of the log as a whole: its entropy, its level and its favourites.
+"""What a live forecast knows of the log as a whole: its entropy, level and favourite nodes.
 
 Each takes far longer than a list does, and moves slowly. So they are renewed on a grid of times,
 and are as of the last of those. That depends on the events alone, and not on how they came in.
@@ -16,6 +16,7 @@ from spreadcast.features.entropy import EntropyHistory, NodeEntropy
 from spreadcast.features.links.indexes import Indexes
 from spreadcast.graphs.origins import SHARED_SNAPSHOT, on_tick
 from spreadcast.graphs.restrictions import Pools
+from spreadcast.models.links.cold_start import ColdStart
 from spreadcast.models.links.favourites import favourite_nodes
 from spreadcast.models.links.level import at_level
 from spreadcast.models.links.scorer import LinkScorer
@@ -55,6 +56,10 @@ class Outlook:
         pools = Pools(*self.indexes.pairs.pools(self.as_of))
         question = self.scorer, self.applied_to(self.indexes), self.as_of, pools
         return Pools(*self.array_cache.get("favourites", lambda: favourite_nodes(*question)))
+
+    @cached_property
+    def cold_start(self) -> ColdStart:
+        return ColdStart.fit(self.indexes, self.as_of)
 
     @cached_property
     def _held(self) -> "_WholeGraph":

@@ -11,10 +11,10 @@ import scipy
 
 from spreadcast.features.links.indexes import Indexes
 from spreadcast.graphs.keys import pair_keys
-from spreadcast.models.links.cold_start import cold_start
 from spreadcast.models.links.explain import NEW_ID, newcomer_reasons, reasons_for
 from spreadcast.models.links.forward import probability
 from spreadcast.models.links.newcomers import NewcomerModel
+from spreadcast.models.links.outlook import Outlook
 from spreadcast.models.links.requests import RequestReader
 from spreadcast.models.links.scorer import LinkScorer
 from spreadcast.tables.event_columns import ENDS
@@ -23,10 +23,14 @@ from spreadcast.tables.values.ids import as_given
 
 @dataclass(frozen=True)
 class PairForecast:
-    scorer: LinkScorer
+    outlook: Outlook
     indexes: Indexes
     as_of: float
     newcomers: NewcomerModel | None = None
+
+    @property
+    def scorer(self) -> LinkScorer:
+        return self.outlook.scorer
 
     def of_ids(self, source_ids: pa.Array, target_ids: pa.Array, explain: bool) -> pd.DataFrame:
         log = self.indexes.log
@@ -43,7 +47,7 @@ class PairForecast:
             reasons[warm] = reasons_for(self.scorer, self.indexes, keys, self.as_of)
         if (asked := cold & ~same).any():
             logits[asked] = scipy.special.logit(
-                cold_start(self.indexes, source[asked], target[asked], self.as_of)
+                self.outlook.cold_start.chance(source[asked], target[asked])
             )
 
         for end, (ids, partners) in enumerate(((source_ids, target), (target_ids, source))):

@@ -49,7 +49,7 @@ class RunDirectory(Store):
     def __init__(self, path: Path, may_write: bool = False) -> None:
         """Without `may_write`, which needs the lock, any change stays in memory."""
         self.path = path
-        self._may_write = may_write
+        self.may_write = may_write
         self._unwritten: set[str] = set()
         # First, since a writer empties it only after the manifest has its events.
         self._batches = Inbox(path).batches()
@@ -128,7 +128,7 @@ class RunDirectory(Store):
         batches, self._batches = self._batches, []
         if batches:
             take(batches)
-            if self._may_write:
+            if self.may_write:
                 Inbox(self.path).remove(batches)
 
     def exists(self, record: Record) -> bool:
@@ -164,7 +164,7 @@ class RunDirectory(Store):
         )
 
     def _write(self, stage: Stage[Value], record: Record, value: Value) -> Record:
-        if not self._may_write:
+        if not self.may_write:
             self._unwritten.add(record["folder"])
             return super()._write(stage, record, value)
         folder = self.folder(record)
@@ -178,7 +178,7 @@ class RunDirectory(Store):
         return cast(Record, {**record, **facts, "files": checksums})
 
     def _commit(self) -> None:
-        if not self._may_write:
+        if not self.may_write:
             return
         had_model = "train" in self._read_manifest().stages
         _write_manifest(self.path, self.manifest)
@@ -210,7 +210,7 @@ class RunDirectory(Store):
 
     def _sweep_up(self) -> None:
         """Delete what an interrupted or replaced stage, or earlier code, left behind."""
-        if not self._may_write:
+        if not self.may_write:
             return
         # Ctrl-C may come just after the manifest was replaced, so only the disk can be believed.
         self.manifest = self._read_manifest()

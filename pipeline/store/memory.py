@@ -45,6 +45,7 @@ class Store:
     """A store in memory. `RunDirectory` is the same on disk."""
 
     path: Path | None = None
+    may_write = False  # to disk
 
     def __init__(self, manifest: Manifest | None = None) -> None:
         self.manifest = manifest or Manifest()

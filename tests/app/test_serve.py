@@ -232,6 +232,13 @@ def posted(served, *events):
     return served.post([dict.fromkeys(("type", "cascade", "id")) | row for row in events], None)
 
 
+def test_an_event_of_now_is_no_slip_after_any_silence(run_folder):
+    with ServedRun.open(run_folder) as served:
+        with pytest.raises(InputError, match="after the rest"):
+            posted(served, event(1) | {"time": time.time() + 86400})
+        assert posted(served, event(1) | {"time": time.time()})["added"] == 1
+
+
 def test_a_full_inbox_is_taken_into_the_run(run_folder, monkeypatch):
     monkeypatch.setattr(served_run, "_FULL_INBOX", 2)
     with ServedRun.open(run_folder) as served:
