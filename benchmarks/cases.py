@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import inputs
 
+_RUN_SIZES = (20_000, 300_000)
+
 
 class Peer(NamedTuple):
     name: str
@@ -37,9 +39,18 @@ def _simulation(model: str, options: dict[str, float]) -> Case:
     )
 
 
-def _on_a_run(command: str, call: str, sizes: tuple[int, ...] = (20_000, 300_000)) -> Case:
+def _on_a_run(command: str, call: str, sizes: tuple[int, ...] = _RUN_SIZES) -> Case:
     return Case(
         inputs.trained_run, sizes, "events", command, call, "model = LinkPredictor.load('run')"
+    )
+
+
+def _stage(name: str, after: str, call: str, options: str = "") -> Case:
+    """A stage is passed over if it is done, so each call gets a copy of the run before it."""
+    setup = "from timing import copy_of"
+    call = f"Run(copy_of('after-{after}')).{call}"
+    return Case(
+        inputs.trained_run, _RUN_SIZES, "events", f"{name} {after}-copy{options}", call, setup
     )
 
 
@@ -106,15 +117,35 @@ CASES = {
         "Node2Vec().fit(read_events('log.csv'))",
         peer=Peer("PecanPy", "pecanpy", "peers.node_vectors()"),
     ),
+    "features": _stage("features", "ingest", "features()"),
+    "train": _stage("train", "features", "train(examples=5000)", " --examples 5000"),
+    "evaluate": _stage("evaluate", "train", "evaluate()"),
+    "report": _stage("report", "evaluate", "report()"),
+    "predict node": _on_a_run("predict run --node user_7", "model.top_links(node='user_7')"),
     "predict pairs": _on_a_run("predict run --pairs pairs.csv", "model.predict('pairs.csv')"),
     "predict top": _on_a_run("predict run --top 100", "model.top_links(100)"),
+    "predict activity": _on_a_run("predict run --activity", "LinkPredictor.load('run').activity()"),
+    "export": _on_a_run("export run entropy --out entropy.parquet", "model.export('entropy')"),
     "rank": _on_a_run("rank run", "rank('run')"),
     "sweep": _on_a_run(
         "sweep run --alpha 0.6,2 --seeds 1",
         "sweep('log.csv', alpha=[0.6, 2], seeds=1, examples=5000)",
         (20_000,),
     ),
-    "update": _on_a_run("update run today.csv", "model.update('today.csv')"),
+    "experiment": _on_a_run(
+        "experiment run --seeds 1",
+        "experiment('run', seeds=1)",
+        (20_000,),
+    ),
+    "benchmark": _on_a_run("benchmark log.csv", "benchmark('log.csv')", (20_000,)),
+    "update": _on_a_run("update run today.csv", "model.update('today.csv').undo_update()"),
+    "brief": Case(
+        inputs.cascades,
+        (200, 5000),
+        "cascades",
+        "brief history.csv --live live.csv",
+        "brief('history.csv', live='live.csv')",
+    ),
     "size": _live("size", "SizePredictor"),
     "next": _live("next", "NextUserPredictor"),
     "curve": Case(

@@ -74,8 +74,10 @@ def trained_run(events: int) -> None:
     write_csv(table[:cut], Path("log.csv"))
     write_csv(table[cut:], Path("today.csv"))
     write_csv(table.select(["source", "target"])[: events // 10], Path("pairs.csv"))
-    for stage in ("ingest log.csv --out run", "features run", "train run --examples 5000"):
-        subprocess.run([*SPREADCAST, *stage.split()], check=True, capture_output=True)
+    for stage in ("ingest log.csv --out", "features", "train --examples 5000", "evaluate"):
+        subprocess.run([*SPREADCAST, *stage.split(), "run"], check=True, capture_output=True)
+        for name in ("after-{}", "{}-copy"):
+            shutil.copytree("run", name.format(stage.split()[0]))
 
 
 def cascades(count: int) -> None:

@@ -14,7 +14,7 @@ from timing import SPREADCAST, cost
 
 
 def nightly_seconds(run: Path, last: float) -> float:
-    """An update, and the first forecast after it, which builds the index again."""
+    """An update, and the list of the whole graph after it."""
     rows = (f"user_{n},user_{n + 1},{last + n:.0f}\n" for n in range(1, 1000))
     (today := run.with_name("today.csv")).write_text("source,target,time\n" + "".join(rows))
     return (

@@ -1,8 +1,11 @@
 """Wall time and peak memory of a command, in a process of its own."""
 
+import os
+import shutil
 import subprocess
 import sys
 import time
+import uuid
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -36,3 +39,8 @@ def cost(*command: Any, **options: Any) -> Cost:
         if process.returncode:
             sys.exit(f"{command} exited {process.returncode}")
         return Cost(time.perf_counter() - began, peak / 1e9, private / 1e9, output)
+
+
+def copy_of(run: str) -> str:
+    """A new copy of a run. Its files are links, so that making it takes no time."""
+    return str(shutil.copytree(run, f"copy-{uuid.uuid4().hex}", copy_function=os.link))

@@ -19,8 +19,14 @@ if __name__ == "__main__":
         found = pd.read_parquet(out).groupby("source").target.agg(set)
     model = LinkPredictor.load(sys.argv[1])
     sample = found.sample(100, random_state=0)
-    held = [model.top_links(10, node=node).target.isin(top).mean() for node, top in sample.items()]
+    everyone = model.graph_.ids.to_pylist()  # named targets are all scored, up to 60,000
+    held = []
+    for node, together in sample.items():
+        exhaustive = model.top_links(10, node=node, targets=everyone).target
+        alone = model.top_links(10, node=node).target
+        held.append([exhaustive.isin(top).mean() for top in (together, alone)])
+    shares = pd.DataFrame(held).mean()
     print(
-        f"{len(found):,} nodes: {spent}; holds {sum(held) / len(held):.3f} of the exhaustive top "
-        "ten"
+        f"{len(found):,} nodes: {spent}; holds {shares[0]:.3f} of the exhaustive top ten, and a "
+        f"list that is asked for alone {shares[1]:.3f}"
     )
