@@ -133,8 +133,8 @@ CASES = {
         (20_000,),
     ),
     "experiment": _on_a_run(
-        "experiment run --seeds 1",
-        "experiment('run', seeds=1)",
+        "experiment run ablation --seeds 1",
+        "experiment('log.csv', 'ablation', seeds=1, examples=5000)",
         (20_000,),
     ),
     "benchmark": _on_a_run("benchmark log.csv", "benchmark('log.csv')", (20_000,)),
