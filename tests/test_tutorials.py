@@ -11,8 +11,12 @@ import spreadcast
 SCRIPT = Path(__file__).parents[1] / "docs" / "tutorials" / "refresh.py"
 REFRESH = SimpleNamespace(**runpy.run_path(SCRIPT))
 
-BRIEFLY = "--examples 300 --epochs 1 --walks 1 --jobs 1"
-QUICK = {"run": BRIEFLY, "sweep": f"{BRIEFLY} --seeds 1", "experiment": f"{BRIEFLY} --seeds 1"}
+BRIEFLY = "--examples 300 --epochs 1 --jobs 1"
+QUICK = {
+    "run": f"{BRIEFLY} --walks 1",
+    "sweep": f"{BRIEFLY} --seeds 1",
+    "experiment": f"{BRIEFLY} --seeds 1",
+}
 # What each page goes on to explain, in ids and names that do not depend on the wording.
 FINDINGS = {
     "briefing": ["twitter", "Tap water is unsafe", "73000"],
@@ -25,11 +29,21 @@ def outputs(text):
     return [step["output"] for step in REFRESH.STEP.finditer(text) if step["output"]]
 
 
-@pytest.mark.parametrize("page", REFRESH.PAGES, ids=lambda page: page.stem)
-def test_a_tutorial(page, monkeypatch):
-    events = spreadcast.sample_events().to_frame()
-    fewer = spreadcast.read_events(events[events.source.astype(int) < 100])
+@pytest.fixture
+def less_work(monkeypatch):
+    """The sample's busiest users alone, and short fits."""
+    events, predictor = spreadcast.sample_events().to_frame(), spreadcast.LinkPredictor
+    busiest = events.source.value_counts().index[:40]
+    fewer = spreadcast.read_events(
+        events[events.source.isin(busiest) & events.target.isin(busiest)]
+    )
+    briefly = {"examples": 300, "epochs": 1, "walks": 1}
     monkeypatch.setattr(spreadcast, "sample_events", lambda: fewer)
+    monkeypatch.setattr(spreadcast, "LinkPredictor", lambda **given: predictor(**given | briefly))
+
+
+@pytest.mark.parametrize("page", REFRESH.PAGES, ids=lambda page: page.stem)
+def test_a_tutorial(page, less_work):
     shown, printed = outputs(page.read_text("utf-8")), outputs(REFRESH.refreshed(page, QUICK))
     assert len(printed) == len(shown) and all(block.count("\n") > 3 for block in shown)
     for finding in FINDINGS[page.stem]:
