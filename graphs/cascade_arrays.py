@@ -7,11 +7,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from spreadcast.core.archive import Stored
 from spreadcast.core.durations import HOUR
+from spreadcast.graphs.cascade_details import first_texts, ordered_details
 from spreadcast.graphs.cascade_order import by_arrival, canonical_order
 from spreadcast.graphs.keys import pair_keys, positions
+from spreadcast.tables.cascade_details import ACCOUNT_FACTS, DETAIL_NAMES
 from spreadcast.tables.cascades import CascadeRows
 from spreadcast.tables.formats.cascade_lines import SEQUENCES
 from spreadcast.tables.table import encode
@@ -38,6 +41,9 @@ class Cascades(Stored):
         How the file was understood, with the plan for later files.
     posts : pandas.DataFrame or None
         If the file is an export of posts, those, as `TemporalGraph` has them.
+    details : pandas.DataFrame or None
+        If a plain table has such columns, each row's `followers`, `following`, `posts` and
+        `verified`, and the `text` of each cascade's first row that has any.
 
     Examples
     --------
@@ -59,6 +65,7 @@ class Cascades(Stored):
     calendar: bool
     reading: dict[str, Any]
     posts: pd.DataFrame | None = None
+    details: pd.DataFrame | None = None
 
     @classmethod
     def build(
@@ -87,6 +94,7 @@ class Cascades(Stored):
             calendar=calendar,
             reading=reading,
             posts=posts,
+            details=ordered_details(rows.details, order, cascade),
         )
 
     @classmethod
@@ -99,6 +107,7 @@ class Cascades(Stored):
         people, users = encode(pa.chunked_array([user, parent], pa.string()))
         codes, names = encode(cascade)
         missing = np.full(len(frame), -1, np.int32)
+        details = frame.filter(DETAIL_NAMES)
         rows = CascadeRows(
             cascade=codes,
             names=names,
@@ -110,6 +119,7 @@ class Cascades(Stored):
             topic=missing,
             topics=pa.array([], pa.string()),
             usable=np.ones(len(frame), bool),
+            details=None if details.empty else pa.Table.from_pandas(details, preserve_index=False),
         )
         return cls.build(rows, calendar, reading)
 
@@ -165,11 +175,36 @@ class Cascades(Stored):
         known = (self.parent >= 0) & (found >= 0) & (first[found] < np.arange(len(found)))
         return np.where(known, first[found], self.start[self.cascade])
 
+    @cached_property
+    def texts(self) -> pd.Series:
+        """Each cascade's first text, which is missing where the file has none."""
+        texts = pd.Series(None, range(len(self)), object)
+        if self.posts is not None:
+            named = pd.Index(self.names.to_pandas()).get_indexer(self.posts.cascade)
+            texts.update(first_texts(self.posts, named))
+        if self.details is not None and "text" in self.details:
+            texts.update(self.details.text.groupby(self.cascade).first())
+        return texts
+
+    @cached_property
+    def accounts(self) -> pd.DataFrame:
+        """What each row's post says of its user: those of ACCOUNT_FACTS that the file has."""
+        if self.details is not None and not (own := self.details.filter(ACCOUNT_FACTS)).empty:
+            return own
+        if self.posts is None:
+            return pd.DataFrame(index=range(len(self.time)))
+        facts = self.posts.filter(ACCOUNT_FACTS).dropna(axis="columns", how="all")
+        user = pc.index_in(pa.array(self.posts.user, pa.string()), self.users).fill_null(-1)
+        facts = facts.assign(user=user.to_numpy(), time=self.posts.time)
+        rows = pd.DataFrame({"user": self.user, "time": self.time})
+        return rows.merge(facts.drop_duplicates(list(rows)), "left").drop(columns=list(rows))
+
     def rows(self, keep: np.ndarray) -> "Cascades":
         """Some of the rows. Users keep their codes, and emptied cascades are left out."""
         parts = {name: getattr(self, name)[keep] for name in _ROW_FIELDS}
         kept, parts["cascade"] = np.unique(parts["cascade"], return_inverse=True)
-        return replace(self, **parts, names=self.names.take(kept))
+        details = None if self.details is None else self.details.iloc[keep].reset_index(drop=True)
+        return replace(self, **parts, names=self.names.take(kept), details=details)
 
     def before(self, time: float) -> "Cascades":
         """Give the cascades as they stood at a time.
@@ -200,14 +235,15 @@ class Cascades(Stored):
         Returns
         -------
         pandas.DataFrame
-            `cascade`, `user`, `parent` and `time`, which is in seconds.
+            `cascade`, `user`, `parent` and `time`, which is in seconds; and any `details`.
         """
         columns = {
             "cascade": self.names.take(self.cascade),
             "user": self.users.take(self.user),
             "parent": self.users.take(pa.array(self.parent, mask=self.parent < 0)),
         }
-        return pa.table(columns | {"time": self.time}).to_pandas()
+        frame = pa.table(columns | {"time": self.time}).to_pandas()
+        return frame if self.details is None else frame.join(self.details)
 
     def find(self, users: pa.Array) -> np.ndarray:
         """Each id's code here, or -1."""

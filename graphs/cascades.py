@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from spreadcast.core.errors import InputError
 from spreadcast.graphs.cascade_arrays import Cascades
+from spreadcast.graphs.cascade_details import stacked_details
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.tables.cascade_strays import settle_false_starts
 from spreadcast.tables.cascades import CascadeRows, CascadeTable, read_cascade_table
@@ -203,4 +204,5 @@ def _end_to_end(first: Cascades, second: Cascades | CascadeRows) -> CascadeRows:
             )
     for column in ("time", "stance"):
         joined[column] = np.append(getattr(first, column), getattr(second, column))
-    return CascadeRows(**joined, usable=np.ones(len(joined["time"]), bool))
+    details = stacked_details([(part.details, len(part.time)) for part in (first, second)])
+    return CascadeRows(**joined, usable=np.ones(len(joined["time"]), bool), details=details)

@@ -102,7 +102,7 @@ def node_rows(graph: TemporalGraph, known_until: float | None = None) -> list[No
         )
         for name in _OF_POSTS
         if name in posts
-        and (known_until is None or _changes_over_time(posts[posts.time < known_until], name))
+        and (known_until is None or changes_over_time(posts[posts.time < known_until], name))
     }
     return [*tables, NodeRows(pa.table(keys | counts), dict.fromkeys(counts, NUMBER))]
 
@@ -159,7 +159,7 @@ def _is_news(old: pa.Table, new: pa.Table, name: str) -> np.ndarray:
     return np.isin(np.arange(len(new)), news)
 
 
-def _changes_over_time(posts: pd.DataFrame, name: str) -> bool:
+def changes_over_time(posts: pd.DataFrame, name: str) -> bool:
     """A count that is the same in all of a user's posts was measured at the export: a leak."""
     posts = posts.dropna(subset=[name])
     by_user = posts.groupby("user")

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from spreadcast.core.errors import notices
+from spreadcast.tables.cascade_details import detail_columns, read_details
 from spreadcast.tables.cells import overlap, sample
 from spreadcast.tables.columns import (
     chosen_column,
@@ -79,6 +80,7 @@ class CascadeRows:
     topic: np.ndarray
     topics: pa.Array
     usable: np.ndarray  # which rows are to be kept
+    details: pa.Table | None = None  # each row's text, and the facts of its user's account
 
 
 class CascadeTable(NamedTuple):
@@ -130,7 +132,7 @@ def read_cascade_table(
         cascade_rows(table, roles, people, times),
         log.plan(table, roles, times, replace(how, id_case=people.id_case)),
         times.unit,
-        replace(log, how=how).ignored_beside(roles),
+        replace(log, how=how).ignored_beside(roles | detail_columns(table, roles.values())),
         log.timed_posts(table, times),
         how,
     )
@@ -157,6 +159,7 @@ def cascade_rows(table: Table, roles: dict[str, int], people: People, times: Tim
         topic=topic,
         topics=topics,
         usable=(cascade >= 0) & (user >= 0) & ~np.isnan(times.seconds),
+        details=read_details(table, roles.values()),
     )
 
 

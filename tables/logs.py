@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from spreadcast.core.errors import InputError
+from spreadcast.tables.cascade_details import ACCOUNT_FACTS, DETAIL_NAMES
 from spreadcast.tables.columns import (
     chosen_column,
     columns_named,
@@ -177,6 +178,8 @@ def _linked(table: Table, how: ReadSettings, fields: Posts, earlier: Earlier | N
     if how.cascade is not None:
         fields = replace(fields, root=table.names[chosen_column(table, how.cascade, "--cascade")])
     carried = columns_named(table, _CASCADE_FACTS)
+    if not fields.has_types:  # a known export declares its own
+        carried += [i for fact in ACCOUNT_FACTS for i in columns_named(table, DETAIL_NAMES[fact])]
     column, _, values = (how.only or "").partition("=")
     is_by_type = column == "type" and fields.has_types
     # A story that is still spreading may have no label yet.

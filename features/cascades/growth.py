@@ -62,9 +62,25 @@ def growth_features(
 
 def rows_by_age(cascades: Cascades, which: np.ndarray, ages: np.ndarray | float) -> np.ndarray:
     """How many rows each cascade had at an age, that age included."""
-    age = cascades.time - cascades.began[cascades.cascade]
-    runs = np.broadcast(cascades.start[which], cascades.start[which + 1], ages)
-    return np.array([age[low:high].searchsorted(most, "right") for low, high, most in runs], int)
+    limits = np.broadcast_to(ages, len(which)).astype(float)
+    return _count_by_age(cascades.time, cascades.start[which], cascades.start[which + 1], limits)
+
+
+@kernel
+def _count_by_age(
+    time: np.ndarray, roots: np.ndarray, ends: np.ndarray, ages: np.ndarray
+) -> np.ndarray:
+    counts = np.empty(len(roots), np.int64)
+    for i, root in enumerate(roots):
+        low, high = root, ends[i]
+        while low < high:
+            middle = (low + high) >> 1
+            if time[middle] - time[root] <= ages[i]:
+                low = middle + 1
+            else:
+                high = middle
+        counts[i] = low - root
+    return counts
 
 
 @kernel

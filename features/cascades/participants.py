@@ -31,7 +31,7 @@ class Participants:
     def records(self, cascades: Cascades) -> np.ndarray:
         """The record of each row's user, from before the row's cascade began."""
         users = cascades.user.astype(np.int64)
-        if cascades is not self.history:
+        if cascades.users is not self.history.users:
             users = self.history.find(cascades.users)[users]
         as_of = cascades.began[cascades.cascade]
         counts = [read_streams(one, users, as_of, 1.0, 1.0)[0][:, 1] for one in self.streams]

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from spreadcast.core.errors import InputError
 from spreadcast.tables.formats.packed import File
-from spreadcast.tables.table import Table, table_of_rows
+from spreadcast.tables.table import Table, cell_text, table_of_rows
 from spreadcast.tables.values.times import parse_time
 
 _ROOTS = "original-microblog"
@@ -24,6 +24,7 @@ _COLUMNS = {
     "parent": pa.string(),
     "time": pa.float64(),
     "label": pa.string(),
+    "text": pa.string(),  # of the root alone
 }
 
 Post = tuple[str, str, str, str]  # its id, its user, its parent's id, its date
@@ -35,6 +36,7 @@ def is_weibo_archive(files: list[File]) -> bool:
 
 def read_weibo(origin: str, files: list[File]) -> Table:
     roots: dict[str, float] = {}
+    texts: dict[str, str] = {}
     reposts: dict[str, tuple[str, list[Post]]] = {}
     for file in files:
         name = file.path
@@ -43,7 +45,9 @@ def read_weibo(origin: str, files: list[File]) -> Table:
         content = file.read_bytes()
         try:
             if name.parent.name == _ROOTS:
-                began = json.loads(content)["time"]
+                root = json.loads(content)
+                began = root["time"]
+                texts[name.stem] = cell_text(root.get("text") or "")
                 roots[name.stem] = began if isinstance(began, int) else parse_time(began, True)
             else:
                 posts = [
@@ -57,7 +61,8 @@ def read_weibo(origin: str, files: list[File]) -> Table:
     def rows() -> Iterator[tuple[Any, ...]]:
         for name in sorted(roots):
             label, posts = reposts.pop(name, ("", []))
-            yield from ((name, *row, label) for row in _cascade(name, roots[name], posts, noted))
+            for row in _cascade(name, roots[name], posts, noted):
+                yield name, *row, label, texts.pop(name, None)
 
     return table_of_rows(origin, _COLUMNS, rows(), noted, "weibo")
 
