@@ -206,6 +206,10 @@ class Cascades(Stored):
         details = None if self.details is None else self.details.iloc[keep].reset_index(drop=True)
         return replace(self, **parts, names=self.names.take(kept), details=details)
 
+    def only(self, keep: np.ndarray) -> "Cascades":
+        """Those cascades for which `keep` is true."""
+        return self.rows(keep[self.cascade])
+
     def before(self, time: float) -> "Cascades":
         """Give the cascades as they stood at a time.
 

@@ -1,16 +1,18 @@
 """A cascade's timing, tree shape, entropy and participants, as they stood at a given age."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from spreadcast.core.durations import DAY
 from spreadcast.core.kernels import kernel
+from spreadcast.features.cascades.accounts import audience_features
 from spreadcast.features.cascades.participants import DREW, JOINED, REPOSTED, STARTED, Participants
 from spreadcast.features.entropy import run_entropies
 from spreadcast.graphs.cascades import Cascades
 
 # The first columns count the rows in these latest shares of the age.
 _LATEST_SHARES = np.array([1, 3 / 4, 1 / 2, 1 / 3, 1 / 6, 1 / 12, 1 / 30])
-COUNT_COLUMNS = [0, 2, 4]  # all rows, and those of the latest half and sixth of the age
 _RECENT = 1 / 3  # of the age
 _PERCENT = 100  # shares are scaled up, so that log1p tells small ones apart
 _ALPHA = 0.6  # the entropy's order, as in the paper
@@ -38,7 +40,12 @@ _ALPHA = 0.6  # the entropy's order, as in the paper
 
 
 def growth_features(
-    cascades: Cascades, which: np.ndarray, ages: np.ndarray, horizon: float, users: Participants
+    cascades: Cascades,
+    which: np.ndarray,
+    ages: np.ndarray,
+    horizon: float,
+    users: Participants,
+    facts: Sequence[str] = (),
 ) -> tuple[np.ndarray, np.ndarray]:
     """Features of the cascades `which`, from their rows up to `ages`; and those rows' counts."""
     record = users.records(cascades)
@@ -57,6 +64,9 @@ def growth_features(
         np.log(np.maximum(1 - ages / horizon, 1e-5)),
         *(wave(turns * time_of_day) for wave in (np.sin, np.cos) for turns in (1, 2)),
     ]
+    if facts:
+        earlier = rows_by_age(cascades, which, (1 - _RECENT) * ages)
+        columns.append(audience_features(cascades, facts, roots, counts, earlier))
     return np.column_stack(columns), counts
 
 

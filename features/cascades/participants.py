@@ -30,9 +30,12 @@ class Participants:
 
     def records(self, cascades: Cascades) -> np.ndarray:
         """The record of each row's user, from before the row's cascade began."""
-        users = cascades.user.astype(np.int64)
+        return self.of_users(cascades, cascades.user, cascades.began[cascades.cascade])
+
+    def of_users(self, cascades: Cascades, users: np.ndarray, as_of: np.ndarray) -> np.ndarray:
+        """The records of some of the cascades' users, each as of a time. -1 is nobody."""
+        users = users.astype(np.int64)
         if cascades.users is not self.history.users:
-            users = self.history.find(cascades.users)[users]
-        as_of = cascades.began[cascades.cascade]
+            users = np.append(self.history.find(cascades.users), -1)[users]
         counts = [read_streams(one, users, as_of, 1.0, 1.0)[0][:, 1] for one in self.streams]
         return np.column_stack(counts)

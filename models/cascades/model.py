@@ -21,6 +21,22 @@ class Live(NamedTuple):
     in_history: np.ndarray  # each one's number in the history, or -1
     watched_until: np.ndarray  # the time before which none of its rows is missing
 
+    @classmethod
+    def of(cls, given: Cascades, history: Cascades) -> Self:
+        """The given cascades with their rows in the history, watched for as long as they show."""
+        if given.calendar != history.calendar:
+            raise InputError("One of the history and the live cascades has dates, and one numbers.")
+        live, in_history = continued(given, history)
+        latest = max(given.end, history.end)
+        return cls(live, in_history, np.where(in_history < 0, given.end, latest))
+
+    def ages(self, cut_at: float) -> np.ndarray:
+        """Their ages, which stop at `cut_at` if nothing is known of any cascade after that age."""
+        cascades = self.cascades
+        ages = self.watched_until - cascades.began
+        was_cut = (self.in_history < 0).all() and (cascades.ended - cascades.began <= cut_at).all()
+        return np.minimum(ages, cut_at) if was_cut else ages
+
 
 def known_history(history: Cascades, as_of: Any) -> Cascades:
     """What a model may learn from: nothing from `as_of` on."""
@@ -28,6 +44,13 @@ def known_history(history: Cascades, as_of: Any) -> Cascades:
     if not len(known):
         raise InputError(f"No cascade of the history has begun by --as-of {as_of}.")
     return known
+
+
+def split_history(history: Cascades, count: int) -> tuple[Cascades, Cascades]:
+    """What came before the last fifth of the first `count` cascades, and that fifth."""
+    first = first_held_out(count)
+    is_later = (history.cascade >= first) & (history.cascade < count)
+    return history.rows(rows_before(history, first)), history.rows(is_later)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,24 +64,22 @@ class CascadeModel(ABC, Generic[Options]):
         """A new model on another history or with other settings, which keeps any friendships."""
 
     @abstractmethod
-    def _score(self, later: Cascades, settings: Options) -> Backtest:
+    def score(self, later: Cascades, settings: Options) -> Backtest:
         """Forecast cascades that follow the history, and score that beside simple rules."""
 
     def backtest(self, settings: Options) -> Backtest:
         """Refit on what came before the last fifth of the cascades, and forecast those."""
-        history = self.history
         count = self._example_count(settings)
-        first = first_held_out(count)
+        earlier, later = split_history(self.history, count)
         try:
-            model = self.refitted(history.rows(rows_before(history, first)), settings)
+            model = self.refitted(earlier, settings)
         except InputError:
             raise InputError(
                 f"The history is enough for a forecast, but not for a backtest, which learns only "
                 f"from what came before the last fifth of its {count:,} usable cascades. Give "
                 "more history, or --live for a forecast."
             ) from None
-        is_later = (history.cascade >= first) & (history.cascade < count)
-        return model._score(history.rows(is_later), settings)
+        return model.score(later, settings)
 
     def backtest_if_possible(self, settings: Options, as_of: Any = None) -> Backtest | None:
         model = self._as_it_was(as_of, settings)
@@ -94,13 +115,11 @@ class CascadeModel(ABC, Generic[Options]):
         """A model that has seen nothing from `as_of` on, and the live cascades as they stood."""
         reading = {"only": None, "stray_dates": None} | reading  # these two are not inherited
         given = read_cascades(data, like=self.history, stances=False, **reading)
-        if given.calendar != self.history.calendar:
-            raise InputError("One of the history and the live cascades has dates, and one numbers.")
-        live, in_history = continued(given, self.history)
+        whole = Live.of(given, self.history)
         if as_of is None:
-            latest = max(given.end, self.history.end)
-            return self, Live(live, in_history, np.where(in_history < 0, given.end, latest))
+            return self, whole
 
+        live, in_history, _ = whole
         self.check_as_of(as_of, settings, reading["stray_dates"], given.end)
         time = self.history.moment(as_of, np.inf)
         live = live.before(time)

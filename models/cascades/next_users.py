@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from scipy.optimize import brentq
 
 from spreadcast.core import limits
 from spreadcast.core.errors import InputError, notices
@@ -15,16 +16,21 @@ from spreadcast.core.parallel import in_parallel, shards
 from spreadcast.features.cascades.adoptions import Adoptions, Prefixes, index_adoptions
 from spreadcast.features.cascades.follow_ups import CANDIDATES, FEATURES, FOLLOWS, candidates
 from spreadcast.graphs.cascades import Cascades
+from spreadcast.graphs.splits import first_held_out
 from spreadcast.graphs.static import read_network, spelled_as
 from spreadcast.models.backtest import Backtest, Comparison
 from spreadcast.models.cascades.model import CascadeModel
 from spreadcast.models.cascades.settings import NextSettings
+from spreadcast.models.cascades.turnover import turnover
 from spreadcast.models.trees import Trees
 
 _CUTS_EACH = 20  # prefixes of one cascade, so that large cascades do not dominate
 _LONGEST_PREFIX = 200  # users
 _FEWEST_EXAMPLES = 30
 _FEWEST_HITS = 5  # examples whose next user is among the candidates
+_MANY_HITS = 1000  # from here, the trees' own chances hold on unseen examples
+_PRIOR_HITS = 3  # that are taken to have come as expected
+_LISTED = 10  # users, whose chances are calibrated
 _WARM_UP = 0.25  # of the history, whose cascades have too little before them to be examples
 _KEPT_NEGATIVES = 0.3  # of the wrong candidates; they are weighted up to make good the rest
 _SHARD = 1024  # prefixes
@@ -59,6 +65,8 @@ class NextUserModel(CascadeModel[NextSettings]):
     friendships: np.ndarray  # (2, edges)
     ranker: Trees
     newcomer: Trees
+    level: float = 1.0  # a factor on the ranker's odds
+    fading: np.ndarray | None = None  # as `turnover` gives it
 
     @classmethod
     def fit(cls, history: Cascades, settings: NextSettings, friends: Any = None) -> Self:
@@ -114,12 +122,12 @@ class NextUserModel(CascadeModel[NextSettings]):
             )
         prefixes = Prefixes(index.user.astype(np.int64), index.time, first, end, index.time[first])
         is_new = ~index.knows(prefixes.user[end], prefixes.as_of)
-        ranker = _fit_ranker(index, prefixes, is_new, rng, settings.seed)
+        ranker, level = _fit_ranker(index, prefixes, is_new, rng, settings.seed)
         # Later examples had the most history behind them, as a live cascade has.
         recency = np.linspace(0.1, 1, len(end)) ** 3
         novelty = index.novelty(prefixes)
         newcomer = Trees.fit(novelty, is_new, 40, settings.seed, recency, **_NEWCOMER_TREES)
-        model = cls(history, users, friendships, ranker, newcomer)
+        model = cls(history, users, friendships, ranker, newcomer, level, turnover(index))
         vars(model)["_index"] = index  # spares building it again
         return model
 
@@ -158,8 +166,13 @@ class NextUserModel(CascadeModel[NextSettings]):
         def rank(part: Prefixes) -> _Ranked:
             users, features = candidates(index, part, self._popular, width)
             chance = self.ranker.predict(features.reshape(-1, FEATURES)).reshape(users.shape)
-            chance *= users >= 0
+            chance *= (users >= 0) * self.level / (1 + (self.level - 1) * chance)
             unseen = self.newcomer.predict(index.novelty(part)).clip(0.001, 0.999)
+            if self.fading is not None:
+                staleness = (part.time[part.end - 1] - index.end).clip(0) / index.span
+                of_regulars, of_known = (1 + staleness) ** self.fading[:, None]
+                chance *= of_regulars[:, None]
+                unseen = 1 - (1 - unseen) * of_known
             chance *= np.minimum(1, (1 - unseen) / (chance.sum(axis=1) + 1e-12))[:, None]
             is_negligible = chance <= _NEGLIGIBLE * chance.max(axis=1, keepdims=True)
             likely = _best_first(np.where(is_negligible, -1, users), chance)
@@ -169,7 +182,7 @@ class NextUserModel(CascadeModel[NextSettings]):
         parts = in_parallel(rank, map(prefixes.part, shards(len(end), _SHARD)))
         return _Ranked(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def _score(self, later: Cascades, settings: NextSettings) -> Backtest:
+    def score(self, later: Cascades, settings: NextSettings) -> Backtest:
         later = later.rows(later.is_first)
         first, end = _cuts(later.start, np.random.default_rng(settings.seed))
         if not len(end):
@@ -212,7 +225,9 @@ def _read_friendships(friends: Any, history: Cascades) -> tuple[pa.Array, np.nda
 
 def _fit_ranker(
     index: Adoptions, prefixes: Prefixes, is_new: np.ndarray, rng: np.random.Generator, seed: int
-) -> Trees:
+) -> tuple[Trees, float]:
+    """The ranker, and the factor on its odds that made them right on unseen examples."""
+
     def describe(part: Prefixes) -> tuple[np.ndarray, np.ndarray]:
         popular = index.popular_users(part.as_of[0], CANDIDATES + _LONGEST_PREFIX)
         return candidates(index, part, popular, CANDIDATES)
@@ -230,10 +245,32 @@ def _fit_ranker(
             "a history in which users come back, or --friends."
         )
     kept = (users >= 0) & (label | (rng.random(label.shape) < _KEPT_NEGATIVES))
-    features = features[kept]
-    weight = np.where(label[kept], 1, 1 / _KEPT_NEGATIVES)
     rounds = int(np.clip(label.sum() // 10, 40, 200))
-    return Trees.fit(features, label[kept], rounds, seed, weight, **_RANKER_TREES)
+
+    def fit_before(end: int) -> Trees:
+        used = kept & (np.arange(len(kept)) < end)[:, None]
+        weight = np.where(label[used], 1, 1 / _KEPT_NEGATIVES)
+        return Trees.fit(features[used], label[used], rounds, seed, weight, **_RANKER_TREES)
+
+    ranker = fit_before(len(label))
+    cut = first_held_out(len(label), fifths=2)
+    if label.sum() > _MANY_HITS or label[:cut].sum() < _FEWEST_HITS:
+        return ranker, 1.0
+    chance = fit_before(cut).predict(features[cut:].reshape(-1, FEATURES)).reshape(-1, CANDIDATES)
+    chance *= users[cut:] >= 0
+    listed = (_best_first(of, chance)[:, :_LISTED] for of in (label[cut:], chance))
+    return ranker, _odds_factor(*listed)
+
+
+def _odds_factor(came: np.ndarray, chance: np.ndarray) -> float:
+    """The factor on the odds at which as many are expected as came, give or take a few."""
+
+    def excess(log_factor: float) -> float:
+        factor = np.exp(log_factor)
+        expected = (factor * chance / (1 + (factor - 1) * chance)).sum()
+        return float(expected - came.sum() + _PRIOR_HITS * (factor - 1))
+
+    return float(np.exp(brentq(excess, -20, 20)))
 
 
 def _cuts(start: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -1,55 +1,41 @@
 """How large a live cascade will be at a horizon."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from spreadcast.core.archive import Stored
 from spreadcast.core.durations import format_duration
 from spreadcast.core.errors import InputError, notices
-from spreadcast.core.parallel import in_parallel
-from spreadcast.features.cascades.growth import COUNT_COLUMNS, growth_features, rows_by_age
+from spreadcast.features.cascades.accounts import live_facts
+from spreadcast.features.cascades.growth import growth_features, rows_by_age
 from spreadcast.features.cascades.participants import Participants
 from spreadcast.graphs.cascades import Cascades
 from spreadcast.models.backtest import Backtest, Comparison
-from spreadcast.models.cascades.model import CascadeModel, Live
+from spreadcast.models.cascades.chances import (
+    LOWER,
+    UPPER,
+    chance_of_passing,
+    error_quantiles,
+    score_chances,
+)
+from spreadcast.models.cascades.growth import Examples, Growth, fit_growth
+from spreadcast.models.cascades.log_linear import LogLinear, Outcomes, log_counts
+from spreadcast.models.cascades.model import CascadeModel
 from spreadcast.models.cascades.settings import SizeSettings
-from spreadcast.models.intervals import conformal_margins, coverage
-from spreadcast.models.linear import Ridge
+from spreadcast.models.intervals import coverage
 from spreadcast.models.trees import Trees
 
-_FEWEST_CASCADES = 20
+FEWEST_CASCADES = 20
 _MOST_CASCADES = 12_500  # the latest ones; it bounds the time to fit
 _AGE_EDGES = np.array([0, 0.003, 0.02, 0.05, 0.1, 0.25, 0.5, 1])  # in horizons, between examples
 _AGE_BANDS = np.array([0.003, 0.02, 0.1, 0.5])  # in horizons; each band is calibrated apart
-_FOLDS = 4  # of consecutive cascades, for errors on unseen ones
 _LEAST_SPREAD = 0.1  # in log growth, so that no interval shrinks to a point
-_GROWTH_TREES = {"objective": "huber", "alpha": 1.0, "extra_trees": True, "min_data_in_leaf": 60}
+_LARGEST_GROWTH = 25  # in logs: more posts than there are people, and far from overflow
 _SPREAD_TREES = {"num_leaves": 6, "min_data_in_leaf": 200}
 _COMPARISON = Comparison("spreadcast", ["log-linear", "no growth"], "median_relative_error", False)
-
-
-@dataclass(frozen=True)
-class Growth(Stored):
-    """log(1 + rows still to come): a linear model, and boosted trees on what it leaves."""
-
-    linear: Ridge
-    trees: Trees
-
-    @classmethod
-    def fit(cls, features: np.ndarray, growth: np.ndarray, seed: int) -> Self:
-        linear = Ridge.fit(features, growth, penalty=30)
-        start = linear.predict(features)
-        rounds = int(np.clip(len(growth) // 60, 10, 300))
-        trees = Trees.fit(np.c_[features, start], growth - start, rounds, seed, **_GROWTH_TREES)
-        return cls(linear, trees)
-
-    def predict(self, features: np.ndarray) -> np.ndarray:
-        start = self.linear.predict(features)
-        return np.maximum(start + self.trees.predict(np.c_[features, start]), 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,35 +45,37 @@ class SizeModel(CascadeModel[SizeSettings]):
     growth: Growth
     spread: Trees  # the size of the error to expect of `growth`
     margins: np.ndarray  # (age bands, 2): an interval's ends, in units of `spread`
-    baseline: Ridge  # the log-linear model of the backtest
+    baseline: LogLinear  # up to release 0.4 a Ridge, to which `growth` leaves no weight
+    errors: np.ndarray | None = None  # (age bands, LEVELS): all quantiles, in the same units
+    facts: list[str] = field(default_factory=list)  # of accounts, which it reads
 
     @classmethod
     def fit(cls, history: Cascades, settings: SizeSettings) -> Self:
         horizon = settings.final_age
-        count = _finished_count(history, horizon)
-        if count < _FEWEST_CASCADES:
-            raise _too_few(history, horizon, count)
-        finished = np.arange(count)[-_MOST_CASCADES:]
-        ages = _example_ages(len(finished), settings)
-        cascade = np.repeat(finished, ages.shape[1])
-        usual = slice(ages.shape[1] - 1, None, ages.shape[1])
-        ages = ages.ravel()
+        finished = finished_cascades(history, horizon)
+        if len(finished) < FEWEST_CASCADES:
+            raise _too_few(history, horizon, len(finished))
+        finished = finished[-_MOST_CASCADES:]
+        place, ages = example_ages(len(finished), settings)
+        cascade = finished[place]
         participants = Participants(history)
-        features, observed = growth_features(history, cascade, ages, horizon, participants)
+        facts = live_facts(history)
+        features, observed = growth_features(history, cascade, ages, horizon, participants, facts)
         growth = np.log1p(rows_by_age(history, cascade, horizon) - observed)
+        examples = Examples(place, ages, features, log_counts(history, cascade, ages), growth)
+        outcomes = Outcomes.of(history, finished, horizon, settings.usual_age)
+        final, baseline, expected = fit_growth(examples, outcomes, settings.seed)
 
-        fold = (cascade - finished[0]) * _FOLDS // len(finished)
-        final, expected = _cross_fit(features, growth, fold, settings.seed)
         errors = growth - expected
         rounds = min(60, len(finished) // 20 + 1)
         inputs = np.c_[features, expected]
         spread = Trees.fit(inputs, np.abs(errors), rounds, settings.seed, **_SPREAD_TREES)
         scaled = errors / np.maximum(spread.predict(inputs), _LEAST_SPREAD)
         band = np.digitize(ages / horizon, _AGE_BANDS)
-        margins = [conformal_margins(scaled[band == b]) for b in range(len(_AGE_BANDS) + 1)]
-        baseline = Ridge.fit(features[usual, COUNT_COLUMNS], growth[usual], penalty=1e-6)
-        model = cls(history, final, spread, np.array(margins), baseline)
-        vars(model)["_participants"] = participants  # spares building it again
+        bands = range(len(_AGE_BANDS) + 1)
+        quantiles = np.array([error_quantiles(scaled[band == number]) for number in bands])
+        model = cls(history, final, spread, quantiles[:, [LOWER, UPPER]], baseline, quantiles, facts)
+        vars(model)["participants"] = participants  # spares building it again
         return model
 
     def refitted(self, history: Cascades, settings: SizeSettings) -> Self:
@@ -98,10 +86,8 @@ class SizeModel(CascadeModel[SizeSettings]):
     ) -> pd.DataFrame:
         """Forecast each live cascade from its rows in `data` and in the history."""
         model, live = self._with_live(data, settings, as_of, reading)
-        ages = live.watched_until - live.cascades.began
-        if as_of is None and _was_cut(live, settings):
-            ages = np.minimum(ages, settings.usual_age)
-        sizes = model.at_age(live.cascades, ages, settings)
+        cut_at = settings.usual_age if settings.observe and as_of is None else np.inf
+        sizes = model.at_age(live.cascades, live.ages(cut_at), settings)
         if late := len(live.cascades.time) - sizes.observed.sum():
             notices.warning(
                 f"Rows that came after their cascade's horizon, and are not counted: {late:,}. "
@@ -111,46 +97,27 @@ class SizeModel(CascadeModel[SizeSettings]):
 
     def at_age(self, live: Cascades, ages: np.ndarray, settings: SizeSettings) -> pd.DataFrame:
         """Forecast each cascade from its rows up to its age."""
-        return self._forecast(live, np.minimum(ages, settings.final_age), settings.final_age)[0]
+        ages = np.minimum(ages, settings.final_age)
+        ends = np.insert(self.margins, 1, 0, axis=1)
+        observed, more = self._more(live, ages, settings.final_age, ends)
+        table = {"cascade": live.names.to_pandas(), "observed": observed}
+        return pd.DataFrame(table | whole_sizes(observed, *more.T) | {"age": ages})
 
-    @cached_property
-    def _participants(self) -> Participants:
-        return Participants(self.history)
-
-    def _longest_silence(self, settings: SizeSettings) -> float:
-        return 2 * settings.final_age
-
-    def _example_count(self, settings: SizeSettings) -> int:
-        return _finished_count(self.history, settings.final_age)
-
-    def _forecast(
+    def quantiles(
         self, live: Cascades, ages: np.ndarray, horizon: float
-    ) -> tuple[pd.DataFrame, np.ndarray]:
-        """The table of sizes, and the features behind it."""
-        every = np.arange(len(live))
-        features, observed = growth_features(live, every, ages, horizon, self._participants)
-        growth = self.growth.predict(features)
-        spread = np.maximum(self.spread.predict(np.c_[features, growth]), _LEAST_SPREAD)
-        ends = growth + self.margins[np.digitize(ages / horizon, _AGE_BANDS)].T * spread
-        more, least, most = np.expm1([growth, *ends]).clip(0) * (ages < horizon)
-        table = {
-            "cascade": live.names.to_pandas(),
-            "observed": observed,
-            "estimate": observed + np.round(more).astype(int),
-            "lower": observed + np.floor(least).astype(int),
-            "upper": observed + np.ceil(most).astype(int),
-            "age": ages,
-        }
-        return pd.DataFrame(table), features
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each cascade's rows up to its age, and the quantiles at LEVELS of those to come."""
+        assert self.errors is not None, "only a freshly fitted model is asked"
+        return self._more(live, ages, horizon, self.errors)
 
-    def _score(self, later: Cascades, settings: SizeSettings) -> Backtest:
-        ages = np.full(len(later), settings.usual_age)
-        sizes, features = self._forecast(later, ages, settings.final_age)
-        final = rows_by_age(later, np.arange(len(later)), settings.final_age)
+    def score(self, later: Cascades, settings: SizeSettings) -> Backtest:
+        every, ages = np.arange(len(later)), np.full(len(later), settings.usual_age)
+        sizes = self.at_age(later, ages, settings)
+        final = rows_by_age(later, every, settings.final_age)
         log_growth = np.log2(1 + final - sizes.observed)
         forecasts = {
             "spreadcast": sizes.estimate - sizes.observed,
-            "log-linear": np.expm1(self.baseline.predict(features[:, COUNT_COLUMNS])).clip(0),
+            "log-linear": np.expm1(self._by_rule(later, every, ages)),
             "no growth": 0,
         }
         rows = [
@@ -166,44 +133,85 @@ class SizeModel(CascadeModel[SizeSettings]):
         rows[0]["coverage"] = coverage(final, sizes.lower, sizes.upper)
         return Backtest(pd.DataFrame(rows), _COMPARISON)
 
+    def score_passing(self, later: Cascades, settings: SizeSettings, size: int) -> Backtest:
+        """Score the chance of passing a size, on the later cascades that had not passed it yet."""
+        age, horizon = settings.usual_age, settings.final_age
+        finished = finished_cascades(self.history, horizon)[-_MOST_CASCADES:]
+        seen, final = (rows_by_age(self.history, finished, at) for at in (age, horizon))
+        by_rule = self._by_rule(self.history, finished, np.full(len(finished), age))
+        rule_errors = error_quantiles(np.log1p(final - seen) - by_rule)
+        base_rate = (np.sum((seen <= size) & (final > size)) + 0.5) / (np.sum(seen <= size) + 1)
 
-def _finished_count(history: Cascades, horizon: float) -> int:
+        every, ages = np.arange(len(later)), np.full(len(later), age)
+        observed, more = self.quantiles(later, ages, horizon)
+        more_by_rule = np.expm1(self._by_rule(later, every, ages)[:, None] + rule_errors)
+        chances = {
+            "spreadcast": chance_of_passing(size, observed, more),
+            "log-linear": chance_of_passing(size, observed, more_by_rule),
+            "base rate": np.full(len(later), base_rate),
+        }
+        is_open = observed <= size
+        passed = rows_by_age(later, every[is_open], horizon) > size
+        return score_chances(size, passed, {name: c[is_open] for name, c in chances.items()})
+
+    @cached_property
+    def participants(self) -> Participants:
+        return Participants(self.history)
+
+    def _longest_silence(self, settings: SizeSettings) -> float:
+        return 2 * settings.final_age
+
+    def _example_count(self, settings: SizeSettings) -> int:
+        return len(finished_cascades(self.history, settings.final_age))
+
+    def _by_rule(self, cascades: Cascades, which: np.ndarray, ages: np.ndarray) -> np.ndarray:
+        return self.baseline.predict(log_counts(cascades, which, ages), ages)
+
+    def _more(
+        self, live: Cascades, ages: np.ndarray, horizon: float, errors: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The rows so far, and those to come at each of its age band's `errors`."""
+        every = np.arange(len(live))
+        features, observed = growth_features(
+            live, every, ages, horizon, self.participants, self.facts
+        )
+        growth = self.growth.predict(features)
+        if self.growth.weight < 1:
+            growth += (1 - self.growth.weight) * (self._by_rule(live, every, ages) - growth)
+        spread = np.maximum(self.spread.predict(np.c_[features, growth]), _LEAST_SPREAD)
+        ends = growth + errors[np.digitize(ages / horizon, _AGE_BANDS)].T * spread
+        return observed, (np.expm1(ends.clip(0, _LARGEST_GROWTH)) * (ages < horizon)).T
+
+
+def whole_sizes(
+    observed: np.ndarray, least: np.ndarray, more: np.ndarray, most: np.ndarray
+) -> dict[str, np.ndarray]:
+    """A forecast and its interval in whole rows, from the rows still to come."""
+    return {
+        "estimate": observed + np.round(more).astype(int),
+        "lower": observed + np.floor(least).astype(int),
+        "upper": observed + np.ceil(most).astype(int),
+    }
+
+
+def finished_cascades(history: Cascades, horizon: float) -> np.ndarray:
     """A cascade younger than the horizon when the log ends may still grow."""
-    return int(np.count_nonzero(history.began + horizon < history.end))
+    return np.flatnonzero(history.began + horizon < history.end)
 
 
-def _example_ages(count: int, settings: SizeSettings) -> np.ndarray:
-    """A row for each cascade: an age between each two edges, and last the usual age."""
+def example_ages(count: int, settings: SizeSettings) -> tuple[np.ndarray, np.ndarray]:
+    """Each of `count` cascades at an age between each two edges, and at the usual age."""
     widths = np.diff(_AGE_EDGES)
     draws = np.random.default_rng(settings.seed).random((count, len(widths)))
     shares = _AGE_EDGES[:-1] + widths * draws
     shares[::2, 0] = 0  # a root alone is a common question
-    return np.column_stack([shares * settings.final_age, np.full(count, settings.usual_age)])
-
-
-def _cross_fit(
-    features: np.ndarray, growth: np.ndarray, fold: np.ndarray, seed: int
-) -> tuple[Growth, np.ndarray]:
-    """A model of all the examples, and each one's forecast by a model without its fold."""
-
-    def fit_without(number: int) -> Growth:
-        return Growth.fit(features[fold != number], growth[fold != number], seed)
-
-    *models, final = in_parallel(fit_without, range(_FOLDS + 1))
-    expected = [model.predict(features[fold == number]) for number, model in enumerate(models)]
-    return final, np.concatenate(expected)
-
-
-def _was_cut(live: Live, settings: SizeSettings) -> bool:
-    """Whether the live cascades are known only up to the age `observe`."""
-    if settings.observe is None or (live.in_history >= 0).any():
-        return False
-    return bool((live.cascades.ended - live.cascades.began <= settings.usual_age).all())
+    ages = np.column_stack([shares * settings.final_age, np.full(count, settings.usual_age)])
+    return np.repeat(np.arange(count), ages.shape[1]), ages.ravel()
 
 
 def _too_few(history: Cascades, horizon: float, finished: int) -> InputError:
-    needed = f"A size model learns from at least {_FEWEST_CASCADES} cascades"
-    if len(history) < _FEWEST_CASCADES:
+    needed = f"A size model learns from at least {FEWEST_CASCADES} cascades"
+    if len(history) < FEWEST_CASCADES:
         return InputError(
             f"{needed}, and the history has {len(history)}. Give more history, or name the "
             "column of the cascades with --cascade."

@@ -1,0 +1,74 @@
+"""The size and driver models of a briefing, with their backtests."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+from spreadcast.core.errors import InputError
+from spreadcast.core.parallel import in_parallel
+from spreadcast.features.cascades.accounts import live_facts, stated_facts
+from spreadcast.features.cascades.growth import rows_by_age
+from spreadcast.graphs.cascades import Cascades
+from spreadcast.models.backtest import Backtest
+from spreadcast.models.cascades.chances import large_size
+from spreadcast.models.cascades.driver_backtest import score_drivers
+from spreadcast.models.cascades.drivers import DriverModel, Stories
+from spreadcast.models.cascades.model import split_history
+from spreadcast.models.cascades.present import Present
+from spreadcast.models.cascades.settings import BriefSettings, SizeSettings
+from spreadcast.models.cascades.size import SizeModel, finished_cascades
+
+
+class Fitted(NamedTuple):
+    size: SizeModel
+    drivers: DriverModel | None  # a log without parents has none
+
+    @classmethod
+    def on(cls, history: Cascades, settings: SizeSettings, facts: list[str]) -> Self:
+        size = SizeModel.fit(history, settings)
+        if (history.parent < 0).all():
+            return cls(size, None)
+        return cls(size, DriverModel.fit(size.participants, settings, facts))
+
+
+@dataclass(frozen=True, eq=False)
+class StoryModels:
+    settings: SizeSettings
+    passing: int
+    whole: Fitted
+    earlier: Fitted | None  # on what came before `later`, if that is enough
+    later: Stories  # the last fifth of the finished stories
+
+    @classmethod
+    def fit(cls, present: Present, settings: BriefSettings) -> Self:
+        """Needs enough finished stories for a size model."""
+        history, horizon = present.history, present.horizon
+        sizing = SizeSettings(horizon=horizon, observe=settings.observe, seed=settings.seed)
+        finished = finished_cascades(history, horizon)
+        before, later = split_history(history, len(finished))
+        # Counts from the day of the export are known today, but were not at any earlier time.
+        facts = live_facts(history) if present.is_replay else stated_facts(history)
+
+        def on_earlier() -> Fitted | None:
+            try:
+                return Fitted.on(before, sizing, live_facts(before))
+            except InputError:
+                return None
+
+        fits: list[Callable[[], Any]] = [lambda: Fitted.on(history, sizing, facts), on_earlier]
+        whole, earlier = in_parallel(lambda fit: fit(), fits)
+        passing = settings.passing or large_size(rows_by_age(history, finished, horizon))
+        return cls(sizing, passing, whole, earlier, Stories.of(later))
+
+    def backtests(self) -> dict[str, Backtest]:
+        """Of the `size`, the chance of `passing` and the `drivers`, as far as there can be any."""
+        if self.earlier is None:
+            return {}
+        size, drivers = self.earlier
+        scores = {
+            "size": size.score(self.later.cascades, self.settings),
+            "passing": size.score_passing(self.later.cascades, self.settings, self.passing),
+        }
+        if drivers is not None:
+            scores["drivers"] = score_drivers(drivers, self.later, self.settings.usual_age)
+        return scores
