@@ -1,5 +1,6 @@
 # The public names. `__init__.py` reads this list, and type checkers do too.
 
+from .briefing import brief as brief
 from .core.cluster import Cluster as Cluster
 from .core.errors import InputError as InputError
 from .core.parallel import parallel_config as parallel_config

@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperGroup
 
 from spreadcast import __version__
-from spreadcast.commands.cascades import next_users, size
+from spreadcast.commands.cascades import brief, next_users, size
 from spreadcast.commands.contagion import intervene, simulate
 from spreadcast.commands.curves import bursts, curve, influence, trends
 from spreadcast.commands.export import export
@@ -20,6 +20,7 @@ from spreadcast.commands.stages import evaluate, features, ingest, report, train
 from spreadcast.commands.studies import benchmark, experiment, sweep
 
 _QUESTIONS = {
+    "What is spreading now, and who drives it": (brief,),
     "Who will be linked next": (run, predict, update, export),
     "The five stages of `run`": (ingest, features, train, evaluate, report),
     "Who matters, how big will it get, and who joins next": (rank, size, next_users),

@@ -43,7 +43,7 @@ class Cascades(Stored):
         If the file is an export of posts, those, as `TemporalGraph` has them.
     details : pandas.DataFrame or None
         If a plain table has such columns, each row's `followers`, `following`, `posts` and
-        `verified`, and the `text` of each cascade's first row that has any.
+        `verified`, and the `text` of each cascade's first row.
 
     Examples
     --------
@@ -177,13 +177,14 @@ class Cascades(Stored):
 
     @cached_property
     def texts(self) -> pd.Series:
-        """Each cascade's first text, which is missing where the file has none."""
-        texts = pd.Series(None, range(len(self)), object)
+        """The text of each cascade's first post, which is missing where the file has none."""
+        texts = pd.Series(None, range(len(self)), "string")
         if self.posts is not None:
-            named = pd.Index(self.names.to_pandas()).get_indexer(self.posts.cascade)
-            texts.update(first_texts(self.posts, named))
+            texts[:] = (
+                first_texts(self.posts).reindex(self.names.to_pandas()).astype("string").array
+            )
         if self.details is not None and "text" in self.details:
-            texts.update(self.details.text.groupby(self.cascade).first())
+            texts = texts.fillna(self.details.text.iloc[self.start[:-1]].set_axis(texts.index))
         return texts
 
     @cached_property

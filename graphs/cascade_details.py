@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 
 def ordered_details(
@@ -15,9 +14,7 @@ def ordered_details(
     columns = {name: details[name].take(order) for name in details.column_names if name != "text"}
     if "text" in details.column_names:
         text = details["text"].cast(pa.large_string())
-        written = np.flatnonzero(pc.binary_length(text).fill_null(0).to_numpy()[order])
-        is_kept = np.zeros(len(order), bool)
-        is_kept[written[np.diff(cascade[written], prepend=-1) > 0]] = True
+        is_kept = np.diff(cascade, prepend=-1) > 0
         columns = {"text": text.take(pa.array(order, mask=~is_kept))} | columns
     return pa.table(columns).to_pandas()
 
@@ -34,9 +31,9 @@ def stacked_details(parts: list[tuple[pd.DataFrame | pa.Table | None, int]]) -> 
     return stacked.select([field.name for field in stacked.schema if field.type != pa.null()])
 
 
-def first_texts(posts: pd.DataFrame, cascade: np.ndarray) -> pd.Series:
-    """The text of each cascade's root, or else of its earliest post that has one."""
-    written = posts.assign(code=cascade, is_root=posts.post == posts.cascade)
-    written = written[(written.code >= 0) & (written.text.fillna("") != "")]
-    by_rank = written.sort_values("is_root", ascending=False, kind="stable")
-    return by_rank.groupby("code").text.first()
+def first_texts(posts: pd.DataFrame) -> pd.Series:
+    """By cascade, the text of its root, or of a repost that repeats it. A reply is not the story."""
+    posts = posts[posts.text.notna()]
+    is_repost = posts.text.astype("string").str.startswith("RT @") & (posts.parent == posts.cascade)
+    firsts = posts[posts.parent.isna() | is_repost].dropna(subset="cascade")
+    return firsts.drop_duplicates("cascade").set_index("cascade").text

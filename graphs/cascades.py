@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spreadcast.core.errors import InputError
+from spreadcast.core.errors import InputError, notices
 from spreadcast.graphs.cascade_arrays import Cascades
 from spreadcast.graphs.cascade_details import stacked_details
 from spreadcast.graphs.temporal import TemporalGraph
@@ -88,6 +88,15 @@ def read_cascades(
         "parent not seen earlier": int(orphans.sum()),
     }
     reading["noted"] = {what: count for what, count in noted.items() if count}
+    return cascades
+
+
+def read_with_notes(data: Any, like: Cascades | None = None, **options: Any) -> Cascades:
+    """Read cascades without their stances, and say what was mended or dropped."""
+    cascades = read_cascades(data, like=like, stances=False, **options)
+    if cascades is not data and (noted := cascades.reading["noted"]):
+        counts = "; ".join(f"{count:,} × {what}" for what, count in noted.items())
+        notices.warning(f"{cascades.reading['input']}: {counts}")
     return cascades
 
 

@@ -58,7 +58,14 @@ def _grow(
                     node = latest_node[person]
                 nodes[row] = node
         start[cascade + 1] = count
-    return start, user[:count].copy(), above[:count].copy(), first_row[:count].copy(), writer, source
+    return (
+        start,
+        user[:count].copy(),
+        above[:count].copy(),
+        first_row[:count].copy(),
+        writer,
+        source,
+    )
 
 
 @kernel

@@ -1,7 +1,6 @@
-"""The report of a run: its likeliest links, how far to trust them, and any live cascade."""
+"""The report of a run: its likeliest links, how far to trust them, and the briefing on its stories."""
 
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import pandas as pd
@@ -24,7 +23,7 @@ class RunReport(NamedTuple):
 
 
 def run_report(pipeline: LinkPipeline, cascades: Cascades | None = None) -> RunReport:
-    """The report follows `cascades`, or else the run's own."""
+    """The briefing is on `cascades`, or else on the run's own."""
     graph = pipeline.events
     schedule = pipeline.model_schedule
     settings = pipeline.model_settings
@@ -49,13 +48,9 @@ def run_report(pipeline: LinkPipeline, cascades: Cascades | None = None) -> RunR
         return RunReport(page, top, busiest)
 
     # LightGBM takes a second to load, and a run without cascades does not need it.
-    from spreadcast.models.cascades.key_nodes import rank_nodes
-    from spreadcast.pipeline.briefing import cascade_pages
+    from spreadcast.pipeline.briefing import briefing_page_of
 
-    array_cache = pipeline.store.array_cache(pipeline.events_record)
-    rank = partial(rank_nodes, graph, schedule, settings, array_cache, graph.present)
-    zone = graph.reading["options"]["timezone"]
-    pages = [*cascade_pages(cascades, rank, settings.seed, zone), page]
+    pages = [briefing_page_of(cascades, settings.seed), page]
     return RunReport(joined(f"Spread forecast: {graph.reading['input']}", pages), top, busiest)
 
 

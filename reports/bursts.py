@@ -4,16 +4,13 @@ from functools import partial
 
 import numpy as np
 
-from spreadcast.core.durations import format_duration
 from spreadcast.dynamics.bursts.measurement import Burst, Outbreaks, decay_curve
-from spreadcast.dynamics.bursts.pace import Pace
 from spreadcast.dynamics.bursts.traces import Trace
 from spreadcast.models.intervals import LEVEL
 from spreadcast.reports.charts import Chart, band, chart, line, on_axis
 from spreadcast.reports.page import Page, Section
 from spreadcast.reports.result import Result, show_table
 from spreadcast.tables.values.steps import Step
-from spreadcast.tables.values.times import format_time
 
 _DRAWN_SERIES = 8
 _DRAWN_BURSTS = 50  # of one series
@@ -38,7 +35,7 @@ def bursts_result(found: Outbreaks) -> Result:
 def _page(found: Outbreaks, answer: str) -> Page:
     largest = found.table.sort_values("total", ascending=False)
     sections = [
-        Section(name, chart=_decay_chart(trace, found.step, bursts, "value"))
+        Section(name, chart=_decay_chart(trace, found.step, bursts))
         for name in largest.series.unique()[:_DRAWN_SERIES]
         for trace, bursts in found.measured
         if trace.name == name
@@ -52,29 +49,8 @@ def _page(found: Outbreaks, answer: str) -> Page:
     return Page("Outbreaks", answer, trust, sections, _METHOD, settings)
 
 
-def outbreak_page(pace: Pace, zone: str) -> Page:
-    """One cascade's posts by step: whether it is still rising, or how fast it fades."""
-    trace = pace.trace
-    step = pace.step
-    span = format_duration(pace.span, step.calendar)
-    answer = (
-        f"It is {pace.trend}: {pace.latest:,.0f} posts in the last {span}, and "
-        f"{pace.before:,.0f} in the {span} before."
-    )
-    top = format_time(trace.time[trace.values.argmax()], step.calendar, zone)
-    text = f"Its top so far was at {top}."
-    if pace.fading:
-        half_life = np.log(2) / -pace.fading[-1].attenuation * step.length
-        text += f" Its last burst halved every {format_duration(half_life, step.calendar, 2)}."
-    figure = _decay_chart(trace, step, pace.fading, f"posts in {step}", zone)
-    method = _METHOD if pace.fading else ""
-    return Page("Outbreak", answer, "", [Section("The burst", text, figure)], method)
-
-
-def _decay_chart(
-    trace: Trace, step: Step, bursts: list[Burst], unit: str, zone: str = "UTC"
-) -> Chart:
-    x = on_axis(trace.time, step.calendar, zone)
+def _decay_chart(trace: Trace, step: Step, bursts: list[Burst]) -> Chart:
+    x = on_axis(trace.time, step.calendar)
     lines = [line(x, trace.values, "observed")]
     for i, burst in enumerate(bursts[:_DRAWN_BURSTS]):
         span = slice(burst.top, burst.end)
@@ -84,4 +60,4 @@ def _decay_chart(
             band(x[span], (fitted - margin).clip(min(0, trace.values.min())), fitted + margin, 1),
             line(x[span], fitted, "fitted decay", 1, "lines") | {"showlegend": not i},
         ]
-    return chart(lines, f"time ({zone})" if step.calendar else "time", unit)
+    return chart(lines, "time (UTC)" if step.calendar else "time", "value")

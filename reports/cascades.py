@@ -8,8 +8,6 @@ import numpy as np
 import pandas as pd
 
 from spreadcast.core.durations import format_duration, parse_duration
-from spreadcast.core.errors import InputError
-from spreadcast.graphs.cascades import Cascades
 from spreadcast.models.backtest import Backtest
 from spreadcast.reports.charts import by_name, line, ranked_bars
 from spreadcast.reports.page import Page, Section
@@ -19,7 +17,6 @@ if TYPE_CHECKING:  # `size` and `next` need not load the link features
     from spreadcast.models.cascades.key_nodes import Ranking
 
 _DRAWN = 25  # rows of a chart
-_SPREADERS = 10
 _NAMED = 3  # nodes in an answer
 _LONGEST_NAME = 80  # characters of a cascade's or a user's name in an answer
 _NO_BACKTEST = "The history is enough for a forecast, but not for a backtest."
@@ -56,9 +53,8 @@ def size_page(
     backtest: Backtest | None,
     settings: dict[str, Any],
     calendar: bool,
-    followed: str | None = None,
 ) -> Page:
-    """The answer is about the cascade `followed`, or else the largest that is still forecast."""
+    """The answer is about the largest cascade that is still forecast."""
     answer = _NO_FORECAST
     sections = _backtest(backtest, "size")
     if sizes is not None:
@@ -69,8 +65,7 @@ def size_page(
         is_past = sizes.age >= final_age
         sizes = sizes.assign(age=[format_duration(age, calendar, 2) for age in sizes.age])
         sizes = sizes.iloc[np.lexsort((-sizes.estimate, is_past))]
-        first = (sizes if followed is None else sizes[sizes.cascade == followed]).iloc[0]
-        answer = _size_answer(first, horizon, is_past)
+        answer = _size_answer(sizes.iloc[0], horizon, is_past)
         sections.insert(0, _size_section(sizes))
     method = (
         "A linear model and boosted trees learn the remaining growth from finished cascades: their "
@@ -223,18 +218,6 @@ def _is_like_chance(backtest: Backtest) -> bool:
     """An untested ranking has the benefit of the doubt."""
     shares = backtest.set_index("method").share_of_best_reach.round(2)
     return bool(shares[backtest.comparison.model] <= shares["random"])
-
-
-def spreaders_page(cascade: Cascades) -> Page:
-    """Who has drawn one cascade's reposts so far."""
-    parents = cascade.to_frame().parent
-    reposts = parents.value_counts()[:_SPREADERS]
-    if reposts.empty:
-        raise InputError("The cascade names no parents.")
-    most = ", ".join(f"{user[:40]} ({count:,})" for user, count in reposts[:_NAMED].items())
-    answer = f"Of its {parents.count():,} reposts, the most were drawn by {most}."
-    figure = ranked_bars(reposts.index, reposts, "direct reposts")
-    return Page("Spreaders", answer, "", [Section("Who has spread it", chart=figure)], "")
 
 
 def paths_result(node: Any, arrivals: pd.DataFrame, top: int | None) -> Result:

@@ -1,20 +1,17 @@
-"""The commands for live cascades: how large, and who next."""
+"""The commands for live cascades: a briefing, how large, and who next."""
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 import spreadcast
 from spreadcast.commands.frame import AsOf, Changes, command
-from spreadcast.core.errors import InputError, notices
+from spreadcast.core.errors import InputError
 from spreadcast.core.settings import option_name
-from spreadcast.models.cascades.settings import NextSettings, SizeSettings
+from spreadcast.models.cascades.settings import BriefSettings, NextSettings, SizeSettings
 from spreadcast.tables.settings import ReadSettings
-
-if TYPE_CHECKING:
-    from spreadcast.graphs.cascades import Cascades
 
 _READING = (
     ReadSettings,
@@ -29,6 +26,28 @@ Save = Annotated[
     str | None,
     typer.Option(metavar="FILE", help="Keep the model as NAME.spreadcast, to give as HISTORY."),
 ]
+Story = Annotated[
+    str | None, typer.Option(metavar="ID", help="One story, by its id or by words of its text.")
+]
+
+
+@command(("jobs", "out", "report"), changes=BriefSettings, reading=_READING)
+def brief(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="An export of posts, or a run.")],
+    *,
+    story: Story = None,
+    live: Annotated[Path | None, typer.Option(help="Stories to forecast, if not FILE's.")] = None,
+    as_of: AsOf = None,
+    changes: Changes,
+    reading: Changes,
+) -> "spreadcast.Result":
+    """List every live story, its growth and drivers, and who acts together.
+
+    Example: spreadcast brief posts.csv --report briefing.html
+    """
+    return spreadcast.brief(
+        str(file), live=live and str(live), story=story, as_of=as_of, **changes, **reading
+    )
 
 
 @command(("jobs", "out", "report"), changes=SizeSettings, reading=_READING)
@@ -84,6 +103,7 @@ def _answer(
 ) -> "spreadcast.Result":
     """Load or fit an estimator of a kind, on what came before `as_of`, and give its result."""
     from spreadcast.core.archive import ENDING, is_saved_model
+    from spreadcast.graphs.cascades import read_with_notes
     from spreadcast.models.cascades.model import known_history
     from spreadcast.tables.writer import check_destination
 
@@ -97,8 +117,8 @@ def _answer(
             f"{option_name(unused[0])} would do nothing. Leave it out, or give the history's file."
         )
     model = replace(saved, **changes) if saved else kind(**changes)
-    past = saved.history_ if saved else _read(history, reading)
-    cascades = _read(live, reading | {"only": None}, like=past) if live else None
+    past = saved.history_ if saved else read_with_notes(str(history), **reading)
+    cascades = read_with_notes(str(live), past, **reading | {"only": None}) if live else None
     known = known_history(past, as_of)
     if friends:
         model.fit(known, friends)
@@ -114,12 +134,3 @@ def _answer(
     if result.table is None:
         model.backtest()  # fails, and says why there is none
     return result
-
-
-def _read(path: Path, options: Changes, like: "Cascades | None" = None) -> "Cascades":
-    from spreadcast.graphs.cascades import read_cascades
-
-    cascades = read_cascades(str(path), like=like, stances=False, **options)
-    if noted := cascades.reading["noted"]:
-        notices.warning(f"{path}: " + "; ".join(f"{n:,} × {what}" for what, n in noted.items()))
-    return cascades

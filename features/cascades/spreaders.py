@@ -17,7 +17,7 @@ _NEVER = 2.0  # in ages, for the time since something that has not happened
     DRAWN_LATELY,  # the same, fading by each of _MEMORIES
     DRAWN_RECENTLY,
     _DRAWN_JUST_NOW,
-    _BELOW,  # reposts at any depth
+    BELOW,  # reposts at any depth
     _BELOW_LATELY,
     _BELOW_RECENTLY,
     _BELOW_JUST_NOW,
@@ -37,7 +37,7 @@ _NEVER = 2.0  # in ages, for the time since something that has not happened
     _STORY_RELAYED,  # the share of recent reposts that the author did not draw
     _COLUMNS,  # their number
 ) = range(23)
-_SUMS = _BELOW - DRAWN
+_SUMS = BELOW - DRAWN
 
 
 class Moments(NamedTuple):
@@ -50,7 +50,9 @@ class Moments(NamedTuple):
     known: np.ndarray  # its nodes by then
 
     @classmethod
-    def of(cls, cascades: Cascades, trees: RepostTrees, which: np.ndarray, ages: np.ndarray) -> Self:
+    def of(
+        cls, cascades: Cascades, trees: RepostTrees, which: np.ndarray, ages: np.ndarray
+    ) -> Self:
         root = cascades.start[which]
         end = root + rows_by_age(cascades, which, ages)
         return cls(which, ages.astype(float), root, end, nodes_known(trees, which, end))
@@ -118,9 +120,9 @@ def _relate(trees: RepostTrees, first: int, out: np.ndarray) -> None:
     for place in range(len(out) - 1, -1, -1):
         above = trees.above[first + place] - first
         for k in range(_SUMS):
-            out[place, _BELOW + k] += out[place, DRAWN + k]
+            out[place, BELOW + k] += out[place, DRAWN + k]
             if place != OUTSIDE:
-                out[above, _BELOW + k] += out[place, _BELOW + k]
+                out[above, BELOW + k] += out[place, BELOW + k]
         out[above, _RELAYS] += out[place, DRAWN] > 0
     recently = out[OUTSIDE, _BELOW_RECENTLY]
     for place in range(len(out)):
@@ -130,6 +132,6 @@ def _relate(trees: RepostTrees, first: int, out: np.ndarray) -> None:
         out[place, _ABOVE_RECENTLY] = out[above, DRAWN_RECENTLY]
         out[place, _HEARD_AFTER] = out[above, _SINCE_JOINED] - out[place, _SINCE_JOINED]
         out[place, _PACE] = out[place, DRAWN] / (out[place, _SINCE_JOINED] + 0.02)
-        out[place, _STORY_POSTS] = out[OUTSIDE, _BELOW]
+        out[place, _STORY_POSTS] = out[OUTSIDE, BELOW]
         out[place, _STORY_RECENTLY] = recently
         out[place, _STORY_RELAYED] = 1 - out[AUTHOR, DRAWN_RECENTLY] / (recently + 1e-6)

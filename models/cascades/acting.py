@@ -24,6 +24,7 @@ _SIMILAR = 200  # finished stories that give the timing
 _SIMILAR_SHARES = 60  # held-out stories that give the doubt about a share
 _FEWEST_SHARES = 10
 _DELAYS = np.array([1 / 96, 1 / 24, 1 / 8, 1 / 4])  # in horizons: 15 minutes to 6 hours, of a day
+_EFFECT_COLUMNS = ["choice", "delay", "effect", "lower", "upper"]
 _LEAST_EFFECT = 0.5  # posts, for an account to be worth acting on
 
 
@@ -76,6 +77,11 @@ class Acting(NamedTuple):
     nodes: pd.DataFrame
     effects: pd.DataFrame
 
+    @classmethod
+    def on_nobody(cls) -> Self:
+        nodes = pd.DataFrame(columns=["node", "rank", "author", "degree", "expected"])
+        return cls(nodes, pd.DataFrame(columns=_EFFECT_COLUMNS))
+
 
 def acting_on(briefing: Briefing, story: int, budget: int, timing: Timing) -> Acting:
     """The accounts that spare most of a story that has a forecast, and what they spare."""
@@ -84,12 +90,11 @@ def acting_on(briefing: Briefing, story: int, budget: int, timing: Timing) -> Ac
     nodes, expected = outlook.part(story)
     is_account = nodes.place != OUTSIDE
     chosen = leading(nodes, expected, is_account & (expected >= _LEAST_EFFECT), budget)
+    if not len(chosen):
+        return Acting.on_nobody()
     accounts = outlook.accounts(nodes.part(chosen)).assign(expected=expected[chosen])
     accounts = accounts.rename(columns={"user": "node", "reposts": "degree"})
     accounts.insert(1, "rank", np.arange(len(chosen)) + 1)
-    columns = ["choice", "delay", "effect", "lower", "upper"]
-    if not len(chosen):
-        return Acting(accounts, pd.DataFrame(columns=columns))
 
     age, more = outlook.ages[story], outlook.more[story]
     now = expected[chosen].sum()
@@ -106,7 +111,7 @@ def acting_on(briefing: Briefing, story: int, budget: int, timing: Timing) -> Ac
     for delay in horizon * _DELAYS[age + horizon * _DELAYS < horizon]:
         kept = np.where(accounts.author, *(timing.still_spared(delay, of) for of in (True, False)))
         rows.append(("spreadcast", delay, *now_and_ends * (kept @ expected[chosen]) / now))
-    return Acting(accounts, pd.DataFrame(rows, columns=columns))
+    return Acting(accounts, pd.DataFrame(rows, columns=_EFFECT_COLUMNS))
 
 
 def _likely_shares(models: StoryModels, age: float, count: int, share: float) -> np.ndarray:
@@ -116,7 +121,9 @@ def _likely_shares(models: StoryModels, age: float, count: int, share: float) ->
     nodes, shares, drew = later_posts_at(models.earlier.drivers, models.later, age)
     named = leading(nodes, shares, nodes.place != OUTSIDE, count)
     total = np.bincount(nodes.moment, drew)
-    forecast, true = (np.bincount(nodes.moment[named], of[named])[total > 0] for of in (shares, drew))
+    forecast, true = (
+        np.bincount(nodes.moment[named], of[named])[total > 0] for of in (shares, drew)
+    )
     nearest = np.argsort(np.abs(forecast - share), kind="stable")[:_SIMILAR_SHARES]
     return (true / total[total > 0])[nearest]
 

@@ -40,7 +40,9 @@ class Outlook(NamedTuple):
         if cascades.posts is not None and cascades.posts["name"].notna().any():
             named = cascades.posts[cascades.posts.user.isin(table.user)]
             table["name"] = table.user.map(named.groupby("user")["name"].last())
-        return table.assign(author=nodes.place == AUTHOR, reposts=nodes.values[:, DRAWN].astype(int))
+        return table.assign(
+            author=nodes.place == AUTHOR, reposts=nodes.values[:, DRAWN].astype(int)
+        )
 
 
 @dataclass(frozen=True, eq=False)

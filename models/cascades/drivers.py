@@ -107,9 +107,7 @@ class DriverModel:
     trees: Trees | None = None
 
     @classmethod
-    def fit(
-        cls, participants: Participants, settings: SizeSettings, facts: list[str]
-    ) -> Self:
+    def fit(cls, participants: Participants, settings: SizeSettings, facts: list[str]) -> Self:
         """Learn from the finished cascades of the participants' history."""
         history = participants.history
         stories = Stories.of(history)
@@ -132,7 +130,9 @@ class DriverModel:
         factor = self.trees.predict(self._features(stories, moments, nodes, nodes))
         return nodes, _shares(nodes.by_rule * factor, nodes.moment)
 
-    def _features(self, stories: Stories, moments: Moments, every: Nodes, nodes: Nodes) -> np.ndarray:
+    def _features(
+        self, stories: Stories, moments: Moments, every: Nodes, nodes: Nodes
+    ) -> np.ndarray:
         """The columns of `nodes`, which are some of `every`."""
         cascades = stories.cascades
         began = cascades.time[moments.root[nodes.moment]]
@@ -189,7 +189,9 @@ def _has_outside(stories: Stories) -> bool:
     return bool(unattached > _RARELY_OUTSIDE * (len(cascades.time) - roots))
 
 
-def _training_moments(stories: Stories, settings: SizeSettings, rng: np.random.Generator) -> Moments:
+def _training_moments(
+    stories: Stories, settings: SizeSettings, rng: np.random.Generator
+) -> Moments:
     """Moments of the latest finished cascades that have later posts to share out."""
     finished = finished_cascades(stories.cascades, settings.final_age)
     final = rows_by_age(stories.cascades, finished, settings.final_age)

@@ -93,7 +93,7 @@ class Present:
         """The story with that id, or else the one with those words. Live ones are tried first."""
         names = self.stories.names.to_pandas()
         wanted = str(wanted).strip()
-        texts = self.stories.texts.fillna("").astype(str).str.split().str.join(" ").str.casefold()
+        texts = self.stories.texts.fillna("").str.split().str.join(" ").str.casefold()
         has_words = texts.str.contains(" ".join(wanted.split()).casefold(), regex=False)
         for matches in (names == wanted, has_words & is_live, has_words):
             if matches.sum() == 1:

@@ -44,7 +44,8 @@ class NextSettings(Seeded):
 @dataclass(frozen=True, kw_only=True)
 class BriefSettings(Seeded):
     horizon: Duration | None = setting(
-        None, "The age up to which stories are forecast. Default: 24h, unless the log needs another."
+        None,
+        "The age up to which stories are forecast. Default: 24h, unless the log needs another.",
     )
     observe: Duration | None = setting(None, _OBSERVE_HELP)
     drivers: int = setting(5, "Drivers to list for each story.", least=1)

@@ -74,7 +74,9 @@ class SizeModel(CascadeModel[SizeSettings]):
         band = np.digitize(ages / horizon, _AGE_BANDS)
         bands = range(len(_AGE_BANDS) + 1)
         quantiles = np.array([error_quantiles(scaled[band == number]) for number in bands])
-        model = cls(history, final, spread, quantiles[:, [LOWER, UPPER]], baseline, quantiles, facts)
+        model = cls(
+            history, final, spread, quantiles[:, [LOWER, UPPER]], baseline, quantiles, facts
+        )
         vars(model)["participants"] = participants  # spares building it again
         return model
 
