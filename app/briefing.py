@@ -58,7 +58,7 @@ def brief(
     Examples
     --------
     >>> import pandas, spreadcast
-    >>> posts = [(c, f"u{k}", "u0" if k else None, 100 * c + k) for c in range(30) for k in range(5)]
+    >>> posts = [(c, k, "0" if k else "", 100 * c + k) for c in range(30) for k in range(5)]
     >>> log = pandas.DataFrame(posts[:-3], columns=["cascade", "user", "parent", "time"])
     >>> spreadcast.brief(log, horizon=24).stories[["cascade", "posts", "growth"]]
       cascade  posts  growth

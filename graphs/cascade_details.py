@@ -32,7 +32,7 @@ def stacked_details(parts: list[tuple[pd.DataFrame | pa.Table | None, int]]) -> 
 
 
 def first_texts(posts: pd.DataFrame) -> pd.Series:
-    """By cascade, the text of its root, or of a repost that repeats it. A reply is not the story."""
+    """By cascade, the text of its root or of a repost that repeats it, but never of a reply."""
     posts = posts[posts.text.notna()]
     is_repost = posts.text.astype("string").str.startswith("RT @") & (posts.parent == posts.cascade)
     firsts = posts[posts.parent.isna() | is_repost].dropna(subset="cascade")

@@ -1,4 +1,4 @@
-"""The report of a run: its likeliest links, how far to trust them, and the briefing on its stories."""
+"""The report of a run: its likeliest links, how far to trust them, and any briefing."""
 
 from dataclasses import replace
 from typing import NamedTuple

@@ -83,8 +83,6 @@ def briefing_page(briefing: Briefing, groups: Groups) -> Page:
         sections.append(_stories_section(briefing, stories))
         sections += _growth_sections(stories)
     sections += copies_sections(briefing, groups)
-    if len(briefing.drivers):
-        sections.append(_drivers_section(briefing))
     sections += coordination_sections(groups.coordination) + backtest_sections(briefing)
     method = "\n".join([METHOD, SAME_STORY_METHOD, COORDINATION_METHOD])
     answer, trust = _answer(briefing, groups), briefing_trust(briefing)
@@ -96,7 +94,7 @@ def page_settings(briefing: Briefing) -> dict[str, Any]:
     return {
         "as_of": present_time(briefing),
         "horizon": format_duration(present.horizon, present.history.calendar),
-        "finished_stories": briefing.finished,
+        "finished_stories": len(present.finished),
         "seed": briefing.settings.seed,
     }
 
@@ -126,7 +124,7 @@ def story_outlook(briefing: Briefing, story: Any) -> str:
     )
 
 
-def driven_by(briefing: Briefing, story: Any) -> str:
+def driven_by(briefing: Briefing, story: Any) -> list[str]:
     """The first drivers with their figures, which without a forecast are the reposts so far."""
     own = briefing.drivers[briefing.drivers.cascade == story.cascade][:_NAMED]
     named = []
@@ -136,7 +134,7 @@ def driven_by(briefing: Briefing, story: Any) -> str:
             named.append(f"{name} ({role}{driver.reposts:,} so far)")
         elif driver.expected >= 0.5:
             named.append(f"{name} ({role}{driver.expected:,.0f})")
-    return ", ".join(named)
+    return named
 
 
 def copies_sections(briefing: Briefing, groups: Groups) -> list[Section]:
@@ -164,7 +162,7 @@ def _answer(briefing: Briefing, groups: Groups) -> str:
             come = (
                 "It was reposted most from" if pd.isna(first.growth) else "Most should come through"
             )
-            lines[1] += f" {come} {drivers}."
+            lines[1] += f" {come} {', '.join(drivers)}."
     if len(unforecast := stories[stories.growth.isna()]):
         has = "1 story has" if len(unforecast) == 1 else f"{len(unforecast):,} stories have"
         lines.append(f"{has} no forecast. {why_no_forecast(briefing, unforecast.age.max())}")
@@ -208,7 +206,7 @@ def _story_lines(briefing: Briefing, stories: pd.DataFrame) -> str:
         lines = [f"{number:2}. {excerpt(story.cascade, 80)}  {excerpt(story.text, 70)}".rstrip()]
         lines.append("; ".join(facts))
         if drivers := driven_by(briefing, story):
-            lines.append(f"driven by {drivers}")
+            lines.append(f"driven by {', '.join(drivers)}")
         blocks.append("\n    ".join(filter(None, [*lines, _marks(story)])))
     if hidden := len(stories[_PRINTED:]):
         blocks.append(f"... and {hidden:,} more stories; --out writes them all.")
@@ -228,22 +226,28 @@ def _marks(story: Any) -> str:
 def _stories_section(briefing: Briefing, stories: pd.DataFrame) -> Section:
     calendar, rows = briefing.present.history.calendar, []
     for number, story in enumerate(stories[:_TABLED].itertuples(), 1):
-        notes = filter(None, [f"id {excerpt(story.cascade, 80)}", _marks(story)])
+        notes = [f"id: {excerpt(story.cascade, 80)}", _marks(story)]
         row = {
             "#": number,
-            "story": f"{excerpt(story.text, 140)} [{'; '.join(notes)}]".strip(),
+            "story": "\n".join(filter(None, [excerpt(story.text, 140), *notes])),
             "age": format_duration(story.age, calendar, 2 if story.age >= 60 else 3),
             "posts": f"{story.posts:,}",
-            f"in {latest_span(briefing)}": f"{story.pace:,}, {story.trend}",
-            "more to come": growth_range(story),
+            f"in {latest_span(briefing)}": _stacked([f"{story.pace:,}", story.trend]),
+            "more to come": _stacked(growth_range(story).replace(" (", "\n(").splitlines()),
         }
         if briefing.models:
             row[f"chance of over {briefing.models.passing:,}"] = percent(story.chance)
-        rows.append(row | {"driven by": driven_by(briefing, story)})
+        rows.append(row | {"driven by": _stacked(driven_by(briefing, story))})
     text = "By the posts still to come, with the range that should hold nine times in ten."
+    text += " Beside each driver are the posts still to come under that account."
     if len(stories) > _TABLED:
         text += f" These are the first {_TABLED} of {len(stories):,}."
     return Section("Live stories", text, table=pd.DataFrame(rows))
+
+
+def _stacked(lines: list[str]) -> str:
+    """A cell of short lines, none of which is broken."""
+    return "\n".join(line.replace(" ", "\N{NO-BREAK SPACE}") for line in lines)
 
 
 def _growth_sections(stories: pd.DataFrame) -> list[Section]:
@@ -258,17 +262,6 @@ def _growth_sections(stories: pd.DataFrame) -> list[Section]:
         for number, story in enumerate(drawn.itertuples(), 1)
     ]
     return [Section("Growth to come", chart=by_name([trace], names, "further posts"))]
-
-
-def _drivers_section(briefing: Briefing) -> Section:
-    drivers = briefing.drivers
-    number = pd.Index(briefing.stories.cascade).get_indexer(drivers.cascade) + 1
-    drivers = drivers[number <= _DRAWN]
-    table = pd.DataFrame({"#": number[number <= _DRAWN], "account": account_names(drivers)})
-    table = table.assign(author=drivers.author, reposts_so_far=drivers.reposts)
-    table = table.assign(more_to_come=drivers.expected.round(1)).dropna(axis="columns", how="all")
-    text = "The posts still to come under each account, in the leading stories."
-    return Section("Who drives them", text, table=table)
 
 
 def _copies_table(briefing: Briefing, groups: Groups, longest: int) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from spreadcast.reports.charts import COLOURS, Chart, chart, label
 from spreadcast.reports.story_words import account_names
 
 _BRANCHES = 60  # accounts that are drawn beside the drivers
+_DRIVER_ROOM = 4  # rows, for a driver's name
 _LEAST_MARK, _LARGEST_MARK = 5, 30  # pixels
 
 
@@ -18,7 +19,8 @@ def tree_chart(tree: pd.DataFrame, drivers: pd.Series, unit: float, axis: str) -
     above = _nearest_drawn(pd.Index(tree.user).get_indexer(tree.parent), is_drawn)
     order = _depth_first(np.flatnonzero(is_drawn), above)
     y = np.zeros(len(tree))
-    y[order] = -np.arange(len(order))
+    room = np.where(is_driver[order], _DRIVER_ROOM, 1)
+    y[order] = room / 2 - room.cumsum()
     x = tree.age.to_numpy() / unit
 
     linked = order[above[order] >= 0]
@@ -58,7 +60,7 @@ def tree_chart(tree: pd.DataFrame, drivers: pd.Series, unit: float, axis: str) -
         ),
     ]
     figure = chart(traces, axis, "")
-    figure["layout"] |= {"yaxis": {"visible": False}, "height": 200 + 7 * len(order)}
+    figure["layout"] |= {"yaxis": {"visible": False}, "height": 200 + 5 * int(room.sum())}
     figure["layout"]["margin"] |= {"l": 20, "r": 80}
     return figure
 

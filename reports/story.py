@@ -89,7 +89,7 @@ def _answer(briefing: Briefing, groups: Groups, detail: StoryDetail) -> str:
         lines.append(_acting_answer(briefing, story, detail.acting, "block"))
     else:
         if drivers := driven_by(briefing, story):
-            lines[1] += f" It was reposted most from {drivers}."
+            lines[1] += f" It was reposted most from {', '.join(drivers)}."
         if pd.isna(story.growth):
             lines.append(why_no_forecast(briefing, story.age))
     if len(groups.same_stories):

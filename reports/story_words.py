@@ -80,10 +80,10 @@ def growth_range(story: Any) -> str:
 def why_no_forecast(briefing: Briefing, age: float) -> str:
     present = briefing.present
     horizon = in_words(present.horizon, briefing)
-    if briefing.finished < FEWEST_CASCADES:
+    if len(present.finished) < FEWEST_CASCADES:
         return (
             f"A forecast learns from at least {FEWEST_CASCADES} stories that were followed for "
-            f"{horizon}, and this log has {briefing.finished}. Give more history."
+            f"{horizon}, and this log has {len(present.finished)}. Give more history."
         )
     longer = format_duration(2 * age, present.history.calendar, 2)
     return f"Forecasts end at the age of {horizon}. For an older story, give --horizon {longer}."

@@ -32,7 +32,7 @@ def log_facts(cascades: Cascades, names: Sequence[str]) -> np.ndarray:
 def audience_features(
     cascades: Cascades, names: Sequence[str], roots: np.ndarray, now: np.ndarray, past: np.ndarray
 ) -> np.ndarray:
-    """In logs, each fact of the author, its sum over the first `now` rows, and after `past` rows."""
+    """In logs, each fact of the author, and its sums over the rows `:now` and `past:now`."""
     values = np.nan_to_num(np.expm1(log_facts(cascades, names)))
     total = np.vstack([np.zeros(len(names)), values.round().cumsum(axis=0)])
     sums = [total[roots + now] - total[roots + start] for start in (0, past)]

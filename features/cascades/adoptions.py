@@ -58,6 +58,12 @@ class Adoptions(NamedTuple):
         has_friends = self.friend_start[users + 1] > self.friend_start[users]
         return (users >= 0) & (has_joined | has_friends)
 
+    def first_timers(self) -> float:
+        """The share of the latest quarter of the rows that are their user's very first."""
+        is_late = self.time >= np.quantile(self.time, 0.75)
+        first_rows = self.user_rows[self.user_start[:-1][np.diff(self.user_start) > 0]]
+        return float(is_late[first_rows].sum() / is_late.sum())
+
     def novelty(self, prefixes: Prefixes) -> np.ndarray:
         """How long each prefix is, and what shares of its latest users were unknown."""
         rows = prefixes.end[:, None] - 1 - np.arange(_LATEST_COUNTS[-1])

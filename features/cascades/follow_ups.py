@@ -42,7 +42,7 @@ _NEVER_JOINED = 2  # the value of _IDLE, which is otherwise at most 1
     _SLOWLY_SHARE,
     _FOLLOWS_RATE,  # for each cascade that the candidate joined
     _SUPPORT_RATE,
-    _JOINED,
+    JOINED,
     _IDLE,  # the time since the last of those, in lengths of the history
     _ACTIVE_NOW,
     _ACTIVE_LATELY,
@@ -131,7 +131,7 @@ def _describe(
     joined = high - low
     out[_FOLLOWS_RATE] = out[FOLLOWS] / (1 + joined)
     out[_SUPPORT_RATE] = out[_SUPPORT] / (1 + joined)
-    out[_JOINED] = joined
+    out[JOINED] = joined
     out[_IDLE] = (as_of - index.user_times[high - 1]) / span if joined else _NEVER_JOINED
     out[_PREFIX_LENGTH] = len(times)
     out[_PREFIX_AGE] = (times[-1] - times[0]) / span

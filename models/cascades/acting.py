@@ -16,7 +16,6 @@ from spreadcast.models.cascades.chances import LOWER, MEDIAN, UPPER
 from spreadcast.models.cascades.driver_backtest import later_posts_at
 from spreadcast.models.cascades.drivers import Stories, leading
 from spreadcast.models.cascades.log_linear import log_counts
-from spreadcast.models.cascades.size import finished_cascades
 from spreadcast.models.cascades.story_models import StoryModels
 from spreadcast.models.intervals import LEVEL
 
@@ -40,7 +39,7 @@ class Timing(NamedTuple):
     def of(cls, briefing: Briefing, story: int) -> Self:
         history, horizon = briefing.present.history, briefing.present.horizon
         age = briefing.outlook.ages[story]
-        finished = finished_cascades(history, horizon)
+        finished = briefing.present.finished
         own = log_counts(briefing.outlook.stories.cascades, np.array([story]), age)
         distance = np.square(log_counts(history, finished, age) - own).sum(axis=1)
         nearest = finished[np.argsort(distance, kind="stable")[:_SIMILAR]]

@@ -14,7 +14,7 @@ from spreadcast.models.cascades.chances import LEVELS, LOWER, MEDIAN, UPPER, cha
 from spreadcast.models.cascades.drivers import Nodes, Stories, leading
 from spreadcast.models.cascades.present import BUSY, Present
 from spreadcast.models.cascades.settings import BriefSettings
-from spreadcast.models.cascades.size import FEWEST_CASCADES, finished_cascades, whole_sizes
+from spreadcast.models.cascades.size import FEWEST_CASCADES, whole_sizes
 from spreadcast.models.cascades.story_models import StoryModels
 
 
@@ -55,21 +55,16 @@ class Briefing:
     drivers: pd.DataFrame
     backtests: dict[str, Backtest]
 
-    @property
-    def finished(self) -> int:
-        return len(finished_cascades(self.present.history, self.present.horizon))
-
 
 def forecast_stories(present: Present, settings: BriefSettings, story: Any = None) -> Briefing:
     """Forecast the live stories, or the one that `story` names, live or not."""
     is_young = present.ages < present.horizon
     more = np.full((is_young.sum(), len(LEVELS)), np.nan)
     models = None
-    if is_young.any():
-        if len(finished_cascades(present.history, present.horizon)) >= FEWEST_CASCADES:
-            models = StoryModels.fit(present, settings)
-            young = present.stories.only(is_young)
-            _, more = models.whole.size.quantiles(young, present.ages[is_young], present.horizon)
+    if is_young.any() and len(present.finished) >= FEWEST_CASCADES:
+        models = StoryModels.fit(present, settings)
+        young = present.stories.only(is_young)
+        _, more = models.whole.size.quantiles(young, present.ages[is_young], present.horizon)
     is_shown = (is_young & (present.latest(2) > 0)) | (present.latest() >= BUSY)
     is_shown[is_young] |= np.round(more[:, MEDIAN]) >= 1
     if story is not None:

@@ -16,7 +16,7 @@ _COMPARISON = Comparison("spreadcast", ["reposted lately", "reposted most"], "sh
 def later_posts_at(
     model: DriverModel, later: Stories, age: float
 ) -> tuple[Nodes, np.ndarray, np.ndarray]:
-    """The finished stories' nodes at an age, their forecast shares, and what they went on to draw."""
+    """Finished stories' nodes at an age, their forecast shares, and what they went on to draw."""
     count = len(later.cascades)
     moments = later.at(np.arange(count), np.full(count, age))
     return *model.shares(later, moments), later.credited(moments, model.horizon)

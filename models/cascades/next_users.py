@@ -8,35 +8,40 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.optimize import brentq
 
 from spreadcast.core import limits
 from spreadcast.core.errors import InputError, notices
 from spreadcast.core.parallel import in_parallel, shards
 from spreadcast.features.cascades.adoptions import Adoptions, Prefixes, index_adoptions
-from spreadcast.features.cascades.follow_ups import CANDIDATES, FEATURES, FOLLOWS, candidates
+from spreadcast.features.cascades.follow_ups import (
+    CANDIDATES,
+    FEATURES,
+    FOLLOWS,
+    JOINED,
+    candidates,
+)
 from spreadcast.graphs.cascades import Cascades
-from spreadcast.graphs.splits import first_held_out
 from spreadcast.graphs.static import read_network, spelled_as
 from spreadcast.models.backtest import Backtest, Comparison
 from spreadcast.models.cascades.model import CascadeModel
 from spreadcast.models.cascades.settings import NextSettings
-from spreadcast.models.cascades.turnover import turnover
 from spreadcast.models.trees import Trees
 
 _CUTS_EACH = 20  # prefixes of one cascade, so that large cascades do not dominate
 _LONGEST_PREFIX = 200  # users
 _FEWEST_EXAMPLES = 30
 _FEWEST_HITS = 5  # examples whose next user is among the candidates
-_MANY_HITS = 1000  # from here, the trees' own chances hold on unseen examples
-_PRIOR_HITS = 3  # that are taken to have come as expected
-_LISTED = 10  # users, whose chances are calibrated
 _WARM_UP = 0.25  # of the history, whose cascades have too little before them to be examples
 _KEPT_NEGATIVES = 0.3  # of the wrong candidates; they are weighted up to make good the rest
 _SHARD = 1024  # prefixes
 _LEFT_OUT_SHARE = 0.2  # of the history's cascades, at most, in one refit for live ones
 _NEGLIGIBLE = 0.001  # of the best candidate's chance
 _USUAL_TOP = 20  # a longer list gets more candidates
+# Where a share α of the rows are by first-timers, any set of earlier users keeps (1 + t)^-α of its
+# share, t lengths of the history later (Simon's model). These are powers of that: the busy users
+# whom the ranker names also leave, while those who are merely known hold up better.
+_RECORD_FADING = 3
+_KNOWN_FADING = 0.5
 _RANKER_TREES = {
     "objective": "binary",
     "num_leaves": 24,
@@ -65,8 +70,7 @@ class NextUserModel(CascadeModel[NextSettings]):
     friendships: np.ndarray  # (2, edges)
     ranker: Trees
     newcomer: Trees
-    level: float = 1.0  # a factor on the ranker's odds
-    fading: np.ndarray | None = None  # as `turnover` gives it
+    turnover: float = 0.0  # the share of first-timers among the history's latest rows
 
     @classmethod
     def fit(cls, history: Cascades, settings: NextSettings, friends: Any = None) -> Self:
@@ -122,12 +126,12 @@ class NextUserModel(CascadeModel[NextSettings]):
             )
         prefixes = Prefixes(index.user.astype(np.int64), index.time, first, end, index.time[first])
         is_new = ~index.knows(prefixes.user[end], prefixes.as_of)
-        ranker, level = _fit_ranker(index, prefixes, is_new, rng, settings.seed)
+        ranker = _fit_ranker(index, prefixes, is_new, rng, settings.seed)
         # Later examples had the most history behind them, as a live cascade has.
         recency = np.linspace(0.1, 1, len(end)) ** 3
         novelty = index.novelty(prefixes)
         newcomer = Trees.fit(novelty, is_new, 40, settings.seed, recency, **_NEWCOMER_TREES)
-        model = cls(history, users, friendships, ranker, newcomer, level, turnover(index))
+        model = cls(history, users, friendships, ranker, newcomer, index.first_timers())
         vars(model)["_index"] = index  # spares building it again
         return model
 
@@ -166,13 +170,12 @@ class NextUserModel(CascadeModel[NextSettings]):
         def rank(part: Prefixes) -> _Ranked:
             users, features = candidates(index, part, self._popular, width)
             chance = self.ranker.predict(features.reshape(-1, FEATURES)).reshape(users.shape)
-            chance *= (users >= 0) * self.level / (1 + (self.level - 1) * chance)
+            chance *= users >= 0
             unseen = self.newcomer.predict(index.novelty(part)).clip(0.001, 0.999)
-            if self.fading is not None:
-                staleness = (part.time[part.end - 1] - index.end).clip(0) / index.span
-                of_regulars, of_known = (1 + staleness) ** self.fading[:, None]
-                chance *= of_regulars[:, None]
-                unseen = 1 - (1 - unseen) * of_known
+            staleness = (part.time[part.end - 1] - index.end).clip(0) / index.span
+            kept = (1 + staleness) ** -self.turnover
+            chance *= np.where(features[..., JOINED] > 0, kept[:, None] ** _RECORD_FADING, 1)
+            unseen = 1 - (1 - unseen) * kept**_KNOWN_FADING
             chance *= np.minimum(1, (1 - unseen) / (chance.sum(axis=1) + 1e-12))[:, None]
             is_negligible = chance <= _NEGLIGIBLE * chance.max(axis=1, keepdims=True)
             likely = _best_first(np.where(is_negligible, -1, users), chance)
@@ -225,9 +228,7 @@ def _read_friendships(friends: Any, history: Cascades) -> tuple[pa.Array, np.nda
 
 def _fit_ranker(
     index: Adoptions, prefixes: Prefixes, is_new: np.ndarray, rng: np.random.Generator, seed: int
-) -> tuple[Trees, float]:
-    """The ranker, and the factor on its odds that made them right on unseen examples."""
-
+) -> Trees:
     def describe(part: Prefixes) -> tuple[np.ndarray, np.ndarray]:
         popular = index.popular_users(part.as_of[0], CANDIDATES + _LONGEST_PREFIX)
         return candidates(index, part, popular, CANDIDATES)
@@ -245,32 +246,10 @@ def _fit_ranker(
             "a history in which users come back, or --friends."
         )
     kept = (users >= 0) & (label | (rng.random(label.shape) < _KEPT_NEGATIVES))
+    features = features[kept]
+    weight = np.where(label[kept], 1, 1 / _KEPT_NEGATIVES)
     rounds = int(np.clip(label.sum() // 10, 40, 200))
-
-    def fit_before(end: int) -> Trees:
-        used = kept & (np.arange(len(kept)) < end)[:, None]
-        weight = np.where(label[used], 1, 1 / _KEPT_NEGATIVES)
-        return Trees.fit(features[used], label[used], rounds, seed, weight, **_RANKER_TREES)
-
-    ranker = fit_before(len(label))
-    cut = first_held_out(len(label), fifths=2)
-    if label.sum() > _MANY_HITS or label[:cut].sum() < _FEWEST_HITS:
-        return ranker, 1.0
-    chance = fit_before(cut).predict(features[cut:].reshape(-1, FEATURES)).reshape(-1, CANDIDATES)
-    chance *= users[cut:] >= 0
-    listed = (_best_first(of, chance)[:, :_LISTED] for of in (label[cut:], chance))
-    return ranker, _odds_factor(*listed)
-
-
-def _odds_factor(came: np.ndarray, chance: np.ndarray) -> float:
-    """The factor on the odds at which as many are expected as came, give or take a few."""
-
-    def excess(log_factor: float) -> float:
-        factor = np.exp(log_factor)
-        expected = (factor * chance / (1 + (factor - 1) * chance)).sum()
-        return float(expected - came.sum() + _PRIOR_HITS * (factor - 1))
-
-    return float(np.exp(brentq(excess, -20, 20)))
+    return Trees.fit(features, label[kept], rounds, seed, weight, **_RANKER_TREES)
 
 
 def _cuts(start: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -67,6 +67,11 @@ class Present:
     def stories(self) -> Cascades:
         return self.live.cascades
 
+    @property
+    def finished(self) -> np.ndarray:
+        """The history's stories that were watched until the horizon."""
+        return finished_cascades(self.history, self.horizon)
+
     @cached_property
     def span(self) -> float:
         """The length of time in which a story's pace is counted: an hour, for a day's horizon."""

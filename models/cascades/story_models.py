@@ -16,7 +16,7 @@ from spreadcast.models.cascades.drivers import DriverModel, Stories
 from spreadcast.models.cascades.model import split_history
 from spreadcast.models.cascades.present import Present
 from spreadcast.models.cascades.settings import BriefSettings, SizeSettings
-from spreadcast.models.cascades.size import SizeModel, finished_cascades
+from spreadcast.models.cascades.size import SizeModel
 
 
 class Fitted(NamedTuple):
@@ -44,7 +44,7 @@ class StoryModels:
         """Needs enough finished stories for a size model."""
         history, horizon = present.history, present.horizon
         sizing = SizeSettings(horizon=horizon, observe=settings.observe, seed=settings.seed)
-        finished = finished_cascades(history, horizon)
+        finished = present.finished
         before, later = split_history(history, len(finished))
         # Counts from the day of the export are known today, but were not at any earlier time.
         facts = live_facts(history) if present.is_replay else stated_facts(history)
