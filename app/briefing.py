@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from spreadcast.core.errors import InputError
+from spreadcast.core.durations import Duration
+from spreadcast.core.errors import InputError, notices
 from spreadcast.core.parallel import parallel_config
 from spreadcast.core.settings import option_name
-from spreadcast.dynamics.contagion.settings import InterventionSettings
+from spreadcast.dynamics.contagion.settings import ContagionSettings, InterventionSettings
 from spreadcast.graphs.cascades import Cascades, read_with_notes
 from spreadcast.models.cascades.present import Present
 from spreadcast.models.cascades.settings import BriefSettings
@@ -81,19 +82,31 @@ def brief(
 
 
 def intervene_on_story(
-    run: Any, plan: InterventionSettings, story: Any = None, as_of: Any = None, **settings: Any
+    run: Any,
+    plan: InterventionSettings,
+    contagion: ContagionSettings,
+    is_fitted: bool,
+    story: Any = None,
+    as_of: Any = None,
+    horizon: Duration | None = None,
 ) -> Result:
-    """What `intervene` does on a run without seeds. `settings` are those of a briefing."""
-    briefing = BriefSettings(**settings)
-    present = Present.of(_cascades_of_run(run), None, as_of, briefing)
-    return intervene_on(present, briefing, story, plan.budget, plan.action)
+    """What `intervene` does on a run without seeds: it acts on a story of the briefing."""
+    if is_fitted or ContagionSettings.of(contagion) != ContagionSettings(seed=contagion.seed):
+        notices.warning(
+            "A run's story is forecast from the run's own stories, so the contagion model plays "
+            "no part. To simulate on the graph, give --seeds."
+        )
+    settings = BriefSettings(horizon=horizon, seed=contagion.seed)
+    cascades = _cascades_of_run(run, f", or to {plan.action} on its graph, give the --seeds")
+    present = Present.of(cascades, None, as_of, settings)
+    return intervene_on(present, settings, story, plan.budget, plan.action)
 
 
-def _cascades_of_run(run: Any) -> Cascades:
+def _cascades_of_run(run: Any, other_remedy: str = "") -> Cascades:
     cascades = open_cascades(Path(run))
     if cascades is None:
         raise InputError(
             f"The run {run} has no stories, since its events have no cascade column. Ingest them "
-            "again with --cascade."
+            f"again with --cascade{other_remedy}."
         )
     return cascades

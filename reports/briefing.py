@@ -124,17 +124,20 @@ def story_outlook(briefing: Briefing, story: Any) -> str:
     )
 
 
-def driven_by(briefing: Briefing, story: Any) -> list[str]:
-    """The first drivers with their figures, which without a forecast are the reposts so far."""
-    own = briefing.drivers[briefing.drivers.cascade == story.cascade][:_NAMED]
-    named = []
-    for name, driver in zip(account_names(own), own.itertuples(), strict=True):
+def driven_by(briefing: Briefing, count: int) -> list[list[str]]:
+    """The leading drivers of each of the first stories, with their figures.
+
+    Without a forecast, those are the reposts so far.
+    """
+    named: dict[str, list[str]] = {name: [] for name in briefing.stories.cascade[:count]}
+    drivers = briefing.drivers[briefing.drivers.cascade.isin(list(named))]
+    for name, driver in zip(account_names(drivers), drivers.itertuples(), strict=True):
         role = "author, " if driver.author else ""
         if pd.isna(driver.expected):
-            named.append(f"{name} ({role}{driver.reposts:,} so far)")
-        elif driver.expected >= 0.5:
-            named.append(f"{name} ({role}{driver.expected:,.0f})")
-    return named
+            named[driver.cascade].append(f"{name} ({role}{driver.reposts:,} so far)")
+        elif driver.expected > 0.5:
+            named[driver.cascade].append(f"{name} ({role}{driver.expected:,.0f})")
+    return [own[:_NAMED] for own in named.values()]
 
 
 def copies_sections(briefing: Briefing, groups: Groups) -> list[Section]:
@@ -158,9 +161,11 @@ def _answer(briefing: Briefing, groups: Groups) -> str:
             f"{live} live at {when}. {leads} {story_name(first)}.",
             story_outlook(briefing, first),
         ]
-        if drivers := driven_by(briefing, first):
+        if drivers := driven_by(briefing, 1)[0]:
             come = (
-                "It was reposted most from" if pd.isna(first.growth) else "Most should come through"
+                "It was reposted most from"
+                if pd.isna(first.growth)
+                else "The most should come through"
             )
             lines[1] += f" {come} {', '.join(drivers)}."
     if len(unforecast := stories[stories.growth.isna()]):
@@ -194,7 +199,7 @@ def _nothing_live(briefing: Briefing) -> str:
 
 def _story_lines(briefing: Briefing, stories: pd.DataFrame) -> str:
     """A few lines for each story, since its words would not fit a terminal's table."""
-    blocks = []
+    blocks, named = [], driven_by(briefing, _PRINTED)
     for number, story in enumerate(stories[:_PRINTED].itertuples(), 1):
         facts = [
             f"{counted(story.posts, 'post')} in {in_words(story.age, briefing)}",
@@ -205,7 +210,7 @@ def _story_lines(briefing: Briefing, stories: pd.DataFrame) -> str:
             facts.append(f"over {briefing.models.passing:,}: {percent(story.chance)}")
         lines = [f"{number:2}. {excerpt(story.cascade, 80)}  {excerpt(story.text, 70)}".rstrip()]
         lines.append("; ".join(facts))
-        if drivers := driven_by(briefing, story):
+        if drivers := named[number - 1]:
             lines.append(f"driven by {', '.join(drivers)}")
         blocks.append("\n    ".join(filter(None, [*lines, _marks(story)])))
     if hidden := len(stories[_PRINTED:]):
@@ -225,6 +230,7 @@ def _marks(story: Any) -> str:
 
 def _stories_section(briefing: Briefing, stories: pd.DataFrame) -> Section:
     calendar, rows = briefing.present.history.calendar, []
+    named = driven_by(briefing, _TABLED)
     for number, story in enumerate(stories[:_TABLED].itertuples(), 1):
         notes = [f"id: {excerpt(story.cascade, 80)}", _marks(story)]
         row = {
@@ -237,7 +243,7 @@ def _stories_section(briefing: Briefing, stories: pd.DataFrame) -> Section:
         }
         if briefing.models:
             row[f"chance of over {briefing.models.passing:,}"] = percent(story.chance)
-        rows.append(row | {"driven by": _stacked(driven_by(briefing, story))})
+        rows.append(row | {"driven by": _stacked(named[number - 1])})
     text = "By the posts still to come, with the range that should hold nine times in ten."
     text += " Beside each driver are the posts still to come under that account."
     if len(stories) > _TABLED:

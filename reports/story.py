@@ -88,7 +88,7 @@ def _answer(briefing: Briefing, groups: Groups, detail: StoryDetail) -> str:
     if detail.acting:
         lines.append(_acting_answer(briefing, story, detail.acting, "block"))
     else:
-        if drivers := driven_by(briefing, story):
+        if drivers := driven_by(briefing, 1)[0]:
             lines[1] += f" It was reposted most from {', '.join(drivers)}."
         if pd.isna(story.growth):
             lines.append(why_no_forecast(briefing, story.age))

@@ -124,7 +124,7 @@ def _likely_shares(models: StoryModels, age: float, count: int, share: float) ->
         np.bincount(nodes.moment[named], of[named])[total > 0] for of in (shares, drew)
     )
     nearest = np.argsort(np.abs(forecast - share), kind="stable")[:_SIMILAR_SHARES]
-    return (true / total[total > 0])[nearest]
+    return ((true / total[total > 0])[nearest] * share / forecast[nearest]).clip(max=1)
 
 
 def _effect_range(more: np.ndarray, shares: np.ndarray) -> tuple[float, float]:

@@ -10,6 +10,7 @@ LEVELS = np.arange(1, 200) / 200
 LOWER, MEDIAN, UPPER = 9, 99, 189  # the places of 5%, 50% and 95%
 _ROUND_SIZES = np.outer(10 ** np.arange(12), [1, 2, 5]).ravel()
 _LARGE = 0.9  # of the finished cascades stay below a size that counts as large
+_TINY = 10  # rows
 _COMPARISON = Comparison("spreadcast", ["log-linear", "base rate"], "brier", False)
 
 
@@ -36,7 +37,9 @@ def chance_of_passing(size: int, observed: np.ndarray, more: np.ndarray) -> np.n
 
 
 def large_size(final_sizes: np.ndarray) -> int:
-    """A round size that at most a tenth of these cascades passed."""
+    """A round size that at most a tenth of these cascades passed, the tiny ones aside."""
+    if (final_sizes >= _TINY).any():
+        final_sizes = final_sizes[final_sizes >= _TINY]
     return int(_ROUND_SIZES[np.searchsorted(_ROUND_SIZES, np.quantile(final_sizes, _LARGE))])
 
 

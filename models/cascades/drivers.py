@@ -28,7 +28,8 @@ from spreadcast.models.cascades.size import example_ages, finished_cascades
 from spreadcast.models.trees import Trees
 
 _MOST_CASCADES = 6000  # the latest ones
-_MOST_MOMENTS = 10_000
+_MOMENTS = (3000, 10_000)  # the most in a short log, and in any
+_ROWS_A_MOMENT = 30
 _SAMPLED = 10  # a moment gives at most about three times as many of its participants as examples
 _SHARD_NODES = 200_000  # whose features are held at once
 _FEWEST_MOMENTS = 20  # with later posts, to correct the rule by
@@ -200,7 +201,8 @@ def _training_moments(
     moments = stories.at(finished[grown[place]], ages)
     later = final[grown[place]] - (moments.end - moments.root)
     usable = np.flatnonzero((later > 0) & (moments.known > AUTHOR + 1))
-    return moments.part(np.sort(rng.permutation(usable)[:_MOST_MOMENTS]))
+    most = np.clip(len(stories.cascades.time) // _ROWS_A_MOMENT, *_MOMENTS)
+    return moments.part(np.sort(rng.permutation(usable)[:most]))
 
 
 def _shards(moments: Moments) -> list[Moments]:

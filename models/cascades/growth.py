@@ -79,5 +79,5 @@ def earned_weight(correction: np.ndarray, error: np.ndarray, cascade: np.ndarray
     weight = correction @ error / scale
     by_cascade = np.bincount(cascade, correction * (error - weight * correction))
     doubt = np.sqrt(by_cascade @ by_cascade) / scale
-    trust = 1 / (1 + (_HALF_TRUSTED / len(by_cascade)) ** 2)
+    trust = 1 / (1 + (_HALF_TRUSTED / len(np.unique(cascade))) ** 2)
     return float(np.clip(weight - doubt, 0, 1) * trust)

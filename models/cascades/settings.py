@@ -52,6 +52,6 @@ class BriefSettings(Seeded):
     passing: int | None = setting(
         None,
         "Give each story's chance of passing this many posts. Default: a round size that at most "
-        "a tenth of the finished stories passed.",
+        "a tenth of the finished stories of ten posts or more passed.",
         least=1,
     )

@@ -30,6 +30,10 @@ from spreadcast.models.trees import Trees
 
 FEWEST_CASCADES = 20
 _MOST_CASCADES = 12_500  # the latest ones; it bounds the time to fit
+_USUAL_EXAMPLES = 10_000  # and more in a long log, so that the time to fit follows its length
+_ROWS_AN_EXAMPLE = 12
+_BEYOND = 2  # times the largest finished cascade of its age, from which a live one is thinned
+_LEAST_THINNED = 50  # rows, below which the noise of thinning outweighs that
 _AGE_EDGES = np.array([0, 0.003, 0.02, 0.05, 0.1, 0.25, 0.5, 1])  # in horizons, between examples
 _AGE_BANDS = np.array([0.003, 0.02, 0.1, 0.5])  # in horizons; each band is calibrated apart
 _LEAST_SPREAD = 0.1  # in log growth, so that no interval shrinks to a point
@@ -48,6 +52,7 @@ class SizeModel(CascadeModel[SizeSettings]):
     baseline: LogLinear  # up to release 0.4 a Ridge, to which `growth` leaves no weight
     errors: np.ndarray | None = None  # (age bands, LEVELS): all quantiles, in the same units
     facts: list[str] = field(default_factory=list)  # of accounts, which it reads
+    largest: np.ndarray | None = None  # the most rows that it has seen at each of `baseline.ages`
 
     @classmethod
     def fit(cls, history: Cascades, settings: SizeSettings) -> Self:
@@ -56,7 +61,7 @@ class SizeModel(CascadeModel[SizeSettings]):
         if len(finished) < FEWEST_CASCADES:
             raise _too_few(history, horizon, len(finished))
         finished = finished[-_MOST_CASCADES:]
-        place, ages = example_ages(len(finished), settings)
+        place, ages = _sampled_examples(history, finished, settings)
         cascade = finished[place]
         participants = Participants(history)
         facts = live_facts(history)
@@ -74,9 +79,9 @@ class SizeModel(CascadeModel[SizeSettings]):
         band = np.digitize(ages / horizon, _AGE_BANDS)
         bands = range(len(_AGE_BANDS) + 1)
         quantiles = np.array([error_quantiles(scaled[band == number]) for number in bands])
-        model = cls(
-            history, final, spread, quantiles[:, [LOWER, UPPER]], baseline, quantiles, facts
-        )
+        margins = quantiles[:, [LOWER, UPPER]]
+        largest = np.expm1(outcomes.counts[..., 0].max(axis=1))
+        model = cls(history, final, spread, margins, baseline, quantiles, facts, largest)
         vars(model)["participants"] = participants  # spares building it again
         return model
 
@@ -174,15 +179,21 @@ class SizeModel(CascadeModel[SizeSettings]):
     ) -> tuple[np.ndarray, np.ndarray]:
         """The rows so far, and those to come at each of its age band's `errors`."""
         every = np.arange(len(live))
-        features, observed = growth_features(
-            live, every, ages, horizon, self.participants, self.facts
-        )
+        observed = rows_by_age(live, every, ages)
+        factor = np.ones(len(live))
+        if self.largest is not None:
+            # The models know nothing of a cascade far larger than any that they have seen. It is
+            # taken to be several copies of a thinner one.
+            known = _BEYOND * np.interp(ages, self.baseline.ages, self.largest)
+            factor = np.maximum(observed / np.maximum(known, _LEAST_THINNED), 1)
+            live = _thinned(live, factor) if (factor > 1).any() else live
+        features, _ = growth_features(live, every, ages, horizon, self.participants, self.facts)
         growth = self.growth.predict(features)
         if self.growth.weight < 1:
             growth += (1 - self.growth.weight) * (self._by_rule(live, every, ages) - growth)
         spread = np.maximum(self.spread.predict(np.c_[features, growth]), _LEAST_SPREAD)
         ends = growth + errors[np.digitize(ages / horizon, _AGE_BANDS)].T * spread
-        return observed, (np.expm1(ends.clip(0, _LARGEST_GROWTH)) * (ages < horizon)).T
+        return observed, (np.expm1(ends.clip(0, _LARGEST_GROWTH)) * factor * (ages < horizon)).T
 
 
 def whole_sizes(
@@ -209,6 +220,25 @@ def example_ages(count: int, settings: SizeSettings) -> tuple[np.ndarray, np.nda
     shares[::2, 0] = 0  # a root alone is a common question
     ages = np.column_stack([shares * settings.final_age, np.full(count, settings.usual_age)])
     return np.repeat(np.arange(count), ages.shape[1]), ages.ravel()
+
+
+def _sampled_examples(
+    history: Cascades, finished: np.ndarray, settings: SizeSettings
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where there are too many, those with more rows so far are likelier to be kept."""
+    place, ages = example_ages(len(finished), settings)
+    draws = np.random.default_rng([settings.seed, 1]).random(len(ages))
+    priority = draws / np.sqrt(rows_by_age(history, finished[place], ages))
+    most = max(_USUAL_EXAMPLES, len(history.time) // _ROWS_AN_EXAMPLE)
+    kept = np.sort(np.argsort(priority)[:most])
+    return place[kept], ages[kept]
+
+
+def _thinned(cascades: Cascades, factor: np.ndarray) -> Cascades:
+    """Each cascade with its root, and one row in every `factor`."""
+    place = np.arange(len(cascades.time)) - cascades.start[cascades.cascade]
+    step = np.floor(place / factor[cascades.cascade] + 0.5)
+    return cascades.rows((place == 0) | (np.diff(step, prepend=0) > 0))
 
 
 def _too_few(history: Cascades, horizon: float, finished: int) -> InputError:
