@@ -3,15 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from spreadcast.core.durations import Duration
-from spreadcast.core.errors import InputError, notices
+from spreadcast.core.errors import InputError
 from spreadcast.core.parallel import parallel_config
 from spreadcast.core.settings import option_name
-from spreadcast.dynamics.contagion.settings import ContagionSettings, InterventionSettings
 from spreadcast.graphs.cascades import Cascades, read_with_notes
 from spreadcast.models.cascades.present import Present
 from spreadcast.models.cascades.settings import BriefSettings
-from spreadcast.pipeline.briefing import brief_on, intervene_on
+from spreadcast.pipeline.briefing import brief_on
 from spreadcast.pipeline.opening import open_cascades
 from spreadcast.pipeline.store.directory import is_run
 from spreadcast.reports.result import Result
@@ -68,7 +66,7 @@ def brief(
     settings = BriefSettings.take(options)
     with parallel_config(jobs):
         if is_run(data):
-            history = _cascades_of_run(data)
+            history = cascades_of_run(data)
             if unused := [name for name in options if name == "only" or live is None]:
                 raise InputError(
                     f"{data} is a run, and has been read, so {option_name(unused[0])} would do "
@@ -81,28 +79,7 @@ def brief(
         return brief_on(Present.of(history, live, as_of, settings), settings, story)
 
 
-def intervene_on_story(
-    run: Any,
-    plan: InterventionSettings,
-    contagion: ContagionSettings,
-    is_fitted: bool,
-    story: Any = None,
-    as_of: Any = None,
-    horizon: Duration | None = None,
-) -> Result:
-    """What `intervene` does on a run without seeds: it acts on a story of the briefing."""
-    if is_fitted or ContagionSettings.of(contagion) != ContagionSettings(seed=contagion.seed):
-        notices.warning(
-            "A run's story is forecast from the run's own stories, so the contagion model plays "
-            "no part. To simulate on the graph, give --seeds."
-        )
-    settings = BriefSettings(horizon=horizon, seed=contagion.seed)
-    cascades = _cascades_of_run(run, f", or to {plan.action} on its graph, give the --seeds")
-    present = Present.of(cascades, None, as_of, settings)
-    return intervene_on(present, settings, story, plan.budget, plan.action)
-
-
-def _cascades_of_run(run: Any, other_remedy: str = "") -> Cascades:
+def cascades_of_run(run: Any, other_remedy: str = "") -> Cascades:
     cascades = open_cascades(Path(run))
     if cascades is None:
         raise InputError(

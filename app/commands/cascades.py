@@ -26,6 +26,9 @@ Save = Annotated[
     str | None,
     typer.Option(metavar="FILE", help="Keep the model as NAME.spreadcast, to give as HISTORY."),
 ]
+Horizon = Annotated[
+    str | None, typer.Option(metavar="AGE", help="The age up to which the story is forecast.")
+]
 Story = Annotated[
     str | None, typer.Option(metavar="ID", help="One story, by its id or by words of its text.")
 ]

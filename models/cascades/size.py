@@ -192,8 +192,8 @@ class SizeModel(CascadeModel[SizeSettings]):
         if self.growth.weight < 1:
             growth += (1 - self.growth.weight) * (self._by_rule(live, every, ages) - growth)
         spread = np.maximum(self.spread.predict(np.c_[features, growth]), _LEAST_SPREAD)
-        ends = growth + errors[np.digitize(ages / horizon, _AGE_BANDS)].T * spread
-        return observed, (np.expm1(ends.clip(0, _LARGEST_GROWTH)) * factor * (ages < horizon)).T
+        ends = np.log(factor) + growth + errors[np.digitize(ages / horizon, _AGE_BANDS)].T * spread
+        return observed, (np.expm1(ends.clip(0, _LARGEST_GROWTH)) * (ages < horizon)).T
 
 
 def whole_sizes(

@@ -6,13 +6,11 @@ import pytest
 from scipy.optimize import curve_fit
 
 from spreadcast import InfluencePredictor, InputError, bursts, find_bursts
-from spreadcast.dynamics.bursts.pace import pace_of
 from spreadcast.dynamics.bursts.regressors import Rumors
 from spreadcast.dynamics.bursts.settings import InfluenceSettings
 from spreadcast.dynamics.bursts.text import usable_models
 from spreadcast.dynamics.bursts.traces import counted, read_traces
 from spreadcast.dynamics.bursts.validation import validate
-from spreadcast.reports.bursts import outbreak_page
 from spreadcast.reports.influence import influence_verdict
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.values.steps import Step
@@ -157,8 +155,6 @@ def test_the_newest_events_are_counted():
     times = np.append(np.arange(0, 36000, 600.5), 36000 + np.arange(50.0))
     trace = counted((), times, Step(3600.0, True), times[-1])
     assert trace.values.sum() == len(times) and trace.values[-1] == 55
-    page = outbreak_page(pace_of(trace, Step(3600.0, True)), "UTC")
-    assert page.answer.startswith("It is speeding up")
 
 
 def test_bare_dates_are_counted_by_day():

@@ -1,8 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LinearRegression
 
-from spreadcast import InputError, NextUserPredictor, SizePredictor
+from spreadcast import InputError, NextUserPredictor, SizePredictor, read_cascades
+from spreadcast.models.cascades.chances import MEDIAN
+from spreadcast.models.cascades.growth import earned_weight
 from spreadcast.models.intervals import conformal_margins
 
 HOUR, DAY = 3600, 86400
@@ -81,6 +84,59 @@ def test_the_planted_follower_comes_first_with_its_probability(followers):
         not answer.user.isin(live.user).any()
         and answer.probability.sum() + answer.unseen[0] <= 1 + 1e-9
     )
+
+
+def test_chances_fade_with_a_stale_history_only_where_users_keep_arriving(make_cascades, followers):
+    table = make_cascades()
+    is_new = np.random.default_rng(0).random(len(table)) < 0.3
+    table["user"] = table.user.mask(is_new, "new" + table.index.astype(str))
+    live = pd.DataFrame({"cascade": "x", "user": ["u5", "u6"], "time": table.time.max() + 1})
+
+    def kept(model):
+        fresh, stale = (
+            model.predict(live.assign(time=live.time + wait), top=1).probability[0]
+            for wait in (0, 3 * np.ptp(table.time))
+        )
+        return stale / fresh
+
+    assert kept(followers) == 1
+    assert kept(NextUserPredictor().fit(table)) == pytest.approx(4 ** (-3 * 0.3), rel=0.25)
+
+
+@pytest.mark.parametrize("count", [25, 40, 80])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_short_history_does_not_lose_to_three_log_counts(make_cascades, later, count, seed):
+    def counts_and_growth(table):
+        age = table.time - table.groupby("cascade").time.transform("min")
+        half, most, seen, final = (
+            (age <= limit).groupby(table.cascade).sum() for limit in (1800, 3000, HOUR, DAY)
+        )
+        return np.log1p(np.c_[seen, seen - half, seen - most]), np.log1p(final - seen)
+
+    history = make_cascades(seed=10 + seed, count=count)
+    began = history.groupby("cascade").time.transform("min")
+    rule = LinearRegression().fit(*counts_and_growth(history[began + DAY <= history.time.max()]))
+    counts, true = counts_and_growth(later)
+    model = SizePredictor(observe="1h").fit(history).learned
+    live = read_cascades(later)
+    _, more = model.quantiles(live, np.full(len(live), float(HOUR)), DAY)
+    ours = pd.Series(np.log1p(more[:, MEDIAN]), live.names.to_pandas())
+    assert np.mean((ours - true) ** 2) <= 1.02 * np.mean((rule.predict(counts) - true) ** 2)
+
+
+def test_a_correction_earns_the_weight_that_its_errors_support():
+    correction, noise = np.random.default_rng(0).normal(size=(2, 20_000))
+    cascade = np.arange(20_000) // 4
+    assert earned_weight(correction, noise + 0.5 * correction, cascade) == pytest.approx(0.5, 0.05)
+    assert earned_weight(correction, noise - correction, cascade) == 0
+    assert earned_weight(correction[:100], correction[:100], cascade[:100]) < 0.05
+
+
+def test_a_cascade_far_beyond_the_history_grows_in_proportion(sizes):
+    ages = np.append(0, np.random.default_rng(0).exponential(10_000, 50_000))
+    giant = pd.DataFrame({"user": np.arange(len(ages)), "time": 2e9 + ages})
+    answer = sizes.predict(giant[ages < HOUR]).iloc[0]
+    assert answer.lower < 50_000 < answer.upper and 0.6 < answer.estimate / 50_000 < 1.4
 
 
 def test_each_live_cascade_is_scored_alone(followers, later):

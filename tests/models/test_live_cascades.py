@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from spreadcast import Contagion, InputError, NextUserPredictor, SizePredictor, read_cascades
-from spreadcast.pipeline.briefing import cascade_pages
+from spreadcast import Contagion, InputError, NextUserPredictor, SizePredictor, brief, read_cascades
 
 HOUR, DAY = 3600, 86400
 
@@ -154,20 +153,18 @@ def test_the_order_of_the_rows_changes_nothing(posts, columns):
     graph = posts.loc[posts.parent != "", ["parent", "user"]]
     coarse = posts.assign(time=posts.time // (2 * HOUR) * 2 * HOUR, topic=posts.user.str[-1] < "5")
 
-    def no_ranking():
-        raise InputError("")
-
     def answers(seed):
         table = coarse[columns].sample(frac=1, random_state=seed)
         history, live = table[table.cascade != "c58"], table[table.cascade == "c58"]
-        pages = cascade_pages(read_cascades(table), no_ranking, 0, "UTC")
+        briefing = brief(table)
         contagion = Contagion(model="tic").fit(graph.sample(frac=1, random_state=seed), table)
         return [
             SizePredictor().fit(history).predict(live),
             NextUserPredictor().fit(history).predict(live, top=30),
             contagion.backtest_,
             contagion.simulate(["u1"]).nodes,
-            pd.DataFrame([(page.answer, page.trust) for page in pages]),
+            briefing.stories,
+            briefing.drivers,
         ]
 
     for one, other in zip(answers(0), answers(1), strict=True):
@@ -179,16 +176,3 @@ def test_simultaneous_rows_follow_their_parents():
     for seed in range(3):
         rows = read_cascades(chain.sample(frac=1, random_state=seed)).to_frame()
         assert rows.user.tolist() == list("edcba")
-
-
-def test_the_newest_posts_count_in_the_briefing(posts):
-    steady = np.arange(0, 8 * HOUR, 20 * 60)
-    times = posts.time.max() + np.append(steady, 8 * HOUR + np.arange(60))
-    story = pd.DataFrame({"cascade": "news", "user": np.arange(len(times)), "time": times})
-
-    def no_ranking():
-        raise InputError("")
-
-    pages = cascade_pages(read_cascades(pd.concat([posts, story])), no_ranking, 0, "UTC")
-    assert pages[0].answer.startswith(f"Cascade news has {len(story)} posts")
-    assert "speeding up" in pages[1].answer

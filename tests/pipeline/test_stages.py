@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from spreadcast import LinkPredictor, Run
+from spreadcast import LinkPredictor, Run, brief
 
 SCRIPTS = Path(__file__).parents[2] / "pipeline"
 
@@ -180,6 +180,6 @@ def test_python_gives_what_the_commands_print(cli, make_cascades, tmp_path, quic
     for result in (run.predict(top=3), model.result(top=3)):
         assert result.to_dict() == cli("predict", run.path, "--top", 3, "--json").json
         assert result.summary() == cli("predict", run.path, "--top", 3).out.rstrip("\n")
-    assert f"Cascade {posts.cascade[posts.time.idxmax()]}" in model.report().answer
+    assert model.report().answer.startswith(brief(run.path).report().answer)
     assert model.report().html() == (run.path / "report.html").read_text("utf-8")
     assert model.backtest().equals(model.evaluation_.top_links)

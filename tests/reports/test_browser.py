@@ -63,10 +63,22 @@ def test_the_run_report_with_cascades(opened, cli, tmp_path, make_cascades, quic
     posts = posts.assign(**{name: hostile(posts[name]) for name in ("cascade", "user", "parent")})
     posts.to_csv(tmp_path / "posts.csv", index=False)
     said = cli("run", tmp_path / "posts.csv", "--out", tmp_path / "run", *quick_options)
-    assert f"Cascade {MARKS[0]}c89" in said.out
+    assert f"story {MARKS[0]}c89" in said.out
     headings = opened(tmp_path / "run" / "report.html")
-    assert {"Forecast size", "The burst", "Likeliest next users", "Key nodes"} < set(headings)
+    assert {"Live stories", "Growth to come", "Backtest of the drivers"} < set(headings)
     assert "DTWRE over time" in headings and headings[-1] == "Method and settings"
+
+
+def test_the_briefing_and_a_story(opened, cli, tmp_path, make_cascades):
+    posts = make_cascades(count=60)
+    posts = posts[posts.time < posts.time[posts.cascade == "c59"].min() + 5000]
+    posts = posts.assign(**{name: hostile(posts[name]) for name in ("user", "parent")})
+    posts["text"] = f"{MARKS[0]} the dam above the town has burst\n{MARKS[1]}" + "x" * 300
+    posts.to_csv(file := tmp_path / "posts.csv", index=False)
+    cli("brief", file, "--report", page := tmp_path / "page.html")
+    assert {"Live stories", "The same story twice"} < set(opened(page))
+    cli("brief", file, "--story", "c59", "--report", page)
+    assert {"Its curve", "Its repost tree", "The cost of acting later"} < set(opened(page))
 
 
 def test_the_other_reports(opened, cli, tmp_path, run_folder):

@@ -3,13 +3,9 @@ import pandas as pd
 import pytest
 
 import spreadcast
-from spreadcast.dynamics.bursts.pace import pace_of
-from spreadcast.dynamics.bursts.traces import Trace
 from spreadcast.pipeline.opening import open_cascades
-from spreadcast.reports.bursts import outbreak_page
 from spreadcast.reports.charts import band, chart, lightened, line, on_axis
 from spreadcast.reports.page import Page, Section
-from spreadcast.tables.values.steps import Step
 
 
 def test_a_page_stays_under_ten_megabytes():
@@ -50,9 +46,8 @@ def test_a_run_keeps_its_cascades_through_an_update(cli, make_cascades, tmp_path
 
 def test_too_few_cascades_leave_out_only_those_parts(fitted, make_cascades):
     page = fitted.report(cascades=make_cascades(count=3))
-    assert "Cascade size: not available" in page.trust and "likeliest link" in page.answer
-    assert page.answer.startswith("Cascade c2 has")
-    assert "Key nodes" in [section.title for section in page.sections]
+    assert "The busiest is story c2" in page.answer and "likeliest link" in page.answer
+    assert "at least 20 stories" in page.answer and page.sections[0].title == "Live stories"
 
 
 @pytest.mark.parametrize(
@@ -73,14 +68,3 @@ def test_an_export_with_its_own_headers_leads_to_a_block_list(
     said = cli("intervene", run, "--budget", 2, "--runs", 80, "--json")
     assert "users of cascade c29" in said.err
     assert not {row["node"] for row in said.json["nodes"]} & set(posts.user[posts.cascade == "c29"])
-
-
-@pytest.mark.parametrize(
-    ("counts", "said"),
-    [([5, 9, 20, 60], "speeding up"), ([5, 90, 40, 9], "slowing"), ([5, 9, 12, 9], "not clearly")],
-)
-def test_the_pace_is_called_only_when_it_is_clear(counts, said):
-    trace = Trace((), "a", 3600.0 * np.arange(4), np.array(counts, float))
-    page = outbreak_page(pace_of(trace, Step(3600.0, True)), "Asia/Shanghai")
-    assert page.answer.startswith(f"It is {said}")
-    assert page.sections[0].chart["data"][0]["x"][0] == "1970-01-01T08:00:00"

@@ -29,7 +29,7 @@ def archive(tmp_path):
         post("d", "di", "", "2011-01-01 01:00:00"),
     ]
     files = {
-        "original-microblog/0_x_42.json": {"time": NEW_YEARS_EVE},
+        "original-microblog/0_x_42.json": {"time": NEW_YEARS_EVE, "text": "地震了"},
         "original-microblog/1_y_43.json": {
             "time": "Tue Jan 01 22:00:00 +0800 2013",
             "user": "empty",
@@ -52,6 +52,30 @@ def test_the_weibo_archive(archive, packing):
     assert hours == [("42", None, 0), ("007", "42", 1), ("bob", "007", 2), ("cy", "42", 3)]
     assert list(cascades.reading["noted"].values()) == [1, 1, 1, 1, 2]
     assert read_cascades(path).began.tolist() == [NEW_YEARS_EVE, NEW_YEARS_EVE + 86400]
+
+
+def test_the_archive_keeps_each_roots_text(archive):
+    assert read_cascades(archive).texts[0] == read_events(archive).cascades.texts[0] == "地震了"
+
+
+def test_a_plain_tables_texts_and_followers_stay_with_their_rows(tmp_path):
+    lines = [
+        "cascade;user;time;Text;Followers;Verified",
+        "x;b;7;nice;1,234,567;no",
+        "x;a;5;Kites!;12;TRUE",
+    ]
+    (tmp_path / "c.csv").write_text("\n".join([*lines, "y;c;6;;;"]))
+    cascades = read_cascades(tmp_path / "c.csv")
+    assert cascades.texts.fillna("").tolist() == ["Kites!", ""] and not cascades.reading["ignored"]
+    assert cascades.accounts.fillna(-1).to_numpy().tolist() == [[12, 1], [1_234_567, 0], [-1, -1]]
+    assert cascades.before(7).accounts.followers.fillna(-1).tolist() == [12, -1]
+
+
+def test_followers_that_are_no_numbers_stop_nothing(caplog):
+    posts = pd.DataFrame(
+        {"cascade": 1, "user": list("ab"), "time": [1, 2], "followers": ["1.2K", "3"]}
+    )
+    assert read_cascades(posts).accounts.empty and "'1.2K'" in caplog.text
 
 
 def test_cascades_with_parents_are_an_event_log(archive):
