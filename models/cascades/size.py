@@ -25,6 +25,7 @@ from spreadcast.models.cascades.growth import Examples, Growth, fit_growth
 from spreadcast.models.cascades.log_linear import LogLinear, Outcomes, log_counts
 from spreadcast.models.cascades.model import CascadeModel
 from spreadcast.models.cascades.settings import SizeSettings
+from spreadcast.models.cascades.thinning import thinned, thinning_factors
 from spreadcast.models.intervals import coverage
 from spreadcast.models.trees import Trees
 
@@ -32,11 +33,10 @@ FEWEST_CASCADES = 20
 _MOST_CASCADES = 12_500  # the latest ones; it bounds the time to fit
 _USUAL_EXAMPLES = 10_000  # and more in a long log, so that the time to fit follows its length
 _ROWS_AN_EXAMPLE = 12
-_BEYOND = 2  # times the largest finished cascade of its age, from which a live one is thinned
-_LEAST_THINNED = 50  # rows, below which the noise of thinning outweighs that
 _AGE_EDGES = np.array([0, 0.003, 0.02, 0.05, 0.1, 0.25, 0.5, 1])  # in horizons, between examples
 _AGE_BANDS = np.array([0.003, 0.02, 0.1, 0.5])  # in horizons; each band is calibrated apart
 _LEAST_SPREAD = 0.1  # in log growth, so that no interval shrinks to a point
+_DOUBT_OF_THINNING = 0.25  # a cascade that is thinned 50 times gets twice the spread
 _LARGEST_GROWTH = 25  # in logs: more posts than there are people, and far from overflow
 _SPREAD_TREES = {"num_leaves": 6, "min_data_in_leaf": 200}
 _COMPARISON = Comparison("spreadcast", ["log-linear", "no growth"], "median_relative_error", False)
@@ -124,7 +124,7 @@ class SizeModel(CascadeModel[SizeSettings]):
         log_growth = np.log2(1 + final - sizes.observed)
         forecasts = {
             "spreadcast": sizes.estimate - sizes.observed,
-            "log-linear": np.expm1(self._by_rule(later, every, ages)),
+            "log-linear": np.round(np.expm1(self._by_rule(later, every, ages))),  # whole rows too
             "no growth": 0,
         }
         rows = [
@@ -182,16 +182,14 @@ class SizeModel(CascadeModel[SizeSettings]):
         observed = rows_by_age(live, every, ages)
         factor = np.ones(len(live))
         if self.largest is not None:
-            # The models know nothing of a cascade far larger than any that they have seen. It is
-            # taken to be several copies of a thinner one.
-            known = _BEYOND * np.interp(ages, self.baseline.ages, self.largest)
-            factor = np.maximum(observed / np.maximum(known, _LEAST_THINNED), 1)
-            live = _thinned(live, factor) if (factor > 1).any() else live
+            factor = thinning_factors(observed, np.interp(ages, self.baseline.ages, self.largest))
+            live = thinned(live, factor)
         features, _ = growth_features(live, every, ages, horizon, self.participants, self.facts)
         growth = self.growth.predict(features)
         if self.growth.weight < 1:
             growth += (1 - self.growth.weight) * (self._by_rule(live, every, ages) - growth)
         spread = np.maximum(self.spread.predict(np.c_[features, growth]), _LEAST_SPREAD)
+        spread *= 1 + _DOUBT_OF_THINNING * np.log(factor)
         ends = np.log(factor) + growth + errors[np.digitize(ages / horizon, _AGE_BANDS)].T * spread
         return observed, (np.expm1(ends.clip(0, _LARGEST_GROWTH)) * (ages < horizon)).T
 
@@ -232,13 +230,6 @@ def _sampled_examples(
     most = max(_USUAL_EXAMPLES, len(history.time) // _ROWS_AN_EXAMPLE)
     kept = np.sort(np.argsort(priority)[:most])
     return place[kept], ages[kept]
-
-
-def _thinned(cascades: Cascades, factor: np.ndarray) -> Cascades:
-    """Each cascade with its root, and one row in every `factor`."""
-    place = np.arange(len(cascades.time)) - cascades.start[cascades.cascade]
-    step = np.floor(place / factor[cascades.cascade] + 0.5)
-    return cascades.rows((place == 0) | (np.diff(step, prepend=0) > 0))
 
 
 def _too_few(history: Cascades, horizon: float, finished: int) -> InputError:

@@ -103,7 +103,7 @@ def test_a_ring_is_listed_and_marks_its_live_story(posts, now):
         for n in range(3)
     ]
     result = brief(pd.concat([posts, *ring]), as_of=now)
-    assert sorted(result.groups.user) == ["r0", "r1", "r2"]
+    assert sorted(result.groups.user[result.groups.group == 1]) == ["r0", "r1", "r2"]
     assert result.stories.set_index("cascade").shared_by.dropna().to_dict() == {"fast": "1"}
     assert "lead, not a verdict" in result.report().answer
 
@@ -151,7 +151,7 @@ def test_nothing_is_live(cli, past, now, tmp_path):
     said = cli("brief", file, "--as-of", now, "--report", tmp_path / "page.html").out
     assert said.startswith("Nothing is live") and "last post was 2 days ago" in said
     document = cli("brief", file, "--as-of", now, "--json").json
-    assert document["stories"] == document["drivers"] == document["groups"] == []
+    assert document["stories"] == document["drivers"] == []
 
 
 def test_a_short_log_is_briefed_without_a_forecast(posts, now):

@@ -90,7 +90,9 @@ def test_chances_fade_with_a_stale_history_only_where_users_keep_arriving(make_c
     table = make_cascades()
     is_new = np.random.default_rng(0).random(len(table)) < 0.3
     table["user"] = table.user.mask(is_new, "new" + table.index.astype(str))
-    live = pd.DataFrame({"cascade": "x", "user": ["u5", "u6"], "time": table.time.max() + 1})
+    live = pd.DataFrame({"cascade": "x", "user": ["u5", "u6"], "time": [1, 9]})
+
+    live["time"] += table.time.max()
 
     def kept(model):
         fresh, stale = (

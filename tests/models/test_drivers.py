@@ -51,14 +51,14 @@ def test_later_posts_go_to_the_nearest_present_ancestor():
     rows = [
         *[("ann", None, 0), ("bob", "ann", 1), ("cy", "lost", 2)],
         *[("dee", "bob", 11), ("eve", "dee", 12), ("bob", "ann", 13), ("fay", "lost", 14)],
-        *[("gus", None, 15), ("hal", "gus", 16), ("ida", "eve", 99)],
+        *[("gus", None, 15), ("hal", "gus", 16), ("ida", "eve", 21)],
     ]
     stories = Stories.of(read_cascades(pd.DataFrame(rows, columns=["user", "parent", "time"])))
     moments = stories.at(np.array([0]), np.array([10]))
     users = stories.cascades.users.take(stories.trees.user[1:5]).to_pylist()
     assert users == ["ann", "bob", "lost", "cy"]
-    assert stories.credited(moments, horizon=50).tolist() == [2, 1, 2, 1, 0]
-    ((_, left_at),) = stories.followed(moments, horizon=50)
+    assert stories.credited(moments, horizon=20).tolist() == [2, 1, 2, 1, 0]
+    ((_, left_at),) = stories.followed(moments, horizon=20)
     assert left_at.tolist() == [11, 11, 13, 14, 15, 15]
 
 
@@ -79,7 +79,7 @@ def test_followers_name_a_driver_before_anyone_has_reposted_them():
     expected = result.drivers.set_index("user").expected
     assert expected["star"] > 5 * expected["unknown"]
     scores = result.backtests["drivers"]
-    assert scores.model_score > 1.05 * scores.baseline_score
+    assert scores.beats_baseline
     assert scores.expected[0] == pytest.approx(scores.drew[0], rel=0.35)
 
 

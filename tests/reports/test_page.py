@@ -65,6 +65,7 @@ def test_an_export_with_its_own_headers_leads_to_a_block_list(
     cli("ingest", tmp_path / "export.csv", "--out", run, *options)
     whole = spreadcast.read_cascades(posts).to_frame()
     pd.testing.assert_frame_equal(open_cascades(run).to_frame(), whole)
-    said = cli("intervene", run, "--budget", 2, "--runs", 80, "--json")
-    assert "users of cascade c29" in said.err
-    assert not {row["node"] for row in said.json["nodes"]} & set(posts.user[posts.cascade == "c29"])
+    as_of = posts.time[posts.cascade == "c29"].min() + 1800
+    said = cli("intervene", run, "--budget", 2, "--story", "c29", "--as-of", as_of, "--json")
+    joined = posts.user[(posts.cascade == "c29") & (posts.time < as_of)]
+    assert said.json["nodes"] and {row["node"] for row in said.json["nodes"]} <= set(joined)
