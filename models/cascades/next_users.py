@@ -175,7 +175,8 @@ class NextUserModel(CascadeModel[NextSettings]):
             staleness = (part.time[part.end - 1] - index.end).clip(0) / index.span
             kept = (1 + staleness) ** -self.turnover
             chance *= np.where(features[..., JOINED] > 0, kept[:, None] ** _RECORD_FADING, 1)
-            unseen = 1 - (1 - unseen) * kept**_KNOWN_FADING
+            strangers = np.minimum(unseen, self.turnover)  # a first-timer may be a known friend
+            unseen = 1 - (1 - unseen) * (1 + staleness) ** (-_KNOWN_FADING * strangers)
             chance *= np.minimum(1, (1 - unseen) / (chance.sum(axis=1) + 1e-12))[:, None]
             is_negligible = chance <= _NEGLIGIBLE * chance.max(axis=1, keepdims=True)
             likely = _best_first(np.where(is_negligible, -1, users), chance)
