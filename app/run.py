@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from spreadcast.core.errors import InputError
+from spreadcast.core.extras import import_extra
 from spreadcast.core.parallel import on_a_worker
 from spreadcast.core.settings import Settings
 from spreadcast.features.settings import FeatureSettings
@@ -92,7 +93,7 @@ class Run(Outputs):
             else RunDirectory.create(self.path, force)
         )
         with opened as store:
-            pipeline = links.LinkPipeline(store)
+            pipeline = links.LinkPipeline.to_replace(store, force)
             with pipeline.retraining():
                 if events is None:
                     pipeline.split_again(WindowSettings.given(dict(options)), stray_dates, nodes)
@@ -131,7 +132,7 @@ class Run(Outputs):
         """
         windows = WindowSettings.take(options)
         with RunDirectory.create(self.path, force) as store:
-            log = EventLog(store)
+            log = EventLog.to_replace(store, force)
             log.ingest(events, options, windows, force, nodes)
             return self._describe(log)
 
@@ -231,10 +232,11 @@ class Run(Outputs):
         Result
             As that gives.
         """
-        from spreadcast.pipeline import links, results
+        from spreadcast.pipeline import links
+        from spreadcast.pipeline.forecast_result import forecast_result
 
         return RunDirectory.read(
-            self.path, lambda store: results.forecast_result(links.LinkPipeline(store), **question)
+            self.path, lambda store: forecast_result(links.LinkPipeline(store), **question)
         )
 
     def update(self, events: Any = None, *, nodes: Any = None, **reading: Any) -> Result:
@@ -266,9 +268,32 @@ class Run(Outputs):
             The counts of `events` and `nodes` that are left.
         """
         with RunDirectory.edit(self.path) as store:
-            log = EventLog(store)
+            log = EventLog(store, with_inbox=False)
             log.undo_update()
-            return undo_result(log.events)
+            return undo_result(log.live)
+
+    def serve(self, host: str = "127.0.0.1", port: int = 8000) -> Result:
+        """Take events and answer questions over HTTP, until Ctrl-C. It needs the extra `serve`.
+
+        Parameters
+        ----------
+        host
+            The address to listen on. One that other machines can reach needs a token, in the
+            environment variable SPREADCAST_TOKEN.
+        port
+            0 takes any that is free.
+
+        Returns
+        -------
+        Result
+            The count of `events` when it stopped.
+        """
+        for library in ("fastapi", "fastapi_offline", "uvicorn"):
+            import_extra(library, "serve")
+        from spreadcast.serving import server
+
+        events = server.serve(self.path, host, port)
+        return Result(f"Stopped. The run has {events:,} events.", {"events": events})
 
     def _ask(
         self, question: Callable[[Any], Answer], stages: type, may_write: bool = False

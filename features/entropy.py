@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
+import scipy
 
 from spreadcast.core.errors import InputError
 from spreadcast.core.parallel import distribute, shards
@@ -85,7 +85,7 @@ def local_entropy(graph: Snapshot, settings: EntropySettings) -> np.ndarray:
 
 def pagerank(graph: Snapshot) -> np.ndarray:
     count = len(graph.nodes)
-    steps = csr_array(
+    steps = scipy.sparse.csr_array(
         (1 / graph.degree[graph.neighbours], graph.neighbours, graph.start), (count,) * 2
     )
     rank = np.full(count, 1 / max(count, 1))
@@ -132,6 +132,11 @@ class EntropyHistory:
             asked = self._last_asked = as_of, self._of_every_node(as_of)
         latest, weighted, dtwre = asked[1]
         return NodeEntropy(latest[nodes], weighted[nodes], dtwre)
+
+    def centrality(self, nodes: np.ndarray, as_of: float, kind: str) -> np.ndarray:
+        """Each node's "degree", or its "pagerank" as a multiple of the mean."""
+        values = centralities(self.graph, as_of, kind)
+        return values[nodes] * (np.count_nonzero(values) if kind == "pagerank" else 1)
 
     def _of_every_node(self, as_of: float) -> NodeEntropy:
         decay, stride = self.settings.decay, self.schedule.stride

@@ -4,55 +4,41 @@ The commands run it on a run directory, and `LinkPredictor` and the studies on a
 A stage is passed over where its output would come out the same.
 """
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, Self
-
-import numpy as np
-import pandas as pd
+from typing import Any, Self
 
 from spreadcast.core.errors import InputError, notices
-from spreadcast.features.columns.coding import Coding
 from spreadcast.features.entropy import EntropyHistory
-from spreadcast.features.links.indexes import Indexer, Indexes
-from spreadcast.features.links.own_feature import Feature
+from spreadcast.features.links.indexes import Indexes
 from spreadcast.features.node2vec.checkpoints import Checkpoints
 from spreadcast.features.settings import LINK_WALKS, FeatureSettings, Node2VecSettings
 from spreadcast.graphs.event_types import is_of_types
-from spreadcast.graphs.origins import on_tick
-from spreadcast.graphs.schedule import Schedule
-from spreadcast.graphs.temporal import TemporalGraph
-from spreadcast.models.links.evaluation import Evaluation, evaluate
-from spreadcast.models.links.fitting import FittedLinks, coding_for, fit_links, indexes_for
+from spreadcast.models.links.evaluation import Evaluation
+from spreadcast.models.links.fitted import FittedLinks, coding_for
 from spreadcast.models.links.forecast import LinkForecast
-from spreadcast.models.links.level import at_level
-from spreadcast.models.links.pair_forecast import PairForecast
-from spreadcast.models.links.rivals import Scorer, fit_rivals
+from spreadcast.models.links.rivals import Scorer
 from spreadcast.models.links.settings import LinkSettings, TrainSettings
-from spreadcast.pipeline.event_log import EventLog
+from spreadcast.pipeline.forecaster import Forecaster
 from spreadcast.pipeline.store.links import EMBEDDINGS, EVALUATE, FEATURES, TRAIN, Trained
-from spreadcast.pipeline.store.manifest import Record
 from spreadcast.pipeline.store.memory import Store
 from spreadcast.pipeline.store.migration import walks_of
 from spreadcast.tables.values.times import format_time
 
-if TYPE_CHECKING:
-    from spreadcast.models.activity.forecast import ActivityForecast
+# These are found by name when they are needed, so that a forecast does not wait for them.
+_FIT_LINKS = "spreadcast.models.links.fitting:fit_links"
+_FIT_RIVALS = "spreadcast.models.links.rival_fits:fit_rivals"
+_EVALUATE = "spreadcast.models.links.judging:evaluate"
 
-# It is found by name when it is needed, so that a forecast of links does not wait for torch.
-_ACTIVITY_FORECAST = "spreadcast.models.activity.forecast:ActivityForecast"
 
-
-class LinkPipeline(EventLog):
+class LinkPipeline(Forecaster):
     """The stages after `ingest`, and the forecasts of the last model that was trained."""
 
-    _device = "cpu"  # where it last trained, which is no part of what is stored
-    # A user's own code, which is never stored either.
-    features: tuple[Feature, ...] = ()
-    scorers: tuple[Scorer, ...] = ()
+    scorers: tuple[Scorer, ...] = ()  # a user's own code, which is never stored
 
     @classmethod
     def in_memory(
@@ -63,8 +49,6 @@ class LinkPipeline(EventLog):
         pipeline.ingest(events, reading, settings, nodes=nodes)
         pipeline.store.keep_settings(settings)
         return pipeline
-
-    # The stages
 
     @contextmanager
     def retraining(self) -> Iterator[None]:
@@ -100,7 +84,7 @@ class LinkPipeline(EventLog):
     def train(self, settings: LinkSettings) -> FittedLinks:
         """Fit a model on the training part, and another on all events."""
         self.store.require("features")
-        if self.store.record("update"):
+        if self.store.has_updates:
             run = self.store.quoted_path
             raise InputError(
                 f"{run} has events newer than its features. Run: spreadcast features {run}"
@@ -123,7 +107,9 @@ class LinkPipeline(EventLog):
         ingested = self.store.require("ingest")
         coding = coding_for(self._indexer(ingested), self.schedule, settings)
         indexes = self._indexes(ingested, self.schedule, settings, checkpoints, coding)
-        trained = Trained(fit_links(indexes, settings), checkpoints.vectors[-1], coding)
+        trained = Trained(
+            resolve_name(_FIT_LINKS)(indexes, settings), checkpoints.vectors[-1], coding
+        )
         with self.store.transaction():
             self.store.put(
                 TRAIN,
@@ -132,6 +118,8 @@ class LinkPipeline(EventLog):
                 settings=LinkSettings.of(settings).to_json(),
                 trained_on=self.store.require("ingest"),
                 most_walks=LINK_WALKS,
+                shares_outlook=True,
+                trained_at=time.time(),
             )
             self.store.keep_settings(training)
 
@@ -139,15 +127,17 @@ class LinkPipeline(EventLog):
         """Score the model that saw only the training part. Updates lengthen the test part."""
         self.store.require("train")
         record = self.events_record
-        inputs = rolling, record["folder"] if self.store.record("update") else None
+        inputs = rolling, record["folder"] if self.store.has_updates else None
         if not self.store.is_current("evaluate", inputs):
             notices.info("Evaluating")
             settings = self.model_settings
             indexes = self.evaluation_indexes()
             fits = self.trained.fits
-            rivals = fit_rivals(indexes, settings, self.scorers)
+            rivals = resolve_name(_FIT_RIVALS)(indexes, settings, self.scorers)
             newcomers = fits.newcomers.get("evaluated")
-            scores = evaluate(fits.evaluated, indexes, settings, rolling, rivals, newcomers)
+            scores = resolve_name(_EVALUATE)(
+                fits.evaluated, indexes, settings, rolling, rivals, newcomers
+            )
             self.store.put(
                 EVALUATE, scores, inputs, rolling=rolling, scored_events=len(self.events)
             )
@@ -162,139 +152,24 @@ class LinkPipeline(EventLog):
             checkpoints = checkpoints.renumbered(graph, self.ingested)
         return self._indexes(record, schedule, settings, checkpoints, self.trained.coding)
 
-    # The last trained model, which answers even while earlier stages are being redone
-
-    @property
-    def model_record(self) -> Record:
-        record = self.store.manifest.stages.get("train")
-        return record if record and "trained_on" in record else self.store.require("train")
-
-    @property
-    def trained(self) -> Trained:
-        return self.store.get(TRAIN, self.model_record)
-
-    @property
-    def model_settings(self) -> LinkSettings:
-        return replace(LinkSettings.from_json(self.model_record["settings"]), device=self._device)
-
-    @property
-    def model_schedule(self) -> Schedule:
-        return Schedule(**self.model_record["trained_on"]["schedule"])
-
-    @property
-    def evaluation(self) -> Evaluation | None:
-        """The model's latest scores, if it has any."""
-        record = self._evaluation_record
-        return self.store.get(EVALUATE, record) if record else None
-
-    @property
-    def unscored_events(self) -> int:
-        """How many events have come since `evaluation` was made."""
-        record = self._evaluation_record
-        scored = record and record.get("scored_events")
-        return len(self.events) - (scored or len(self._trained_on))
-
-    @property
-    def entropy(self) -> pd.DataFrame:
-        """Global entropy and DTWRE in each window of the events that the model learned from."""
-        record = self.store.record("features")
-        if record and self.store.record("train") and self.store.is_intact(record):
-            return self.store.get(FEATURES, record)
-        return EntropyHistory(self._trained_on, self.model_schedule, self.model_settings).series()
-
-    def forecast_window(self, as_of: Any = None) -> tuple[float, float]:
-        """The start and end, in seconds, of the window that a forecast is for."""
-        start = self.events.moment(as_of, self.events.present)
-        return start, start + self.model_schedule.window
-
     def forecast(self, as_of: Any = None) -> LinkForecast:
         """The model's view of the window after `as_of`, which by default is the present."""
         start, _ = self.forecast_window(as_of)
-        graph = self.events
-        schedule = self.model_schedule
         if start <= self._trained_on.time[-1]:
             # These weights have seen what came after that time, so they cannot replay it.
+            graph, schedule = self.events, self.model_schedule
             notices.warning(f"Fitting on the events before {format_time(start, graph.calendar)}.")
             settings = replace(self.model_settings, **schedule.as_settings())
             earlier = self.in_memory(graph.before(start), settings, {})
             earlier.features = self.features
             earlier.fit(settings)
-            return earlier._forecast_at(start)
+            return earlier._live_model().forecast(start)
         if not self.store.record("train"):
             notices.warning(
                 "The run's features have changed since it was trained, so this is the earlier "
                 f"model's forecast. For a new one: spreadcast run {self.store.quoted_path}"
             )
-        return self._forecast_at(start)
-
-    def activity(self, as_of: Any = None) -> "ActivityForecast":
-        """What each node will do in the window after `as_of`. It needs no link model's weights."""
-        start, _ = self.forecast_window(as_of)
-        indexes = self._live_indexes()
-        start = float(on_tick(indexes.log, np.array([start]))[0])
-        question = indexes.history, self.model_schedule, start, self.model_settings.seed
-        forecast = resolve_name(_ACTIVITY_FORECAST)
-        return self.remember("activity", (self._live_key, start), lambda: forecast(*question))
-
-    def _forecast_at(self, as_of: float) -> LinkForecast:
-        indexes = self._live_indexes()
-        as_of = float(on_tick(indexes.log, np.array([as_of]))[0])
-        scorer = self.remember(
-            "level",
-            (self._live_key, as_of),
-            lambda: at_level(self.trained.fits.final, indexes, as_of),
-        )
-        newcomers = self.trained.fits.newcomers.get("final")
-        return LinkForecast(PairForecast(scorer, indexes, as_of, newcomers))
-
-    @property
-    def _live_key(self) -> tuple[str, str]:
-        return self.events_record["folder"], self.model_record["folder"]
-
-    def _live_indexes(self) -> Indexes:
-        return self.remember("live indexes", self._live_key, self._index_for_the_model)
-
-    def _index_for_the_model(self) -> Indexes:
-        record = self.events_record
-        vectors = self.trained.vectors
-        if record["folder"] != self.model_record["trained_on"]["folder"]:
-            (vectors,) = self.store.array_cache(record).get(
-                f"vectors-{self.model_record['folder']}",
-                lambda: [self.events.renumbered(self.trained.vectors, self._trained_on)],
-            )
-        checkpoints = Checkpoints(np.array([-np.inf]), [vectors])
-        coding = self.trained.coding
-        return self._indexes(record, self.model_schedule, self.model_settings, checkpoints, coding)
-
-    @property
-    def _trained_on(self) -> TemporalGraph:
-        return self.events_of(self.model_record["trained_on"])
-
-    @property
-    def _evaluation_record(self) -> Record | None:
-        record = self.store.manifest.stages.get("evaluate")
-        is_the_models = record and record["built_on"] == self.model_record["fingerprint"]
-        return record if record and is_the_models and self.store.exists(record) else None
-
-    # Indexes
-
-    def _indexes(
-        self,
-        events: Record,
-        schedule: Schedule,
-        settings: LinkSettings,
-        checkpoints: Checkpoints,
-        coding: Coding,
-    ) -> Indexes:
-        indexes = indexes_for(self._indexer(events), schedule, settings, checkpoints, coding)
-        return replace(indexes, own_features=self.features)
-
-    def _indexer(self, events: Record) -> Indexer:
-        return self.remember(
-            "indexer",
-            events["folder"],
-            lambda: Indexer(self.events_of(events), self.store.array_cache(events)),
-        )
+        return self._live_model().forecast(start)
 
     def _checkpoints(self, settings: Node2VecSettings, most_walks: int = LINK_WALKS) -> Checkpoints:
         """Node2Vec over the ingested events. Whatever the store lacks of it is fitted."""

@@ -1,16 +1,16 @@
 """How a table was read, so that every later file is read in the same way."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from spreadcast.tables.columns import chosen_column, plain_name
 from spreadcast.tables.formats.cascade_lines import SEQUENCES
 from spreadcast.tables.settings import ReadSettings
 from spreadcast.tables.table import Table
+from spreadcast.tables.values.known_ids import Known
 from spreadcast.tables.values.times import DAY_NUMBERS, STEPS, Times
 
 CHOSEN_ROLES = ("source", "target", "time", "cascade")  # each has an option of its name
@@ -84,7 +84,7 @@ class ReadingPlan:
         return cls(None, has_header, None, columns, positions, calendar, options)
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return dict(vars(self))
 
     def settings(self, overrides: dict[str, Any]) -> ReadSettings:
         """The settings for a later file. They name only the columns that `overrides` names."""
@@ -109,7 +109,7 @@ class Earlier(NamedTuple):
     """The data that a later file goes on from."""
 
     plan: ReadingPlan
-    ids: pa.Array  # of its people
+    ids: Known  # of its people
     time: np.ndarray  # sorted
     posts: pd.DataFrame | None = None  # which later ones may answer
 

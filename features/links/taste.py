@@ -1,12 +1,12 @@
 """How well each end of a pair fits the company that the other has lately kept."""
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from spreadcast.core.kernels import kernel, kernel_step
 from spreadcast.features.links.block import FeatureBlock, NodeQuery, PairQuery
-from spreadcast.features.links.contacts import ALL, Contacts, latest_rows
-from spreadcast.features.vectors import row_products, unit
+from spreadcast.features.links.contacts import Contacts, partner_at
+from spreadcast.features.timelines import ALL, rows_before, time_at
+from spreadcast.features.vectors import row_products, unit, weighted_sums
 
 _CONTACTS = 12  # a node's latest
 _STEADY = 1 / (3 + np.arange(_CONTACTS, dtype=np.float32))  # their weights, the latest first
@@ -58,12 +58,11 @@ class Taste(FeatureBlock):
         met, places = np.unique(contacts.ravel(), return_inverse=True)
         vectors = unit(self.indexes.checkpoints.vectors_of(met, query.nodes_as_of))
         targets = unit(query.node_values["node2vec"])
-        run_starts = np.arange(len(contacts) + 1) * _CONTACTS
+        places = places.reshape(contacts.shape).astype(np.int32)
         run_of_pair = begins_run.cumsum(dtype=np.int32) - 1
         columns = []
         for weights in (_STEADY, _FLEETING):
-            entries = np.tile(weights, len(contacts)), places, run_starts
-            tastes = unit(csr_array(entries, shape=(len(contacts), len(met))) @ vectors)
+            tastes = unit(weighted_sums(vectors, places, np.tile(weights, (len(contacts), 1))))
             columns.append(row_products(tastes, run_of_pair, targets, query.end_rows[:, 1]))
         return np.column_stack(columns)
 
@@ -73,18 +72,18 @@ def _latest_contacts(recent: Contacts, nodes: np.ndarray, times: np.ndarray) -> 
     """The latest first, padded with -1."""
     found = np.full((len(nodes), _CONTACTS), -1, np.int32)
     for i, node in enumerate(nodes):
-        low, end = latest_rows(recent, node, times[i], _CONTACTS)
-        for place in range(end - low):
-            found[i, place] = recent.partner[end - 1 - place]
+        rows = rows_before(recent, node, times[i], _CONTACTS)
+        for place in range(rows.end - rows.low):
+            found[i, place] = partner_at(recent, rows, rows.end - 1 - place)
     return found
 
 
 @kernel_step
 def _standing(recent: Contacts, node: int, as_of: float, window: float) -> tuple[float, float]:
     """The logs of a node's number of contacts and of its age."""
-    first, end = latest_rows(recent, node, as_of, ALL)
-    age = (as_of - recent.time[first]) / window if end > first else 0.0
-    return np.log(1 + end - first), np.log(_YOUNGEST + age)
+    rows = rows_before(recent, node, as_of, ALL)
+    age = (as_of - time_at(recent, rows, rows.low)) / window if rows.end > rows.low else 0.0
+    return np.log(1 + rows.end - rows.low), np.log(_YOUNGEST + age)
 
 
 @kernel(fastmath=True)
@@ -92,10 +91,11 @@ def _company(recent: Contacts, nodes: np.ndarray, as_of: float, window: float) -
     values = np.empty((len(nodes), 4), np.float32)
     for i, node in enumerate(nodes):
         values[i, 0], values[i, 1] = _standing(recent, node, as_of, window)
-        low, end = latest_rows(recent, node, as_of, _CONTACTS)
+        rows = rows_before(recent, node, as_of, _CONTACTS)
         contacts, age, total = 0.0, 0.0, 1e-9
-        for place in range(end - low):
-            standing = _standing(recent, recent.partner[end - 1 - place], as_of, window)
+        for place in range(rows.end - rows.low):
+            partner = partner_at(recent, rows, rows.end - 1 - place)
+            standing = _standing(recent, partner, as_of, window)
             contacts += _STEADY[place] * standing[0]
             age += _STEADY[place] * standing[1]
             total += _STEADY[place]
