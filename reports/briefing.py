@@ -106,22 +106,25 @@ def present_time(briefing: Briefing) -> str:
 
 
 def story_outlook(briefing: Briefing, story: Any) -> str:
-    """Two sentences: where a story stands, and where it is going."""
-    trend = f", and is {story.trend}" if story.trend in ("speeding up", "slowing") else ""
-    stands = (
-        f"It has {counted(story.posts, 'post')} after {in_words(story.age, briefing)}, "
-        f"{story.pace:,} of them in {latest_span(briefing)}{trend}."
-    )
-    if pd.isna(story.growth):
-        return stands
-    assert briefing.models is not None
-    passing = f"{briefing.models.passing:,} posts"
+    """Where a story stands, and where it is going."""
+    stands = f"It has {counted(story.posts, 'post')} after {in_words(story.age, briefing)}"
+    if story.pace < story.posts:
+        stands += (
+            f", {f'{story.pace:,}' if story.pace else 'none'} of them in {latest_span(briefing)}"
+        )
+    if story.trend in ("speeding up", "slowing"):
+        stands += f", and is {story.trend}"
+    if briefing.models is None or pd.isna(story.growth):
+        return f"{stands}."
+    more = f"about {story.growth:,} more ({story.growth_lower:,} to {story.growth_upper:,})"
+    if not story.growth:
+        more = f"no more (at most {story.growth_upper:,})" if story.growth_upper else "no more"
+    passing = counted(briefing.models.passing, "post")
     chance = f"Its chance of passing {passing} is {percent(story.chance)}."
-    return (
-        f"{stands} Expect about {story.growth:,} more ({story.growth_lower:,} to "
-        f"{story.growth_upper:,}) by the time it is {in_words(briefing.present.horizon, briefing)} "
-        f"old. {chance if story.chance < 1 else f'It has passed {passing}.'}"
-    )
+    if story.chance == 1:
+        chance = f"It has passed {passing}."
+    horizon = in_words(briefing.present.horizon, briefing)
+    return f"{stands}. Expect {more} by the time it is {horizon} old. {chance}"
 
 
 def driven_by(briefing: Briefing, count: int) -> list[list[str]]:
@@ -156,7 +159,8 @@ def _answer(briefing: Briefing, groups: Groups) -> str:
     if len(stories):
         first = next(stories.itertuples())
         live = "1 story is" if len(stories) == 1 else f"{len(stories):,} stories are"
-        leads = "The busiest is" if pd.isna(first.growth) else "Most growth is expected of"
+        will_grow = pd.notna(first.growth) and first.growth > 0
+        leads = "Most growth is expected of" if will_grow else "The busiest is"
         lines = [
             f"{live} live at {when}. {leads} {story_name(first)}.",
             story_outlook(briefing, first),

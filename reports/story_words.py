@@ -7,7 +7,7 @@ import pandas as pd
 
 from spreadcast.core.durations import format_duration
 from spreadcast.models.cascades.briefing import Briefing
-from spreadcast.models.cascades.size import FEWEST_CASCADES
+from spreadcast.models.cascades.size import FEWEST_CASCADES, finished_cascades
 
 _LONGEST_NAME = 40
 _UNITS = {"s": "second", "min": "minute", "h": "hour", "d": "day"}
@@ -43,9 +43,9 @@ def account_names(accounts: pd.DataFrame) -> pd.Series:
 
 def in_words(length: float, briefing: Briefing) -> str:
     """A length of time in full, such as 3 hours."""
-    short = format_duration(length, digits=2 if length >= 60 else 3)
     if not briefing.present.history.calendar:
-        return f"{length:,.4g} steps"
+        return counted(round(length, 0 if length >= 100 else 2), "step")
+    short = format_duration(round(length, 1), digits=2 if length >= 60 else 3)
     number, unit = re.split(r"(?=[a-z]+$)", short, maxsplit=1)
     return counted(float(number), _UNITS[unit])
 
@@ -78,12 +78,16 @@ def growth_range(story: Any) -> str:
 
 
 def why_no_forecast(briefing: Briefing, age: float) -> str:
+    """The reason, and the horizon that would give one if the log is long enough for it."""
     present = briefing.present
-    horizon = in_words(present.horizon, briefing)
-    if len(present.finished) < FEWEST_CASCADES:
+    horizon = present.horizon if age < present.horizon else 2 * age
+    finished = len(finished_cascades(present.history, horizon))
+    if finished < FEWEST_CASCADES:
         return (
             f"A forecast learns from at least {FEWEST_CASCADES} stories that were followed for "
-            f"{horizon}, and this log has {len(present.finished)}. Give more history."
+            f"{in_words(horizon, briefing)}, and this log has {finished}. Give more history."
         )
-    longer = format_duration(2 * age, present.history.calendar, 2)
-    return f"Forecasts end at the age of {horizon}. For an older story, give --horizon {longer}."
+    return (
+        f"Forecasts end at the age of {in_words(present.horizon, briefing)}. For an older story, "
+        f"give --horizon {format_duration(horizon, present.history.calendar, 2)}."
+    )

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from spreadcast.features.streams import Streams, build_streams, read_streams
+from spreadcast.core.kernels import kernel
+from spreadcast.features.grouping import first_not_before, group
 from spreadcast.graphs.cascades import Cascades
 
 # A user's rows, direct reposts, own cascades, and the rows of those cascades
@@ -13,19 +14,20 @@ class Participants:
     """The record of each user of a history."""
 
     def __init__(self, history: Cascades) -> None:
-        def counter(users: np.ndarray, time: np.ndarray) -> Streams:
-            order = np.argsort(time, kind="stable")
-            ones = np.ones((len(time), 1), np.float32)
-            return build_streams(users[order], len(history.users), time[order], ones, [0], [np.inf])
+        by_time = np.argsort(history.time, kind="stable")
+
+        def times_by_user(users: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            start, order = group(users[rows].astype(np.int32), len(history.users))
+            return start, history.time[rows[order]]
 
         root = history.start[history.cascade]
-        is_root = root == np.arange(len(root))
+        is_root = root[by_time] == by_time
         self.history = history
-        self.streams = [
-            counter(history.user, history.time),
-            counter(history.user[history.parent_row][~is_root], history.time[~is_root]),
-            counter(history.user[is_root], history.time[is_root]),
-            counter(history.user[root], history.time),
+        self._times = [
+            times_by_user(history.user, by_time),
+            times_by_user(history.user[history.parent_row], by_time[~is_root]),
+            times_by_user(history.user, by_time[is_root]),
+            times_by_user(history.user[root], by_time),
         ]
 
     def records(self, cascades: Cascades) -> np.ndarray:
@@ -37,5 +39,15 @@ class Participants:
         users = users.astype(np.int64)
         if cascades.users is not self.history.users:
             users = np.append(self.history.find(cascades.users), -1)[users]
-        counts = [read_streams(one, users, as_of, 1.0, 1.0)[0][:, 1] for one in self.streams]
-        return np.column_stack(counts)
+        return np.column_stack([_count_before(*own, users, as_of) for own in self._times])
+
+
+@kernel
+def _count_before(
+    start: np.ndarray, time: np.ndarray, users: np.ndarray, as_of: np.ndarray
+) -> np.ndarray:
+    counts = np.zeros(len(users), np.float32)
+    for i, user in enumerate(users):
+        if user >= 0:
+            counts[i] = first_not_before(time, start[user], start[user + 1], as_of[i]) - start[user]
+    return counts

@@ -58,7 +58,7 @@ class Moments(NamedTuple):
         return cls(which, ages.astype(float), root, end, nodes_known(trees, which, end))
 
     def part(self, chosen: slice | np.ndarray) -> Self:
-        return self._make(column[chosen] for column in self)
+        return type(self)(*(column[chosen] for column in self))
 
     def places(self) -> tuple[np.ndarray, np.ndarray]:
         """For each known node of each moment: the moment, and the node's place in its cascade."""

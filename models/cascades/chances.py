@@ -8,7 +8,7 @@ from spreadcast.models.intervals import conformal_margins
 
 LEVELS = np.arange(1, 200) / 200
 LOWER, MEDIAN, UPPER = 9, 99, 189  # the places of 5%, 50% and 95%
-_ROUND_SIZES = np.outer(10 ** np.arange(12), [1, 2, 5]).ravel()
+_ROUND_SIZES = np.outer(10 ** np.arange(1, 12), [1, 2, 5]).ravel()
 _LARGE = 0.9  # of the finished cascades stay below a size that counts as large
 _TINY = 10  # rows
 _COMPARISON = Comparison("spreadcast", ["log-linear", "base rate"], "brier", False)

@@ -94,7 +94,7 @@ class Nodes(NamedTuple):
         return cls(moment, place, user, latest_row, values, by_rule)
 
     def part(self, chosen: np.ndarray) -> Self:
-        return self._make(column[chosen] for column in self)
+        return type(self)(*(column[chosen] for column in self))
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,6 +129,8 @@ class DriverModel:
         if self.trees is None:
             return nodes, nodes.by_rule
         factor = self.trees.predict(self._features(stories, moments, nodes, nodes))
+        if not self.has_outside:  # the trees have hardly seen any
+            factor[nodes.place == OUTSIDE] = 1
         return nodes, _shares(nodes.by_rule * factor, nodes.moment)
 
     def _features(

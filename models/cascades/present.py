@@ -75,7 +75,15 @@ class Present:
     @cached_property
     def span(self) -> float:
         """The length of time in which a story's pace is counted: an hour, for a day's horizon."""
-        return max(self.horizon / _SPANS, _finest_time(self.history))
+        return float(max(self._in_whole_ticks(self.horizon / _SPANS), self._tick))
+
+    @cached_property
+    def _tick(self) -> float:
+        return _finest_time(self.history)
+
+    def _in_whole_ticks(self, length: Any) -> Any:
+        """Where times are bare dates, half a day would hold a whole day's posts or none."""
+        return length // self._tick * self._tick if self._tick else length
 
     def latest(self, spans: int = 1) -> np.ndarray:
         """Each story's posts in the latest spans."""
@@ -83,7 +91,7 @@ class Present:
 
     def trends(self) -> np.ndarray:
         """Whether each story's latest span, or the later half of a young one, clearly differs."""
-        span = np.minimum(self.span, self.ages / 2)
+        span = np.minimum(self.span, self._in_whole_ticks(self.ages / 2))
         latest, both = (_latest_posts(self.stories, self.ages, n * span) for n in (1, 2))
         # Two counts of chance events differ by about the root of their sum.
         change = (2 * latest - both) / np.sqrt(np.maximum(both, 1))

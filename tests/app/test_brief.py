@@ -121,7 +121,7 @@ def test_one_story_has_the_figures_of_its_row(morning, posts, now):
 
 def test_any_story_opens_but_no_unclear_one(posts, now):
     finished = brief(posts, as_of=now, story="c3")
-    assert finished.stories.growth.isna().all() and "give horizon" not in finished.text
+    assert finished.stories.growth.isna().all()
     assert len(finished.tree) == posts.user[posts.cascade == "c3"].nunique()
     assert "Its repost tree" in finished.report().html()
     assert brief(posts, as_of=now, story="dead").report().html()
@@ -183,6 +183,13 @@ def test_the_pace_is_called_only_when_it_is_clear(now, before, latest, trend):
     agos = [5 * HOUR, *np.linspace(7000, 3700, before), *np.linspace(3500, 1, latest)]
     row = brief(story("news", now, agos), as_of=now).stories.iloc[0]
     assert (row.pace, row.trend) == (latest, trend)
+
+
+def test_bare_dates_give_a_pace_by_the_day():
+    days = np.repeat(["2024-03-01", "2024-03-02", "2024-03-03"], [80, 40, 3])
+    posts = pd.DataFrame({"cascade": "news", "user": range(len(days)), "time": days})
+    whole, shorter = (brief(table).stories.iloc[0] for table in (posts, posts[:120]))
+    assert (whole.pace, whole.trend, shorter.trend) == (3, "slowing", "no clear change")
 
 
 def test_a_live_file_goes_on_from_the_history(morning, posts, now):
