@@ -24,6 +24,11 @@ def live_facts(cascades: Cascades) -> list[str]:
     return stated if any(changes_over_time(posts, name) for name in counts) else []
 
 
+def given_in(cascades: Cascades, names: Sequence[str]) -> list[str]:
+    """Those of the facts that any row has. Without one, every account would pass for a tiny one."""
+    return [name for name in names if name in cascades.accounts and cascades.accounts[name].count()]
+
+
 def log_facts(cascades: Cascades, names: Sequence[str]) -> np.ndarray:
     """log(1 + each fact) of each row, and NaN where a row lacks it."""
     return np.log1p(cascades.accounts.reindex(columns=names).to_numpy(float).clip(0))

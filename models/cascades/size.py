@@ -9,7 +9,7 @@ import pandas as pd
 
 from spreadcast.core.durations import format_duration
 from spreadcast.core.errors import InputError, notices
-from spreadcast.features.cascades.accounts import live_facts
+from spreadcast.features.cascades.accounts import given_in, live_facts
 from spreadcast.features.cascades.growth import growth_features, rows_by_age
 from spreadcast.features.cascades.participants import Participants
 from spreadcast.graphs.cascades import Cascades
@@ -55,7 +55,8 @@ class SizeModel(CascadeModel[SizeSettings]):
     largest: np.ndarray | None = None  # the most rows that it has seen at each of `baseline.ages`
 
     @classmethod
-    def fit(cls, history: Cascades, settings: SizeSettings) -> Self:
+    def fit(cls, history: Cascades, settings: SizeSettings, facts: list[str] | None = None) -> Self:
+        """By default it reads all the `facts` of accounts that were collected with the posts."""
         horizon = settings.final_age
         finished = finished_cascades(history, horizon)
         if len(finished) < FEWEST_CASCADES:
@@ -64,7 +65,7 @@ class SizeModel(CascadeModel[SizeSettings]):
         place, ages = _sampled_examples(history, finished, settings)
         cascade = finished[place]
         participants = Participants(history)
-        facts = live_facts(history)
+        facts = live_facts(history) if facts is None else facts
         features, observed = growth_features(history, cascade, ages, horizon, participants, facts)
         growth = np.log1p(rows_by_age(history, cascade, horizon) - observed)
         examples = Examples(place, ages, features, log_counts(history, cascade, ages), growth)
@@ -93,6 +94,9 @@ class SizeModel(CascadeModel[SizeSettings]):
     ) -> pd.DataFrame:
         """Forecast each live cascade from its rows in `data` and in the history."""
         model, live = self._with_live(data, settings, as_of, reading)
+        if (facts := given_in(live.cascades, model.facts)) != model.facts:
+            notices.warning("Refitting, without the facts of accounts that the live cascades lack.")
+            model = self.fit(model.history, settings, facts)
         cut_at = settings.usual_age if settings.observe and as_of is None else np.inf
         sizes = model.at_age(live.cascades, live.ages(cut_at), settings)
         if late := len(live.cascades.time) - sizes.observed.sum():

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from spreadcast.core.errors import InputError
 from spreadcast.core.parallel import in_parallel
-from spreadcast.features.cascades.accounts import live_facts, stated_facts
+from spreadcast.features.cascades.accounts import given_in, live_facts, stated_facts
 from spreadcast.features.cascades.growth import rows_by_age
 from spreadcast.graphs.cascades import Cascades
 from spreadcast.models.backtest import Backtest
@@ -24,8 +24,12 @@ class Fitted(NamedTuple):
     drivers: DriverModel | None  # a log without parents has none
 
     @classmethod
-    def on(cls, history: Cascades, settings: SizeSettings, facts: list[str]) -> Self:
-        size = SizeModel.fit(history, settings)
+    def on(cls, history: Cascades, settings: SizeSettings, live: Cascades, is_replay: bool) -> Self:
+        """On those facts of accounts that the `live` stories have too."""
+        facts = given_in(live, live_facts(history))
+        size = SizeModel.fit(history, settings, facts)
+        if not is_replay:  # counts from the day of the export are known today, but were not before
+            facts = given_in(live, stated_facts(history))
         if (history.parent < 0).all():
             return cls(size, None)
         return cls(size, DriverModel.fit(size.participants, settings, facts))
@@ -46,16 +50,17 @@ class StoryModels:
         sizing = SizeSettings(horizon=horizon, observe=settings.observe, seed=settings.seed)
         finished = present.finished
         before, later = split_history(history, len(finished))
-        # Counts from the day of the export are known today, but were not at any earlier time.
-        facts = live_facts(history) if present.is_replay else stated_facts(history)
+
+        def on_whole() -> Fitted:
+            return Fitted.on(history, sizing, present.stories, present.is_replay)
 
         def on_earlier() -> Fitted | None:
             try:
-                return Fitted.on(before, sizing, live_facts(before))
+                return Fitted.on(before, sizing, present.stories, is_replay=True)
             except InputError:
                 return None
 
-        fits: list[Callable[[], Any]] = [lambda: Fitted.on(history, sizing, facts), on_earlier]
+        fits: list[Callable[[], Any]] = [on_whole, on_earlier]
         whole, earlier = in_parallel(lambda fit: fit(), fits)
         passing = settings.passing or large_size(rows_by_age(history, finished, horizon))
         return cls(sizing, passing, whole, earlier, Stories.of(later))

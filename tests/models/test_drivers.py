@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from spreadcast import brief, read_cascades
+from spreadcast import SizePredictor, brief, read_cascades
 from spreadcast.features.cascades.spreaders import BELOW, DRAWN
 from spreadcast.models.cascades.chances import (
     LEVELS,
@@ -90,6 +90,18 @@ def test_counts_from_the_day_of_the_export_are_never_replayed():
     today = brief(posts, story="live")
     assert today.drivers.user[1] == "star"
     assert today.to_dict()["backtests"] == brief(bare).to_dict()["backtests"]
+
+
+def test_a_live_file_without_followers_is_not_taken_to_have_none():
+    history = branching(count=60)
+    posts, _ = with_a_fresh_star(history)
+    live = posts[posts.cascade == "live"].drop(columns="followers")
+    bare = history.drop(columns="followers")
+    assert SizePredictor().fit(history).facts_ == ["followers"]
+    assert (
+        SizePredictor().fit(history).predict(live).equals(SizePredictor().fit(bare).predict(live))
+    )
+    assert brief(history, live=live).to_dict() == brief(bare, live=live).to_dict()
 
 
 def test_an_author_whose_post_is_missing_is_still_the_driver():
