@@ -22,10 +22,11 @@ from spreadcast.models.cascades.acting import Timing, acting_on
 from spreadcast.models.cascades.briefing import forecast_stories
 from spreadcast.models.cascades.driver_backtest import later_posts_at
 from spreadcast.models.cascades.drivers import Stories
+from spreadcast.models.cascades.examples import finished_cascades
 from spreadcast.models.cascades.model import split_history
 from spreadcast.models.cascades.present import Present
 from spreadcast.models.cascades.settings import BriefSettings, SizeSettings
-from spreadcast.models.cascades.size import SizeModel, finished_cascades
+from spreadcast.models.cascades.size import SizeModel
 from spreadcast.models.cascades.story_models import StoryModels
 
 HOUR, DAY = 3600, 86_400

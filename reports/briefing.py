@@ -9,7 +9,6 @@ from spreadcast.core.durations import format_duration
 from spreadcast.models.cascades.briefing import Briefing
 from spreadcast.models.cascades.story_groups import Groups
 from spreadcast.reports.briefing_trust import backtest_sections, briefing_trust
-from spreadcast.reports.charts import by_name, line
 from spreadcast.reports.coordination import (
     COORDINATION_METHOD,
     SAME_STORY_METHOD,
@@ -17,12 +16,19 @@ from spreadcast.reports.coordination import (
     coordination_parts,
     coordination_sections,
 )
-from spreadcast.reports.page import Page, Section
+from spreadcast.reports.page import Page
 from spreadcast.reports.result import Result, show_table
+from spreadcast.reports.story_tables import (
+    copies_sections,
+    copies_table,
+    driven_by,
+    growth_sections,
+    stories_section,
+    story_lines,
+)
 from spreadcast.reports.story_words import (
     account_names,
     counted,
-    excerpt,
     growth_range,
     in_words,
     latest_span,
@@ -32,10 +38,6 @@ from spreadcast.reports.story_words import (
 )
 from spreadcast.tables.values.times import format_time
 
-_DRAWN = 15  # stories in the chart
-_TABLED = 100  # stories on the page
-_PRINTED = 20
-_NAMED = 3  # drivers beside a story
 METHOD = (
     "Growth is learned from the finished stories of this log. It is the typical outcome, and its "
     "range should hold nine times in ten. Each later post is credited to the nearest account above "
@@ -47,10 +49,10 @@ def briefing_result(briefing: Briefing, groups: Groups) -> Result:
     parts = briefing_parts(briefing, groups)
     paragraphs = [_answer(briefing, groups)]
     if len(briefing.stories):
-        paragraphs.append(_story_lines(briefing, parts["stories"]))
+        paragraphs.append(story_lines(briefing, parts["stories"]))
     if len(groups.same_stories):
         paragraphs.append(
-            f"The same story twice:\n{show_table(_copies_table(briefing, groups, 40))}"
+            f"The same story twice:\n{show_table(copies_table(briefing, groups, 40))}"
         )
     paragraphs += [coordination_lines(groups.coordination), briefing_trust(briefing)]
     text = "\n\n".join(filter(None, paragraphs))
@@ -80,8 +82,8 @@ def briefing_page(briefing: Briefing, groups: Groups) -> Page:
     sections = []
     if len(briefing.stories):
         stories = briefing.stories.join(groups.of_stories)
-        sections.append(_stories_section(briefing, stories))
-        sections += _growth_sections(stories)
+        sections.append(stories_section(briefing, stories))
+        sections += growth_sections(stories)
     sections += copies_sections(briefing, groups)
     sections += coordination_sections(groups.coordination) + backtest_sections(briefing)
     method = "\n".join([METHOD, SAME_STORY_METHOD, COORDINATION_METHOD])
@@ -125,32 +127,6 @@ def story_outlook(briefing: Briefing, story: Any) -> str:
         chance = f"It has passed {passing}."
     horizon = in_words(briefing.present.horizon, briefing)
     return f"{stands}. Expect {more} by the time it is {horizon} old. {chance}"
-
-
-def driven_by(briefing: Briefing, count: int) -> list[list[str]]:
-    """The leading drivers of each of the first stories, with their figures.
-
-    Without a forecast, those are the reposts so far.
-    """
-    named: dict[str, list[str]] = {name: [] for name in briefing.stories.cascade[:count]}
-    drivers = briefing.drivers[briefing.drivers.cascade.isin(list(named))]
-    for name, driver in zip(account_names(drivers), drivers.itertuples(), strict=True):
-        role = "author, " if driver.author else ""
-        if pd.isna(driver.expected):
-            named[driver.cascade].append(f"{name} ({role}{driver.reposts:,} so far)")
-        elif driver.expected > 0.5:
-            named[driver.cascade].append(f"{name} ({role}{driver.expected:,.0f})")
-    return [own[:_NAMED] for own in named.values()]
-
-
-def copies_sections(briefing: Briefing, groups: Groups) -> list[Section]:
-    if groups.same_stories.empty:
-        return []
-    text = (
-        "These have nearly the same words or the same link. The forecast adds up the live copies, "
-        "and leaves out any that are yet to be posted."
-    )
-    return [Section("The same story twice", text, table=_copies_table(briefing, groups, 140))]
 
 
 def _answer(briefing: Briefing, groups: Groups) -> str:
@@ -199,92 +175,3 @@ def _nothing_live(briefing: Briefing) -> str:
         f"Nothing is live at {present_time(briefing)}. The newest story is "
         f"{in_words(present.ages.min(), briefing)} old{last}."
     )
-
-
-def _story_lines(briefing: Briefing, stories: pd.DataFrame) -> str:
-    """A few lines for each story, since its words would not fit a terminal's table."""
-    blocks, named = [], driven_by(briefing, _PRINTED)
-    for number, story in enumerate(stories[:_PRINTED].itertuples(), 1):
-        facts = [
-            f"{counted(story.posts, 'post')} in {in_words(story.age, briefing)}",
-            f"{story.pace:,} in {latest_span(briefing)}, {story.trend}",
-            "no forecast" if pd.isna(story.growth) else f"{growth_range(story)} more",
-        ]
-        if briefing.models and pd.notna(story.chance):
-            facts.append(f"over {briefing.models.passing:,}: {percent(story.chance)}")
-        lines = [f"{number:2}. {excerpt(story.cascade, 80)}  {excerpt(story.text, 70)}".rstrip()]
-        lines.append("; ".join(facts))
-        if drivers := named[number - 1]:
-            lines.append(f"driven by {', '.join(drivers)}")
-        blocks.append("\n    ".join(filter(None, [*lines, _marks(story)])))
-    if hidden := len(stories[_PRINTED:]):
-        blocks.append(f"... and {hidden:,} more stories; --out writes them all.")
-    return "\n".join(blocks)
-
-
-def _marks(story: Any) -> str:
-    marks = []
-    if pd.notna(story.same_story):
-        is_first = story.same_story == story.cascade
-        marks.append("has copies" if is_first else f"a copy of {excerpt(story.same_story)}")
-    if pd.notna(story.shared_by):
-        marks.append(f"shared by group {story.shared_by}")
-    return "; ".join(marks)
-
-
-def _stories_section(briefing: Briefing, stories: pd.DataFrame) -> Section:
-    calendar, rows = briefing.present.history.calendar, []
-    named = driven_by(briefing, _TABLED)
-    for number, story in enumerate(stories[:_TABLED].itertuples(), 1):
-        notes = [f"id: {excerpt(story.cascade, 80)}", _marks(story)]
-        row = {
-            "#": number,
-            "story": "\n".join(filter(None, [excerpt(story.text, 140), *notes])),
-            "age": format_duration(story.age, calendar, 2 if story.age >= 60 else 3),
-            "posts": f"{story.posts:,}",
-            f"in {latest_span(briefing)}": _stacked([f"{story.pace:,}", story.trend]),
-            "more to come": _stacked(growth_range(story).replace(" (", "\n(").splitlines()),
-        }
-        if briefing.models:
-            row[f"chance of over {briefing.models.passing:,}"] = percent(story.chance)
-        rows.append(row | {"driven by": _stacked(named[number - 1])})
-    text = "By the posts still to come, with the range that should hold nine times in ten."
-    text += " Beside each driver are the posts still to come under that account."
-    if len(stories) > _TABLED:
-        text += f" These are the first {_TABLED} of {len(stories):,}."
-    return Section("Live stories", text, table=pd.DataFrame(rows))
-
-
-def _stacked(lines: list[str]) -> str:
-    """A cell of short lines, none of which is broken."""
-    return "\n".join(line.replace(" ", "\N{NO-BREAK SPACE}") for line in lines)
-
-
-def _growth_sections(stories: pd.DataFrame) -> list[Section]:
-    drawn = stories[stories.growth.notna()][:_DRAWN]
-    if drawn.empty:
-        return []
-    growth, least, most = drawn[["growth", "growth_lower", "growth_upper"]].to_numpy(float).T
-    bars = {"array": most - growth, "arrayminus": growth - least, "thickness": 1}
-    trace = line(growth, growth, "more to come", 0, "markers") | {"error_x": bars}
-    names = [
-        f"{number}. {excerpt(story.text) or excerpt(story.cascade)}"
-        for number, story in enumerate(drawn.itertuples(), 1)
-    ]
-    return [Section("Growth to come", chart=by_name([trace], names, "further posts"))]
-
-
-def _copies_table(briefing: Briefing, groups: Groups, longest: int) -> pd.DataFrame:
-    rows = []
-    for same in groups.same_stories[:_TABLED].itertuples():
-        row = {
-            "story": excerpt(same.text, longest) or excerpt(same.same_story, longest),
-            "live copies": same.live_copies,
-            "other copies": same.copies - same.live_copies,
-            "live posts": same.posts,
-            "more to come": growth_range(same),
-        }
-        if briefing.models:
-            row[f"chance of over {briefing.models.passing:,}"] = percent(same.chance)
-        rows.append(row)
-    return pd.DataFrame(rows)

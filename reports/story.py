@@ -14,8 +14,6 @@ from spreadcast.models.cascades.story_groups import Groups
 from spreadcast.reports.briefing import (
     METHOD,
     briefing_parts,
-    copies_sections,
-    driven_by,
     page_settings,
     present_time,
     story_outlook,
@@ -26,6 +24,7 @@ from spreadcast.reports.coordination import coordination_sections
 from spreadcast.reports.page import Page, Section
 from spreadcast.reports.repost_tree import tree_chart
 from spreadcast.reports.result import Result, show_table
+from spreadcast.reports.story_tables import copies_sections, driven_by
 from spreadcast.reports.story_words import (
     account_names,
     counted,

@@ -7,7 +7,7 @@ import pandas as pd
 
 from spreadcast.core.durations import format_duration
 from spreadcast.models.cascades.briefing import Briefing
-from spreadcast.models.cascades.size import FEWEST_CASCADES, finished_cascades
+from spreadcast.models.cascades.examples import FEWEST_CASCADES, finished_cascades
 
 _LONGEST_NAME = 40
 _UNITS = {"s": "second", "min": "minute", "h": "hour", "d": "day"}

@@ -12,9 +12,10 @@ from spreadcast.graphs.repost_trees import AUTHOR, OUTSIDE
 from spreadcast.models.backtest import Backtest
 from spreadcast.models.cascades.chances import LEVELS, LOWER, MEDIAN, UPPER, chance_of_passing
 from spreadcast.models.cascades.drivers import Nodes, Stories, leading
+from spreadcast.models.cascades.examples import FEWEST_CASCADES
 from spreadcast.models.cascades.present import BUSY, Present
 from spreadcast.models.cascades.settings import BriefSettings
-from spreadcast.models.cascades.size import FEWEST_CASCADES, whole_sizes
+from spreadcast.models.cascades.size import whole_sizes
 from spreadcast.models.cascades.story_models import StoryModels
 
 

@@ -23,8 +23,8 @@ from spreadcast.features.cascades.spreaders import (
 )
 from spreadcast.graphs.cascades import Cascades
 from spreadcast.graphs.repost_trees import AUTHOR, OUTSIDE, RepostTrees, later_posts
+from spreadcast.models.cascades.examples import example_ages, finished_cascades
 from spreadcast.models.cascades.settings import SizeSettings
-from spreadcast.models.cascades.size import example_ages, finished_cascades
 from spreadcast.models.trees import Trees
 
 _MOST_CASCADES = 6000  # the latest ones

@@ -12,7 +12,7 @@ from spreadcast.models.linear import Ridge
 from spreadcast.models.trees import Trees
 
 _FOLDS = 4  # of consecutive cascades, for errors on unseen ones
-_HALF_TRUSTED = 150  # cascades; the folds of fewer say little about the next ones
+_HALF_TRUSTED = 200  # cascades; the folds of fewer say little about the next ones
 _TREES = {"objective": "huber", "alpha": 1.0, "extra_trees": True, "min_data_in_leaf": 60}
 
 

@@ -11,9 +11,9 @@ from spreadcast.core.durations import DAY, parse_duration, require_unit
 from spreadcast.core.errors import InputError
 from spreadcast.features.cascades.growth import rows_by_age
 from spreadcast.graphs.cascades import Cascades
+from spreadcast.models.cascades.examples import FEWEST_CASCADES, finished_cascades
 from spreadcast.models.cascades.model import Live, known_history
 from spreadcast.models.cascades.settings import BriefSettings
-from spreadcast.models.cascades.size import FEWEST_CASCADES, finished_cascades
 from spreadcast.models.intervals import NORMAL_QUANTILE
 from spreadcast.tables.values.steps import resolution
 

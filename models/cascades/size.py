@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from spreadcast.core.durations import format_duration
-from spreadcast.core.errors import InputError, notices
+from spreadcast.core.errors import notices
 from spreadcast.features.cascades.accounts import given_in, live_facts
 from spreadcast.features.cascades.growth import growth_features, rows_by_age
 from spreadcast.features.cascades.participants import Participants
@@ -21,6 +21,12 @@ from spreadcast.models.cascades.chances import (
     error_quantiles,
     score_chances,
 )
+from spreadcast.models.cascades.examples import (
+    FEWEST_CASCADES,
+    finished_cascades,
+    sampled_examples,
+    too_few,
+)
 from spreadcast.models.cascades.growth import Examples, Growth, fit_growth
 from spreadcast.models.cascades.log_linear import LogLinear, Outcomes, log_counts
 from spreadcast.models.cascades.model import CascadeModel
@@ -29,11 +35,7 @@ from spreadcast.models.cascades.thinning import thinned, thinning_factors
 from spreadcast.models.intervals import coverage
 from spreadcast.models.trees import Trees
 
-FEWEST_CASCADES = 20
 _MOST_CASCADES = 12_500  # the latest ones; it bounds the time to fit
-_USUAL_EXAMPLES = 10_000  # and more in a long log, so that the time to fit follows its length
-_ROWS_AN_EXAMPLE = 12
-_AGE_EDGES = np.array([0, 0.003, 0.02, 0.05, 0.1, 0.25, 0.5, 1])  # in horizons, between examples
 _AGE_BANDS = np.array([0.003, 0.02, 0.1, 0.5])  # in horizons; each band is calibrated apart
 _LEAST_SPREAD = 0.1  # in log growth, so that no interval shrinks to a point
 _DOUBT_OF_THINNING = 0.25  # a cascade that is thinned 50 times gets twice the spread
@@ -60,9 +62,9 @@ class SizeModel(CascadeModel[SizeSettings]):
         horizon = settings.final_age
         finished = finished_cascades(history, horizon)
         if len(finished) < FEWEST_CASCADES:
-            raise _too_few(history, horizon, len(finished))
+            raise too_few(history, horizon, len(finished))
         finished = finished[-_MOST_CASCADES:]
-        place, ages = _sampled_examples(history, finished, settings)
+        place, ages = sampled_examples(history, finished, settings)
         cascade = finished[place]
         participants = Participants(history)
         facts = live_facts(history) if facts is None else facts
@@ -207,47 +209,3 @@ def whole_sizes(
         "lower": observed + np.floor(least).astype(int),
         "upper": observed + np.ceil(most).astype(int),
     }
-
-
-def finished_cascades(history: Cascades, horizon: float) -> np.ndarray:
-    """A cascade younger than the horizon when the log ends may still grow."""
-    return np.flatnonzero(history.began + horizon < history.end)
-
-
-def example_ages(count: int, settings: SizeSettings) -> tuple[np.ndarray, np.ndarray]:
-    """Each of `count` cascades at an age between each two edges, and at the usual age."""
-    widths = np.diff(_AGE_EDGES)
-    draws = np.random.default_rng(settings.seed).random((count, len(widths)))
-    shares = _AGE_EDGES[:-1] + widths * draws
-    shares[::2, 0] = 0  # a root alone is a common question
-    ages = np.column_stack([shares * settings.final_age, np.full(count, settings.usual_age)])
-    return np.repeat(np.arange(count), ages.shape[1]), ages.ravel()
-
-
-def _sampled_examples(
-    history: Cascades, finished: np.ndarray, settings: SizeSettings
-) -> tuple[np.ndarray, np.ndarray]:
-    """Where there are too many, those with more rows so far are likelier to be kept."""
-    place, ages = example_ages(len(finished), settings)
-    draws = np.random.default_rng([settings.seed, 1]).random(len(ages))
-    priority = draws / np.sqrt(rows_by_age(history, finished[place], ages))
-    most = max(_USUAL_EXAMPLES, len(history.time) // _ROWS_AN_EXAMPLE)
-    kept = np.sort(np.argsort(priority)[:most])
-    return place[kept], ages[kept]
-
-
-def _too_few(history: Cascades, horizon: float, finished: int) -> InputError:
-    needed = f"A size model learns from at least {FEWEST_CASCADES} cascades"
-    if len(history) < FEWEST_CASCADES:
-        return InputError(
-            f"{needed}, and the history has {len(history)}. Give more history, or name the "
-            "column of the cascades with --cascade."
-        )
-    age = format_duration(horizon, history.calendar)
-    length = format_duration(np.ptp(history.time), history.calendar)
-    steps = "" if history.calendar else " Its times are plain numbers, and 1h is 3600 of them."
-    return InputError(
-        f"{needed} that began at least the horizon of {age} before the history ends. "
-        f"The history spans {length}, and {finished} of its {len(history):,} cascades did."
-        f"{steps} Give more history, or a shorter --horizon."
-    )

@@ -91,7 +91,7 @@ def test_copies_are_forecast_together(morning):
     assert list(copies.cascade) == ["hoax", "copy"] and group["text"] == HOAX
     for column in ("posts", "growth", "estimate", "lower", "upper"):
         assert group[column] == copies[column].sum()
-    assert "2 of the live stories are copies" in morning.text
+    assert "2 of the live stories are copies" in morning.text and "story as #3" in morning.text
 
 
 def test_a_ring_is_listed_and_marks_its_live_story(posts, now):
