@@ -1,13 +1,15 @@
 """What a plain table of cascades says of each post: its text, and its author's account."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from spreadcast.core.errors import InputError, notices
 from spreadcast.tables.columns import columns_named, spellings
-from spreadcast.tables.table import Table, is_text
+from spreadcast.tables.table import Table, is_text, matches
 from spreadcast.tables.values.numbers import read_numbers
 
 ACCOUNT_FACTS = ("followers", "following", "posts", "verified")
@@ -40,13 +42,25 @@ def read_details(table: Table, taken: Collection[int]) -> pa.Table | None:
         column = table.columns[position]
         if detail == "text":
             if is_text(column):
-                details[detail] = column.cast(pa.large_string())
+                details[detail] = pc.utf8_trim_whitespace(column).cast(pa.large_string())
         elif detail == "verified":
             words = pc.utf8_lower(pc.utf8_trim_whitespace(column.cast(pa.string())))
             details[detail] = pc.bit_wise_and(pc.index_in(words, _NO_AND_YES), 1).cast(pa.float64())
         else:
             try:
-                details[detail] = pa.array(read_numbers(table, position))
+                details[detail] = pa.array(_read_counts(table, position))
             except InputError as error:
                 notices.warning(f"The column {table.names[position]!r} is left out. {error}")
     return pa.table(details) if details else None
+
+
+def _read_counts(table: Table, position: int) -> np.ndarray:
+    """A count is whole, so in 1.200 the point is a thousands mark."""
+    column = table.columns[position]
+    if is_text(column):
+        has_point = matches(column, r"\.")
+        if has_point.any() and matches(column, r"^ *[1-9]\d{0,2}(\.\d{3})+ *$")[has_point].all():
+            columns = list(table.columns)
+            columns[position] = pc.replace_substring(column, ".", "")
+            table = replace(table, columns=columns)
+    return read_numbers(table, position)

@@ -71,6 +71,12 @@ def test_a_plain_tables_texts_and_followers_stay_with_their_rows(tmp_path):
     assert cascades.before(7).accounts.followers.fillna(-1).tolist() == [12, -1]
 
 
+@pytest.mark.parametrize("cells", [("1.200", "15"), ("1,200", "15"), ("1200.000", "15.000")])
+def test_followers_are_whole_numbers(cells):
+    posts = pd.DataFrame({"cascade": 1, "user": list("ab"), "time": [1, 2], "followers": cells})
+    assert read_cascades(posts).accounts.followers.tolist() == [1200, 15]
+
+
 def test_followers_that_are_no_numbers_stop_nothing(caplog):
     posts = pd.DataFrame(
         {"cascade": 1, "user": list("ab"), "time": [1, 2], "followers": ["1.2K", "3"]}
