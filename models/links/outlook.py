@@ -1,4 +1,4 @@
-"""What a live forecast knows of the log as a whole: its entropy, its level and its favourites.
+"""What a live forecast knows of the log as a whole: its entropy, level and favourite nodes.
 
 Each takes far longer than a list does, and moves slowly. So they are renewed on a grid of times,
 and are as of the last of those. That depends on the events alone, and not on how they came in.
@@ -16,6 +16,7 @@ from spreadcast.features.entropy import EntropyHistory, NodeEntropy
 from spreadcast.features.links.indexes import Indexes
 from spreadcast.graphs.origins import SHARED_SNAPSHOT, on_tick
 from spreadcast.graphs.restrictions import Pools
+from spreadcast.models.links.cold_start import ColdStart
 from spreadcast.models.links.favourites import favourite_nodes
 from spreadcast.models.links.level import at_level
 from spreadcast.models.links.scorer import LinkScorer
@@ -57,6 +58,10 @@ class Outlook:
         return Pools(*self.array_cache.get("favourites", lambda: favourite_nodes(*question)))
 
     @cached_property
+    def cold_start(self) -> ColdStart:
+        return ColdStart.fit(self.indexes, self.as_of)
+
+    @cached_property
     def _held(self) -> "_WholeGraph":
         return _WholeGraph(self.indexes.entropy, self.as_of, self.array_cache)
 
@@ -94,7 +99,8 @@ class _HeldEntropy(EntropyHistory):
         latest, weighted, dtwre = held.columns(
             "entropy", lambda known: list(held.entropy.as_of(known, held.as_of))
         )
-        return NodeEntropy(*(c.take(nodes, mode="clip") for c in (latest, weighted)), dtwre[0])
+        latest, weighted = (column.take(nodes, mode="clip") for column in (latest, weighted))
+        return NodeEntropy(latest, weighted, dtwre[0])
 
     def centrality(self, nodes: np.ndarray, as_of: float, kind: str) -> np.ndarray:
         held = self._held
