@@ -69,7 +69,7 @@ class Run(Outputs):
         force
             Replace a run on other events.
         cascades_from
-            A table of cascades for the report to follow.
+            A table of cascades for the report's briefing.
         rolling
             Also walk forward through the log, refitting four times.
         **options
@@ -200,7 +200,7 @@ class Run(Outputs):
         Parameters
         ----------
         cascades_from
-            A table of cascades for this and later reports to follow.
+            A table of cascades for the briefing in this and later reports.
         stray_dates
             "keep" or "drop", for rows of that table whose dates lie far from all others.
 

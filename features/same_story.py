@@ -64,7 +64,7 @@ def same_stories(
     [0, 1, 0]
     """
     if texts is None:
-        texts = _first_texts(cascades, as_of)
+        texts = cascades.before(as_of).texts.reindex(range(len(cascades))).tolist()
     elif len(texts) != len(cascades):
         raise InputError(f"There are {len(texts):,} texts for {len(cascades):,} cascades.")
     begun = np.count_nonzero(cascades.began < as_of)  # cascades are in order of their start
@@ -87,16 +87,6 @@ def same_stories(
     links = links[~links.link.isin(links.link[uses >= _SIGNATURE])]
     linked = np.array([links.cascade, links.groupby("link").cascade.transform("min")], int)
     return _earliest(np.hstack([copies, linked]), len(cascades))
-
-
-def _first_texts(cascades: Cascades, as_of: float) -> list[str | None]:
-    """The text of each cascade's root, or of a repost that repeats it. A reply is not the story."""
-    if cascades.posts is None:
-        return [None] * len(cascades)
-    posts = cascades.posts[(cascades.posts.time < as_of) & cascades.posts.text.notna()]
-    is_repost = posts.text.astype("string").str.startswith("RT @") & (posts.parent == posts.cascade)
-    firsts = posts[posts.parent.isna() | is_repost].drop_duplicates("cascade")
-    return list(firsts.set_index("cascade").text.reindex(cascades.names.to_pylist()))
 
 
 def _as_written(text: str) -> str:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spreadcast.core.array_cache import read_only
 from spreadcast.core.kernels import kernel, kernel_step
 from spreadcast.core.sharding import scan
 from spreadcast.features.grouping import group_within
@@ -51,20 +50,6 @@ def sum_type(events: int) -> type:
     return np.uint16 if events > COMPACT_EVENTS else np.float32
 
 
-def build_streams(
-    keys: np.ndarray,
-    key_count: int,
-    time: np.ndarray,
-    weights: np.ndarray,
-    kinds: list[int],
-    scales: list[float],
-) -> Streams:
-    """Channel c sums the column `kinds[c]` of the events' weights, over the time `scales[c]`."""
-    channels = np.array(kinds), 1 / np.array(scales), sum_type(len(time))
-    arrays = stream_arrays(keys, range(key_count), time, weights, *channels)
-    return Streams.frozen(list(map(read_only, arrays)), channels[1])
-
-
 def stream_arrays(
     keys: np.ndarray,
     kept: range,
@@ -74,7 +59,10 @@ def stream_arrays(
     rates: np.ndarray,
     dtype: type,
 ) -> list[np.ndarray]:
-    """The frozen `start`, `time` and `sums` of the `kept` keys."""
+    """The frozen `start`, `time` and `sums` of the `kept` keys.
+
+    Channel c sums the column `kinds[c]` of the events' weights.
+    """
     start, events = group_within(keys, kept)
     sums = np.empty((len(events), len(kinds)), dtype)
     time = time[events]

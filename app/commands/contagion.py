@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 import spreadcast
-from spreadcast.commands.frame import Changes, command
+from spreadcast.commands.cascades import Horizon, Story
+from spreadcast.commands.frame import AsOf, Changes, command
 from spreadcast.core.errors import InputError
 from spreadcast.dynamics.contagion.settings import ContagionSettings, InterventionSettings
 from spreadcast.tables.settings import ReadSettings
@@ -44,6 +45,9 @@ def intervene(
     *,
     seeds: Seeds = None,
     fit: Fit = None,
+    story: Story = None,
+    as_of: AsOf = None,
+    horizon: Horizon = None,
     plan: Changes,
     changes: Changes,
     reading: Changes,
@@ -51,6 +55,14 @@ def intervene(
     """Choose whom to block, to correct or to seed, and measure the effect.
 
     Example: spreadcast intervene follows.csv --seeds seeds.csv --budget 5 --action block
+
+    On a run without --seeds, it chooses among the drivers of a live story.
     """
+    from spreadcast.pipeline.store.directory import is_run
+    from spreadcast.story_question import StoryQuestion
+
+    question, wanted = StoryQuestion(story, as_of, horizon), InterventionSettings(**plan)
+    if question.is_asked(graph if is_run(graph) else None, seeds, wanted):
+        return question.answer(graph, wanted, ContagionSettings(**changes), bool(fit or reading))
     model = spreadcast.Contagion(**changes).fit(str(graph), fit and str(fit), **reading)
     return model.intervene(seeds and str(seeds), **plan)

@@ -17,7 +17,7 @@ EVENTS_HELP = (
     "A table of source, target and time, or a tool's export: files, a folder, or - for stdin."
 )
 _NEW_RUN_HELP = "The run directory; named after the input by default."
-_CASCADES_HELP = "Cascades for the report to follow. Events with a cascade column bring their own."
+_CASCADES_HELP = "Cascades for the report's briefing. Events with a cascade column bring their own."
 _NODES_HELP = "A table of attributes, with a column node. Give it again for more tables."
 _ROLLING_HELP = "Also walk forward through the log, refitting four times."
 _SCORES_HELP = "Compare your own scores of the exported test pairs with the model's."

@@ -4,18 +4,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from spreadcast.core.errors import InputError, notices
+from spreadcast.core.durations import Duration
+from spreadcast.core.errors import InputError
 from spreadcast.core.estimator import Estimator
 from spreadcast.core.parallel import parallel_config
 from spreadcast.dynamics.contagion.intervention import intervene
 from spreadcast.dynamics.contagion.model import ContagionModel
 from spreadcast.dynamics.contagion.settings import ContagionSettings, InterventionSettings
 from spreadcast.models.backtest import Backtest
-from spreadcast.pipeline.opening import open_cascades, open_log
+from spreadcast.pipeline.opening import open_log
 from spreadcast.pipeline.store.directory import is_run
 from spreadcast.reports.contagion import intervention_result, simulation_result
 from spreadcast.reports.page import Page
 from spreadcast.reports.result import Result, Shown
+from spreadcast.story_question import StoryQuestion
 
 
 class Contagion(Shown, Estimator[ContagionModel], ContagionSettings):
@@ -98,14 +100,25 @@ class Contagion(Shown, Estimator[ContagionModel], ContagionSettings):
         with parallel_config(jobs):
             return simulation_result(self.learned, self, self.learned.simulate(seeds, self))
 
-    def intervene(self, seeds: Any = None, *, jobs: int | None = None, **settings: Any) -> Result:
+    def intervene(
+        self,
+        seeds: Any = None,
+        *,
+        story: Any = None,
+        as_of: Any = None,
+        horizon: Duration | None = None,
+        jobs: int | None = None,
+        **settings: Any,
+    ) -> Result:
         """Choose whom to block, to correct or to seed, and measure the effect.
 
         Parameters
         ----------
         seeds
-            As for `simulate`. Seeding needs none. Otherwise, where the graph is a run, they are by
-            default the users of the run's most active cascade.
+            As for `simulate`. Seeding needs none. Without them, where the graph is a run, it
+            chooses among the drivers of a live story, as `brief` forecasts them.
+        story, as_of, horizon
+            As for `brief`, on a run without seeds. By default, the story leads the briefing.
         jobs
             The number of cores; all by default.
         **settings
@@ -122,8 +135,10 @@ class Contagion(Shown, Estimator[ContagionModel], ContagionSettings):
             without the `action`, under the `model`.
         """
         plan = InterventionSettings(**settings)
-        if seeds is None and plan.action != "seed":
-            seeds = self._live_users(plan.action)
+        question = StoryQuestion(story, as_of, horizon)
+        if question.is_asked(self.run_, seeds, plan):
+            with parallel_config(jobs):
+                return question.answer(self.run_, plan, self, self.learned.spread is not None)
         with parallel_config(jobs):
             chosen = intervene(*self.learned.prepare(seeds, self, acting=True), self, plan)
         return intervention_result(self.learned, self, chosen)
@@ -170,20 +185,3 @@ class Contagion(Shown, Estimator[ContagionModel], ContagionSettings):
         Page
         """
         return self.result(seeds).report()
-
-    def _live_users(self, action: str) -> list[str]:
-        """Those who have joined the cascade that the run's report follows."""
-        cascades = open_cascades(Path(self.run_)) if self.run_ else None
-        if cascades is None:
-            raise InputError(f"To {action}, give the --seeds from which it spreads.")
-        live = cascades.rows(cascades.cascade == cascades.heat.argmax())
-        name = live.names[0]
-        joined = live.users.take(live.user).unique()
-        users = joined.filter(self.network_.find(joined) >= 0)
-        if not len(users):
-            raise InputError(f"No user of cascade {name} is in the run's log. Give --seeds.")
-        note = f"The seeds are the {len(users):,} users of cascade {name}"
-        if len(users) < len(joined):
-            note += f", without {len(joined) - len(users):,} not in the log"
-        notices.warning(f"{note}.")
-        return list(users.to_pylist())

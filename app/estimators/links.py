@@ -324,7 +324,7 @@ class LinkPredictor(Shown, Outputs, Estimator[LinkPipeline], LinkSettings):
         jobs
             Cores to use; all by default.
         cascades
-            A table of cascades to follow, in place of the log's own.
+            A table of cascades for the briefing, in place of the log's own.
 
         Returns
         -------
