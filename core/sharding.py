@@ -107,7 +107,8 @@ def end_to_end(parts: Sequence[Any]) -> Any:
 
 def _numbered_on(groups: list[list[Any]], caches: list[ArrayCache]) -> list[list[Any]]:
     """Each shard's starts count its own rows from 0, and end with their number."""
-    shifted, rows = [], 0
+    shifted: list[list[Any]] = []
+    rows = 0
     for (start, *others), cache in zip(groups, caches, strict=True):
         own = start[1:] if shifted else start
         shifted.append(cache.keep("-start", [own + rows]) + others)

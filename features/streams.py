@@ -64,7 +64,7 @@ def stream_arrays(
     Channel c sums the column `kinds[c]` of the events' weights.
     """
     start, events = group_within(keys, kept)
-    sums = np.empty((len(events), len(kinds)), dtype)
+    sums: np.ndarray = np.empty((len(events), len(kinds)), dtype)
     time = time[events]
     _accumulate(start, time, sums, rates, events, weights, kinds, np.zeros(len(rates)), -np.inf)
     return [start, time, sums]
@@ -72,7 +72,7 @@ def stream_arrays(
 
 def unweighed_sums(time: np.ndarray, rates: np.ndarray) -> np.ndarray:
     """The `sums` of a single key that has all the events, each with the weight 1."""
-    sums = np.empty((len(time), len(rates)), sum_type(len(time)))
+    sums: np.ndarray = np.empty((len(time), len(rates)), sum_type(len(time)))
     weights, kinds = np.ones((1, 1), np.float32), np.zeros(len(rates), np.int64)
     running = np.zeros(len(rates))
     for part in scan(len(time)):

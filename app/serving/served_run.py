@@ -1,6 +1,8 @@
 """A run as a server holds it: a model in memory, kept in step with the directory."""
 
 import gc
+import subprocess
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -20,7 +22,6 @@ from spreadcast.estimators.links import LinkPredictor
 from spreadcast.graphs.live import LiveGraph
 from spreadcast.graphs.merging import read_later
 from spreadcast.graphs.temporal import TemporalGraph
-from spreadcast.pipeline.event_log import EventLog
 from spreadcast.pipeline.store.directory import RunDirectory
 from spreadcast.pipeline.store.inbox import Inbox
 from spreadcast.reports.stages import update_result
@@ -128,9 +129,7 @@ class ServedRun:
         while not stopped.wait(_POLL_SECONDS):
             try:
                 if self._events_in_inbox >= _FULL_INBOX:
-                    self._events_in_inbox = 0
-                    with RunDirectory.edit(self.path) as run:
-                        EventLog(run)  # which takes in the inbox
+                    self._empty_inbox()
                 if (self.path / MANIFEST).stat().st_mtime_ns != self._manifest_changed:
                     self._load()
                     self.fault = None
@@ -139,6 +138,19 @@ class ServedRun:
                 if str(error) != self.fault:
                     notices.warning(f"The run cannot be followed: {error}")
                 self.fault = str(error)
+
+    def _empty_inbox(self) -> None:
+        self._events_in_inbox = 0
+        command = [
+            sys.executable,
+            "-P",
+            "-m",
+            "spreadcast.serving.intake",
+            str(self.path.absolute()),
+        ]
+        done = subprocess.run(command, capture_output=True, text=True)
+        if done.returncode:
+            raise OSError(done.stderr.strip().rpartition("\n")[2] or "its inbox was not taken in")
 
     def _load(self) -> None:
         """Load the run, unless only its scores or its settings have changed."""
