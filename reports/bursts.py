@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from spreadcast.core.durations import format_duration
-from spreadcast.dynamics.bursts.measurement import Burst, Outbreaks, decay_curve
+from spreadcast.dynamics.bursts.measurement import BOUND_NOTES, Burst, Outbreaks, decay_curve
 from spreadcast.dynamics.bursts.pace import Pace
 from spreadcast.dynamics.bursts.traces import Trace
 from spreadcast.models.intervals import LEVEL
@@ -17,6 +17,8 @@ from spreadcast.tables.values.times import format_time
 
 _DRAWN_SERIES = 8
 _DRAWN_BURSTS = 50  # of one series
+# A half-life at the fit's bound is a limit, and no measurement.
+_AT_BOUND = {"slowest": "fades too slowly to measure", "fastest": "is gone within one step"}
 _METHOD = (
     "After its top, an outbreak is fitted as exp(attenuation · t + peak) + baseline. The band "
     "holds 90% of its points."
@@ -29,8 +31,11 @@ def bursts_result(found: Outbreaks) -> Result:
     answer = f"{len(table):,} outbreaks in {series}."
     if table.total.notna().any():
         top = table.loc[table.total.idxmax()]
-        answer += f" The largest, in {top.series[:80]}, halves every {top.half_life:.2g} steps"
-        answer += f" of {found.step}."
+        limits = {note: _AT_BOUND[bound] for bound, note in BOUND_NOTES.items()}
+        fading = limits.get(top.note, f"halves every {top.half_life:.2g} steps of {found.step}")
+        answer += f" The largest, in {top.series[:80]}, {fading}."
+    if bounded := table.note.isin(BOUND_NOTES.values()).sum():
+        answer += f" The attenuation stops at the fit's bound in {bounded:,}; see their note."
     parts = {"step": str(found.step), "bursts": table}
     return Result(f"{answer}\n{show_table(table)}", parts, table, partial(_page, found, answer))
 
@@ -63,7 +68,9 @@ def outbreak_page(pace: Pace, zone: str) -> Page:
     )
     top = format_time(trace.time[trace.values.argmax()], step.calendar, zone)
     text = f"Its top so far was at {top}."
-    if pace.fading:
+    if pace.fading and (bound := pace.fading[-1].bound):
+        text += f" Its last burst {_AT_BOUND[bound]}."
+    elif pace.fading:
         half_life = np.log(2) / -pace.fading[-1].attenuation * step.length
         text += f" Its last burst halved every {format_duration(half_life, step.calendar, 2)}."
     figure = _decay_chart(trace, step, pace.fading, f"posts in {step}", zone)

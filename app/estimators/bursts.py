@@ -62,7 +62,8 @@ def find_bursts(data: Any, **options: Any) -> pd.DataFrame:
     pandas.DataFrame
         A row for each outbreak: its `series`, `onset` and `peak_time`; the coefficients `peak`,
         `attenuation` and `baseline`; its `half_life` in steps; its `total` above the baseline; the
-        fit's `r2` and number of `points`; and a `note` where there is no fit.
+        fit's `r2` and number of `points`; and a `note` where there is no fit, or where the
+        attenuation stops at a bound of the fit.
 
     Examples
     --------

@@ -6,7 +6,8 @@ from spreadcast.core.kernels import kernel
 
 FEWEST_POINTS = 3  # one for each coefficient
 SLOWEST_RATE = 0.005  # -a, per step
-_FASTEST_RATE = 8.0
+FASTEST_RATE = 8.0
+_AT_BOUND = 0.01  # in logs of the rate; near the fastest, rounding stops the search short
 _GRID = 16  # rates that are tried first
 _REFINEMENTS = 32  # which settle the rate to seven digits
 _PAPER_POINTS = 7
@@ -43,7 +44,7 @@ def fit_decay(t: np.ndarray, y: np.ndarray) -> tuple[float, float, float]:
 
     The golden section is written out, since the detection kernel calls this and cannot use SciPy.
     """
-    grid = np.linspace(np.log(SLOWEST_RATE), np.log(_FASTEST_RATE), _GRID)
+    grid = np.linspace(np.log(SLOWEST_RATE), np.log(FASTEST_RATE), _GRID)
     best = int(np.array([_linear_part(t, y, -np.exp(g))[0] for g in grid]).argmin())
     low, high = grid[max(best - 1, 0)], grid[min(best + 1, _GRID - 1)]
     inner = low + _GOLDEN * (high - low)
@@ -58,6 +59,14 @@ def fit_decay(t: np.ndarray, y: np.ndarray) -> tuple[float, float, float]:
             low, high = high, other
     _, height, base = _linear_part(t, y, -np.exp(inner))
     return (-np.exp(inner), np.log(height), base) if height > 0 else (np.nan, np.nan, np.nan)
+
+
+def bound_reached(attenuation: float) -> str | None:
+    """Which end of its range `fit_decay` stopped at, if either: "slowest" or "fastest"."""
+    for name, rate in (("slowest", SLOWEST_RATE), ("fastest", FASTEST_RATE)):
+        if abs(np.log(-attenuation / rate)) < _AT_BOUND:
+            return name
+    return None
 
 
 def paper_iteration(t: np.ndarray, y: np.ndarray) -> tuple[float, float, float]:

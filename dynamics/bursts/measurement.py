@@ -6,12 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from spreadcast.dynamics.bursts.decay import FEWEST_POINTS, fit_decay, paper_iteration
+from spreadcast.dynamics.bursts.decay import FEWEST_POINTS, bound_reached, fit_decay, paper_iteration
 from spreadcast.dynamics.bursts.detection import find_outbreaks
 from spreadcast.dynamics.bursts.traces import Trace
 from spreadcast.tables.values.steps import Step, as_column
 
 _NUMBERS = ["onset", "peak", "attenuation", "baseline", "half_life", "total", "peak_time", "r2"]
+BOUND_NOTES = {
+    "slowest": "attenuation at the fit's bound: it fades more slowly, if at all",
+    "fastest": "attenuation at the fit's bound: it is gone within one step",
+}
 
 
 class Burst(NamedTuple):
@@ -23,6 +27,7 @@ class Burst(NamedTuple):
     attenuation: float = np.nan
     peak: float = np.nan
     baseline: float = np.nan
+    bound: str | None = None  # of the attenuation, where the fit stopped at one
 
 
 @dataclass(frozen=True)
@@ -52,7 +57,10 @@ def measure(trace: Trace, step: Step, method: str = "least-squares") -> list[Bur
     for onset, top, end in find_outbreaks(t, trace.values).tolist():
         is_long_enough = end - top >= FEWEST_POINTS
         coefficients = fit(t[top:end] - t[top], trace.values[top:end]) if is_long_enough else ()
-        bursts.append(Burst(onset, top, end, *coefficients))
+        burst = Burst(onset, top, end, *coefficients)
+        if fit is fit_decay:
+            burst = burst._replace(bound=bound_reached(burst.attenuation))
+        bursts.append(burst)
     return bursts
 
 
@@ -81,5 +89,5 @@ def _row(trace: Trace, step: Step, burst: Burst) -> dict[str, Any]:
         "peak_time": trace.time[burst.top],
         "r2": r2,
         "points": len(observed),
-        "note": "" if np.isfinite(r2) else cause,
+        "note": BOUND_NOTES.get(burst.bound or "", "") if np.isfinite(r2) else cause,
     }

@@ -32,10 +32,10 @@ class InfluenceSettings(_Counts, Seeded):
         "The frozen text encoder: a name, a folder, or none.",
     )
     entity_model: str = setting(
-        "Davlan/distilbert-base-multilingual-cased-ner-hrl",
-        "Finds people, organisations and places; or none.",
+        "none", "Finds people, organisations and places. For English: dslim/bert-base-NER."
     )
     sentiment_model: str = setting(
-        "lxyuan/distilbert-base-multilingual-cased-sentiments-student",
-        "Scores a text's mood; or none.",
+        "none",
+        "Scores a text's mood. For English: "
+        "distilbert/distilbert-base-uncased-finetuned-sst-2-english.",
     )

@@ -9,7 +9,7 @@ from spreadcast import InfluencePredictor, InputError, bursts, find_bursts
 from spreadcast.dynamics.bursts.pace import pace_of
 from spreadcast.dynamics.bursts.regressors import Rumors
 from spreadcast.dynamics.bursts.settings import InfluenceSettings
-from spreadcast.dynamics.bursts.text import usable_models
+from spreadcast.dynamics.bursts.text import read_texts, usable_models
 from spreadcast.dynamics.bursts.traces import counted, read_traces
 from spreadcast.dynamics.bursts.validation import validate
 from spreadcast.reports.bursts import outbreak_page
@@ -70,6 +70,27 @@ def test_a_top_on_the_last_day_says_why_it_has_no_fit():
     assert np.isnan(found["attenuation"]) and "too few points" in found["note"]
 
 
+@pytest.mark.parametrize(
+    ("after", "note", "said"),
+    [
+        ([900.0] + [5.0] * 20, "bound: it is gone", "gone within one step"),
+        (900 - 0.5 * np.arange(12), "bound: it fades more slowly", "too slowly to measure"),
+    ],
+)
+def test_an_attenuation_at_the_fits_bound_is_marked(after, note, said):
+    result = bursts(series(np.append(np.full(30, 5.0), after)))
+    (found,) = result.table.to_dict("records")
+    assert note in found["note"] and np.isfinite(found["attenuation"])
+    assert said in result.summary() and "halves" not in result.summary()
+
+
+@pytest.mark.parametrize("attenuation", [-0.02, -0.6, -5])
+def test_an_attenuation_within_the_bounds_has_no_note(attenuation):
+    values = np.append(np.full(60, 5.0), decay(np.arange(30), attenuation, 9, 5))
+    (found,) = find_bursts(series(values)).to_dict("records")
+    assert found["attenuation"] == pytest.approx(attenuation, rel=1e-3) and not found["note"]
+
+
 def test_rows_of_events_are_counted():
     counts = np.round(np.append(np.full(10, 20), decay(np.arange(30), -0.4, 6, 20))).astype(int)
     hours = np.repeat(np.arange(40), counts)
@@ -128,15 +149,8 @@ def test_influence_learns_the_peak_and_admits_knowing_nothing_of_the_fading(cli,
 
 
 def test_a_real_encoder_finds_what_only_the_text_says():
-    pytest.importorskip("transformers")
-    try:
-        model = InfluencePredictor(
-            **NO_TEXT | {"text_model": "sentence-transformers/all-MiniLM-L6-v2"}
-        ).fit(*rumors())
-    except InputError as error:
-        if "cannot be loaded" not in str(error):
-            raise
-        pytest.skip(f"no pretrained model can be had: {error}")
+    models = real_models(text_model="sentence-transformers/all-MiniLM-L6-v2")
+    model = InfluencePredictor(**models).fit(*rumors())
     assert model.chosen_["attenuation"] == "deep-and-wide"
     said = model.predict(
         pd.DataFrame(
@@ -144,6 +158,38 @@ def test_a_real_encoder_finds_what_only_the_text_says():
         )
     )
     assert said.attenuation[0] > said.attenuation[1] + 0.3
+
+
+def real_models(**named):
+    pytest.importorskip("transformers")
+    try:
+        return usable_models(InfluenceSettings(**named))
+    except InputError as error:
+        if "cannot be loaded" not in str(error):
+            raise
+        pytest.skip(f"no pretrained model can be had: {error}")
+
+
+def test_the_only_default_model_is_an_encoder_that_reads_across_languages():
+    models = real_models()
+    if not models:
+        pytest.skip("the default encoder cannot be had")
+    assert list(models) == ["text_model"]
+    texts = ["The vaccine makes people ill", "疫苗让人生病", "The football final was fixed"]
+    likeness = np.corrcoef(read_texts(texts, models)[1])[0]
+    assert likeness[1] > likeness[2] + 0.4
+
+
+def test_the_entity_and_sentiment_models_that_the_help_names():
+    models = real_models(
+        text_model="none",
+        entity_model="dslim/bert-base-NER",
+        sentiment_model="distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+    )
+    texts = ["Angela Merkel had a wonderful day in Paris", "Microsoft sells awful, broken things"]
+    flags, _ = read_texts(texts, models)
+    assert flags[["PER", "ORG", "LOC"]].to_numpy().tolist() == [[1, 0, 1], [0, 1, 0]]
+    assert flags.sentiment[0] > 0.9 and flags.sentiment[1] < -0.9
 
 
 def test_running_totals_have_the_bursts_of_their_rises():
