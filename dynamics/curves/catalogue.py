@@ -61,8 +61,15 @@ RUMOR = CompartmentModel(
     cumulative=False,
 )
 
-# Susceptible (S) and educated (E) users become super (I) or normal (N) spreaders. From tau, the
-# denial reaches the unaware (U) and the spreaders, and tells some of the unaware of the rumor.
+# The first stage's next-generation matrix: the spreaders of each kind that one of each kind makes.
+_SUPER_BY_SUPER = "(pool * beta_super + educated * beta_educated_super) / alpha_super"
+_SUPER_BY_NORMAL = "educated * beta_educated_super / alpha_normal"
+_NORMAL_BY_SUPER = "educated * beta_educated_normal / alpha_super"
+_NORMAL_BY_NORMAL = "(pool * beta_normal + educated * beta_educated_normal) / alpha_normal"
+
+# Susceptible users (S) become the kind of spreader that they read, super (I) or normal (N), and
+# educated ones (E) become either. From tau, the denial reaches the unaware (U) and the spreaders,
+# and tells some of the unaware of the rumor.
 TS_SFI = CompartmentModel(
     "ts-sfi",
     parameters={
@@ -88,10 +95,10 @@ TS_SFI = CompartmentModel(
         "CD": "first_2",
     },
     flows=[
-        "S -> I + CI: beta_super * S * (I + N)",
-        "S -> N + CN: beta_normal * S * (I + N)",
-        "E -> I + CI: beta_educated_super * E * I",
-        "E -> N + CN: beta_educated_normal * E * I",
+        "S -> I + CI: beta_super * S * I",
+        "S -> N + CN: beta_normal * S * N",
+        "E -> I + CI: beta_educated_super * E * (I + N)",
+        "E -> N + CN: beta_educated_normal * E * (I + N)",
         "I -> : (alpha_super * before + alpha_after * after) * I",
         "N -> : (alpha_normal * before + alpha_after * after) * N",
         "L -> : alpha_deny * after * L",
@@ -104,9 +111,12 @@ TS_SFI = CompartmentModel(
     ],
     observed={"super": "CI", "normal": "CN", "denial": "CD"},
     derived={
-        "r0": "(pool * beta_super + educated * beta_educated_super) / alpha_super"
-        " + pool * beta_normal / alpha_normal"
+        # The matrix's largest eigenvalue.
+        "r0": f"({_SUPER_BY_SUPER} + {_NORMAL_BY_NORMAL}) / 2"
+        f" + (({_SUPER_BY_SUPER} - {_NORMAL_BY_NORMAL}) ** 2 / 4"
+        f" + {_SUPER_BY_NORMAL} * {_NORMAL_BY_SUPER}) ** 0.5"
     },
+    weigh_by_size=True,
 )
 
 
@@ -150,7 +160,9 @@ def _depths(count: int) -> CompartmentModel:
             flows.append(f"F{x - 1} -> F{x}: d * (F{x - 1} - F{x})")
     observed = {f"depth_{x}": f"C{x}" for x in depths}
     derived = {f"r0_{x}": f"beta_{x} * pool_{x} / alpha_{x}" for x in depths}
-    return CompartmentModel("psfi", parameters, states, flows, observed, derived, depths=count)
+    return CompartmentModel(
+        "psfi", parameters, states, flows, observed, derived, depths=count, weigh_by_size=True
+    )
 
 
 _FIXED = {model.name: model for model in (SFI, SIR, POWER, RUMOR, TS_SFI)}

@@ -46,6 +46,9 @@ class CompartmentModel(Stored):
         Whether the observed series are running totals, and not levels.
     depths
         The states come in this many equal blocks, one for each repost depth.
+    weigh_by_size
+        Whether an error counts for more in a small series than in a large one. Otherwise the fit
+        has the least squared error over all series, and may neglect the small ones.
 
     Examples
     --------
@@ -63,6 +66,7 @@ class CompartmentModel(Stored):
     derived: dict[str, str] = field(default_factory=dict)
     cumulative: bool = True
     depths: int = 1
+    weigh_by_size: bool = False
 
     def __post_init__(self) -> None:
         for name, kind in self.parameters.items():

@@ -57,6 +57,7 @@ class _Losses:
         rows, self.seen_series = np.nonzero(~np.isnan(problem.observed))
         self.seen_rows = np.searchsorted(self.times, problem.times)[rows]
         self.seen_values = problem.observed[rows, self.seen_series]
+        self.seen_units = problem.error_units[self.seen_series]
         self.rough = np.column_stack(list(problem.model.trajectory(values, self.times).values()))
         scales = np.abs(self.rough).max(axis=0)
         self.floor = _LINEAR_BELOW * scales.clip(1e-4 * scales.max())
@@ -88,7 +89,7 @@ class _Losses:
         series = xp.stack(model.observe(values, named), -1)
         predicted = series[..., self.seen_rows, self.seen_series]
         parts = (
-            _DATA_GAIN * (predicted - wrap(self.seen_values)) / problem.scale,
+            _DATA_GAIN * (predicted - wrap(self.seen_values)) / wrap(self.seen_units),
             (slopes - wanted).reshape(*slopes.shape[:-2], -1),
             _INITIAL_GAIN * (outputs[..., 0, :] - xp.arcsinh(xp.stack(first, -1) / floor)),
         )
@@ -226,5 +227,6 @@ def _polish(network: _Network, losses: _Losses, point: np.ndarray) -> tuple[np.n
 
     bounds = np.hstack([problem.bounds, np.tile([[-np.inf], [np.inf]], layer.size)])
     found = minimise(with_slopes, np.append(point, layer)[None], bounds, _GAUSS_NEWTON_STEPS)
-    data = found.residuals[: len(losses.seen_rows)] / losses.weights[0] / _DATA_GAIN * problem.scale
+    data = found.residuals[: len(losses.seen_rows)] / losses.weights[0] / _DATA_GAIN
+    data = data * losses.seen_units
     return found.point[:rates], np.square(data).mean()

@@ -24,6 +24,9 @@ _USUAL_POWER = np.log([1.25, 20])  # the power model's exponent and onset
 _PULL = np.array([2, 0.5])  # how hard a fit is drawn to those
 _STRETCH_EDGES = np.append(0, np.geomspace(0.1, 1, 12))  # as shares of the points
 _AWAKE = 0.02  # of its top, from which a series counts as begun
+# How errors grow with a series' size: between a count's noise, at 1/2, and a relative error, at 1.
+_SIZE_POWER = 2 / 3
+_LEAST_SIZE = 0.02  # of the largest series, so that an empty one does not take over the fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +37,7 @@ class Problem:
     times: np.ndarray
     observed: np.ndarray
     fixed: dict[str, float] = field(default_factory=dict)
+    emphasis: np.ndarray | float = 1.0  # on each series' errors, where they are weighed by size
 
     def __post_init__(self) -> None:
         if unknown := self.fixed.keys() - self.model.parameters.keys():
@@ -54,6 +58,14 @@ class Problem:
     @cached_property
     def scale(self) -> float:
         return max(np.nanmax(np.abs(self.observed)), 1e-300)
+
+    @cached_property
+    def error_units(self) -> np.ndarray:
+        """What each series' errors are measured in."""
+        if not self.model.weigh_by_size:
+            return np.full(self.observed.shape[1], self.scale)
+        sizes = np.abs(np.nan_to_num(self.observed)).max(axis=0) / self.scale
+        return self.scale * sizes.clip(_LEAST_SIZE) ** _SIZE_POWER / self.emphasis
 
     @cached_property
     def _constants(self) -> dict[str, float]:
@@ -115,7 +127,7 @@ class Problem:
 
     def residuals(self, points: np.ndarray, tolerance: float = TOLERANCE) -> np.ndarray:
         gaps = self.predict(points, self.times, tolerance) - self.observed
-        return gaps[:, :, ~np.isnan(self.observed)] / self.scale
+        return (gaps / self.error_units)[:, :, ~np.isnan(self.observed)]
 
 
 class RecentGrowth(Problem):

@@ -1,12 +1,13 @@
 """Fitting by least squares over the integrated model, from starts that the user need not give."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from spreadcast.core.errors import InputError
+from spreadcast.dynamics.curves.catalogue import SFI
 from spreadcast.dynamics.curves.least_squares import Minimum, by_differences, minimise, nudged
 from spreadcast.dynamics.curves.problem import Problem
 from spreadcast.models.intervals import NORMAL_QUANTILE
@@ -15,6 +16,9 @@ _LEAST_NOISE = 1e-5  # of the data's scale; below it, differences are those of t
 _VAGUE = 3.0  # the spread, in logs, of a parameter about which the data say nothing
 _NUDGE = 1e-5  # of a log parameter, for the slopes of what follows from it
 _DRAWS_PER_START = 8
+_RESTARTS = 2  # rounds of them, for a model with depths
+_REWEIGHINGS = 6  # at most, of the depths that lag behind their separate fits
+_EMPHASIS = 1.3  # on such a depth's errors, each time
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,11 @@ class Fit:
     def curve(self, times: np.ndarray) -> np.ndarray:
         return self.problem.predict(self.minimum.point[None, None], times)[0, 0]
 
+    @property
+    def mean_squared_errors(self) -> np.ndarray:
+        """Of each series."""
+        return np.nanmean(np.square(self.curve(self.problem.times) - self.problem.observed), axis=0)
+
     def log_spread(self, logs: np.ndarray) -> Any:
         """The standard error of something whose logs are given at each of `lanes`."""
         slopes = (logs[1:] - logs[0]) / _NUDGE
@@ -89,11 +98,43 @@ def solve(problem: Problem, seed: int) -> Fit:
     size = len(problem.free)
     # A small model needs few starts, and its best one soon shows.
     count, race = (6, 3) if size <= 4 else (3 * size, 20)
-    starts = screened_starts(problem, count, seed)
-    minimum = minimise(by_differences(problem.residuals), starts, problem.bounds, 40 * size, race)
+    minimum = _descend(problem, screened_starts(problem, count, seed), race)
     if np.isnan(minimum.cost):
         raise InputError(f"{problem.model.name} explodes from every start, so it cannot be fitted.")
-    return Fit(problem, minimum)
+    if problem.model.depths == 1:
+        return Fit(problem, minimum)
+    # Each depth has minima of its own, and one start seldom finds the best for all of them.
+    rng = np.random.default_rng(seed)
+    for _ in range(_RESTARTS):
+        draws = rng.uniform(*problem.start_range, (count, size))
+        is_redrawn = rng.random(draws.shape) < 1 / problem.model.depths
+        again = _descend(problem, np.where(is_redrawn, draws, minimum.point), race)
+        minimum = again if again.cost < minimum.cost else minimum
+    return _even_with_separate_fits(Fit(problem, minimum), seed)
+
+
+def _descend(problem: Problem, starts: np.ndarray, race: int = 1) -> Minimum:
+    rounds = 40 * len(problem.free)
+    return minimise(by_differences(problem.residuals), starts, problem.bounds, rounds, race)
+
+
+def _even_with_separate_fits(fit: Fit, seed: int) -> Fit:
+    """Weigh a depth more while SFI alone fits it better: PSFI holds those fits, at d = 0."""
+    problem = fit.problem
+    if problem.fixed or problem.model.name != "psfi":
+        return fit
+    try:
+        separate = [Problem(SFI, problem.times, own[:, None]) for own in problem.observed.T]
+        limits = np.concatenate([solve(each, seed).mean_squared_errors for each in separate])
+    except InputError:  # a depth has too few points for a fit of its own
+        return fit
+    for _ in range(_REWEIGHINGS):
+        lags = fit.mean_squared_errors > np.maximum(limits, (_LEAST_NOISE * problem.scale) ** 2)
+        if not lags.any():
+            break
+        problem = replace(problem, emphasis=problem.emphasis * _EMPHASIS**lags)
+        fit = Fit(problem, _descend(problem, fit.minimum.point[None]))
+    return fit
 
 
 def _check_fittable(problem: Problem) -> None:
