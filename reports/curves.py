@@ -15,7 +15,8 @@ _DRAWN_CURVES = 8
 _METHOD = (
     "Errors are those of the equations integrated with the fitted rates. A forecast's interval "
     "joins the uncertainty of the rates, the disagreement of the candidates and the errors of a "
-    "backtest."
+    "backtest. Where enough other curves were older at a curve's last row, their growth from "
+    "its age informs both."
 )
 
 
@@ -74,7 +75,17 @@ def _verdict(fit: CurveFit) -> str:
             text += " No model did better than the last value."
         elif len(models) > 1:
             text += " Those refits set the blend's weights, so they are no test of the blend."
-    return text
+    return text + _pooling(fit.summary)
+
+
+def _pooling(summary: pd.DataFrame) -> str:
+    if "peers" not in summary or not summary.peers.any():
+        return ""
+    informed = summary[summary.peers > 0]
+    return (
+        f" {len(informed):,} of {len(summary):,} forecasts also learn from older curves, typically "
+        f"from {informed.peers.median():.0f}, with a share of {informed.peer_share.median():.0%}."
+    )
 
 
 def _page(fit: CurveFit, settings: CurveSettings) -> Page:

@@ -30,7 +30,8 @@ class CurveFitter(Shown, Estimator[CurveFit], CurveSettings):
         Each rate's `name` and `value`, whether it is `determined`, and if so `lower` and `upper`.
     summary_ : pandas.DataFrame
         A row for each curve: the closest `model`, the one that it is mostly `forecast_by`, `mse`,
-        `r0`, `peak_time`, `final_size` and the rates' `time_unit`.
+        `r0`, `peak_time`, `final_size` and the rates' `time_unit`. A default forecast adds how
+        many `peers` inform it, their `peer_share` in it, and the `handicap` against `sfi`.
     states_ : pandas.DataFrame
         The size of each compartment over `time`.
     backtest_ : pandas.DataFrame

@@ -6,7 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from spreadcast.dynamics.bursts.decay import FEWEST_POINTS, bound_reached, fit_decay, paper_iteration
+from spreadcast.dynamics.bursts.decay import (
+    FEWEST_POINTS,
+    bound_reached,
+    fit_decay,
+    paper_iteration,
+)
 from spreadcast.dynamics.bursts.detection import find_outbreaks
 from spreadcast.dynamics.bursts.traces import Trace
 from spreadcast.tables.values.steps import Step, as_column

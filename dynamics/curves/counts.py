@@ -1,6 +1,6 @@
 """From a table of counts or of events to the curves that are to be fitted."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,8 @@ class Curve(NamedTuple):
     values: pd.DataFrame
     step: Step
     start: float  # when the spread began
+    events: np.ndarray | None = None  # their times, where the values are counted from events
+    bridged: Sequence[float] = ()  # the times whose counts were filled in
 
     @property
     def unit(self) -> float:
@@ -63,14 +65,17 @@ def curves_of(
             if not is_joint:
                 labels["series"] = columns[0]
             try:
-                if is_events:
-                    time, values = _binned(series.time[rows], series.calendar)
+                events = series.time[rows] if is_events else None
+                if events is not None:
+                    time, values = _binned(events, series.calendar)
                 else:
                     time, values = _counts(series, rows, columns, kinds)
                 began = time[0] if start is None else start
                 if began > time[0]:
                     raise InputError("--start is later than the first row.")
-                yield labels, Curve(time, values, Step.of(time, series.calendar), began)
+                step = Step.of(time, series.calendar)
+                bridged = [] if is_events else _bridged_times(series, values, time)
+                yield labels, Curve(time, values, step, began, events, bridged)
             except InputError as error:
                 yield labels, error
 
@@ -108,6 +113,12 @@ def _counts(
             )
         levels[name] = bridged.cumsum()
     return series.time[rows], levels
+
+
+def _bridged_times(series: Series, values: pd.DataFrame, time: np.ndarray) -> list[float]:
+    """The times at which the table has no count for a curve's row."""
+    is_empty = np.isnan(series.values[values.columns[0]].to_numpy()[values.index])
+    return time[is_empty].tolist()
 
 
 def _binned(events: np.ndarray, calendar: bool) -> tuple[np.ndarray, pd.DataFrame]:

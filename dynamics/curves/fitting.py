@@ -12,6 +12,7 @@ from spreadcast.core.parallel import distribute
 from spreadcast.dynamics.curves.catalogue import SFI, compartment_model
 from spreadcast.dynamics.curves.counts import curves_of
 from spreadcast.dynamics.curves.declaration import CompartmentModel
+from spreadcast.dynamics.curves.lessons import Lesson, learn_lessons
 from spreadcast.dynamics.curves.results import fit_curve
 from spreadcast.dynamics.curves.settings import CurveSettings
 from spreadcast.tables.series.columns import ID_NAMES
@@ -43,6 +44,10 @@ def fit_curves(data: Any, settings: CurveSettings, how: ReadSettings) -> CurveFi
     parts = read_series(data, how, {"id": settings.id or ID_NAMES}, columns, settings.counts)
     series = without_strays(joined(parts), how)
     model = _model(settings, series.values.shape[1])
+    if settings.ages and series.calendar:
+        raise InputError("--ages is for times that are plain numbers, and these are dates.")
+    if settings.ages and (model or not settings.horizon):
+        raise InputError("--ages needs a --horizon, and the default --model and --method.")
     start = settings.start
     if start is not None:
         start = parse_time(start, series.calendar, how.timezone, "--start")
@@ -50,8 +55,13 @@ def fit_curves(data: Any, settings: CurveSettings, how: ReadSettings) -> CurveFi
     cells = settings.horizon * len(curves)
     limits.enforce(cells, limits.CELLS, "The forecast's size", "Shorten --horizon.")
 
+    lessons = [Lesson()] * len(curves)
+    if settings.horizon and not model:
+        lessons = learn_lessons(labels, curves, settings)
     work = partial(fit_curve, settings, model, _fixed_values(settings.fix))
-    outcomes = distribute(work, curves, processes=len(curves) >= _PROCESSES_FROM)
+    outcomes = distribute(
+        work, zip(curves, lessons, strict=True), processes=len(curves) >= _PROCESSES_FROM
+    )
     fitted, failures = [], []
     for own, outcome in zip(labels, outcomes, strict=True):
         if isinstance(outcome, InputError):

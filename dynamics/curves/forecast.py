@@ -6,15 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spreadcast.core.errors import InputError
-from spreadcast.dynamics.curves.problem import Problem
+from spreadcast.dynamics.curves.catalogue import POWER, SFI
+from spreadcast.dynamics.curves.problem import Problem, RecentGrowth
 from spreadcast.dynamics.curves.solver import Fit, solve
 from spreadcast.graphs.splits import HELD_OUT_SHARE
 from spreadcast.models.intervals import NORMAL_QUANTILE
 
+# On sfi's squared error, since a short backtest cannot see a heavy tail. It was set by hand on 30
+# retweet curves, and `lessons` replaces it where a table has enough curves of its own.
+PRIOR_HANDICAP = 30.0
 _BACKTEST_SHARES = (0.5, 0.65, 1 - HELD_OUT_SHARE)  # of the points, to which the solver refits
 _UNTESTED_ERROR = 0.7  # in logs, where the curve is too short for a backtest
 _SURPRISE = 0.4  # in logs: what a curve may hold that its own past has not shown
-_THIN_TAIL_HANDICAP = 30  # on the squared error, since a short backtest cannot see a heavy tail
 _FLOOR = 2e-3  # of the data's scale; added to a growth before its log is taken
 _LONG_RUN = 1000  # observed spans, after which a curve has its final size
 _LAST_RISE = 0.02  # of the final size, which a curve may still gain in the last half of that
@@ -23,14 +26,40 @@ _LAST_RISE = 0.02  # of the final size, which a curve may still gain in the last
 @dataclass(frozen=True)
 class Blend:
     fits: list[Fit]
-    weights: np.ndarray
-    misfit: float  # the backtest's error, in logs of the growth
+    errors: np.ndarray  # (fits, points) of the backtest, in logs of the growth
     backtest: list[tuple[str, int, float]]  # model, points seen, relative error at the last point
     closest: Fit  # to the observed curve; the best forecaster may follow only its latest part
+    handicap: float = PRIOR_HANDICAP
+
+    @property
+    def weights(self) -> np.ndarray:
+        if not self.errors.size:
+            return np.full(len(self.fits), 1 / len(self.fits))
+        handicaps = [1 if each.name == "power" else self.handicap for each in self.fits]
+        weights = (handicaps * np.square(self.errors).mean(axis=1) + 1e-12) ** -2
+        return weights / weights.sum()
+
+    @property
+    def misfit(self) -> float:
+        """The blend's error in the backtest."""
+        if not self.errors.size:
+            return _UNTESTED_ERROR
+        return np.sqrt(np.square(self.weights @ self.errors).mean())
 
     @property
     def leader(self) -> Fit:
         return self.fits[self.weights.argmax()]
+
+    def growth_by(self, time: float, handicaps: np.ndarray) -> np.ndarray:
+        """The forecast of one series' growth up to a time, under each of several handicaps."""
+        floor = _FLOOR * self.closest.problem.scale
+        logs = np.log(floor + np.array([_ahead(fit, np.array([time])).item() for fit in self.fits]))
+        weights = np.array([replace(self, handicap=each).weights for each in handicaps])
+        return (np.exp(weights @ logs) - floor).clip(0)
+
+
+def default_candidates(times: np.ndarray, observed: np.ndarray) -> list[Problem]:
+    return [Problem(SFI, times, observed), RecentGrowth(POWER, times, observed)]
 
 
 def blend(problems: list[Problem], fit: Callable[[Problem], Fit], seed: int, tested: bool) -> Blend:
@@ -42,12 +71,7 @@ def blend(problems: list[Problem], fit: Callable[[Problem], Fit], seed: int, tes
     ]
     closest = min(whole, key=lambda each: each.minimum.cost)
     errors, rows = _backtest(problems, _BACKTEST_SHARES if tested else (), seed)
-    if not errors.size:
-        return Blend(fits, np.full(len(fits), 1 / len(fits)), _UNTESTED_ERROR, rows, closest)
-    handicaps = [1 if each.name == "power" else _THIN_TAIL_HANDICAP for each in fits]
-    weights = (handicaps * np.square(errors).mean(axis=1) + 1e-12) ** -2
-    weights /= weights.sum()
-    return Blend(fits, weights, np.sqrt(np.square(weights @ errors).mean()), rows, closest)
+    return Blend(fits, errors, rows, closest)
 
 
 def _backtest(

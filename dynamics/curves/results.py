@@ -1,17 +1,25 @@
 """One curve's fit, as the tables that a CurveFit joins."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from spreadcast.core.errors import InputError
-from spreadcast.dynamics.curves.catalogue import POWER, SFI
 from spreadcast.dynamics.curves.counts import Curve
 from spreadcast.dynamics.curves.declaration import CompartmentModel
 from spreadcast.dynamics.curves.expressions import evaluate
-from spreadcast.dynamics.curves.forecast import Blend, blend, curve_with_interval, landmarks
-from spreadcast.dynamics.curves.problem import Problem, RecentGrowth
+from spreadcast.dynamics.curves.forecast import (
+    Blend,
+    blend,
+    curve_with_interval,
+    default_candidates,
+    landmarks,
+)
+from spreadcast.dynamics.curves.lessons import Lesson
+from spreadcast.dynamics.curves.pooling import PooledGrowth
+from spreadcast.dynamics.curves.problem import Problem
 from spreadcast.dynamics.curves.settings import CurveSettings
 from spreadcast.dynamics.curves.solver import Fit, solve
 from spreadcast.models.intervals import NORMAL_QUANTILE
@@ -25,9 +33,10 @@ def fit_curve(
     settings: CurveSettings,
     model: CompartmentModel | None,
     fixed: dict[str, float],
-    curve: Curve | InputError,
+    task: tuple[Curve | InputError, Lesson],
 ) -> dict[str, pd.DataFrame] | InputError:
     """The curve's tables, or why it has none."""
+    curve, lesson = task
     if isinstance(curve, InputError):
         return curve
     times = curve.model_time(curve.time)
@@ -40,24 +49,36 @@ def fit_curve(
 
         fit = partial(fit_pinn, settings=settings)
     try:
-        problems = [Problem(model or SFI, times, observed, fixed)]
-        if not model:
-            problems.append(RecentGrowth(POWER, times, observed))
+        if model:
+            problems = [Problem(model, times, observed, fixed)]
+        else:
+            problems = default_candidates(times, observed)
         with np.errstate(all="ignore"):
             result = blend(problems, fit, settings.seed, tested=settings.horizon > 0 or not model)
-            return _tables(curve, result, settings)
+            return _tables(
+                curve, replace(result, handicap=lesson.handicap), lesson.pooled, settings
+            )
     except InputError as error:
         return error
 
 
-def _tables(curve: Curve, result: Blend, settings: CurveSettings) -> dict[str, pd.DataFrame]:
+def _tables(
+    curve: Curve, result: Blend, pooled: PooledGrowth | None, settings: CurveSettings
+) -> dict[str, pd.DataFrame]:
     step = curve.step
     closest = result.closest
     observed = closest.problem.observed
     future = step.after(curve.time[-1], np.arange(1, settings.horizon + 1))
     seconds = np.append(curve.time, future)
     times = as_column(seconds, step.calendar)
-    estimate, lower, upper = curve_with_interval(result, curve.model_time(future))
+    bands = curve_with_interval(result, curve.model_time(future))
+    peak, final = landmarks(result)
+    if pooled:
+        ahead = bands[:, len(observed) :, 0]
+        alone = ahead[0, -1]
+        ahead[:] = observed[-1] + pooled.blended(ahead - observed[-1])
+        final = np.maximum(final - alone, 0) + ahead[0, -1]
+    estimate, lower, upper = bands
     table = {
         "time": np.repeat(times, observed.shape[1]),
         "series": np.tile(curve.values.columns, len(times)),
@@ -67,7 +88,6 @@ def _tables(curve: Curve, result: Blend, settings: CurveSettings) -> dict[str, p
         "observed": np.append(observed, np.full_like(estimate[len(observed) :], np.nan)),
     }
     rates = _rates(closest, settings.population)
-    peak, final = landmarks(result)
     summary = {
         "model": closest.name,
         "forecast_by": result.leader.name,
@@ -78,6 +98,12 @@ def _tables(curve: Curve, result: Blend, settings: CurveSettings) -> dict[str, p
         "final_size": final,
         "time_unit": str(step) if step.calendar else "as given",
     }
+    if len(result.fits) > 1 and settings.horizon:
+        summary |= {
+            "peers": pooled.peers[-1] if pooled else 0,
+            "peer_share": pooled.shares[-1] if pooled else 0.0,
+            "handicap": result.handicap,
+        }
     values = closest.problem.values(np.exp(closest.minimum.point))
     states = closest.problem.model.trajectory(values, curve.model_time(seconds))
     return {

@@ -12,11 +12,16 @@ _MOST_WEIGHT = 1_000_000_000  # beyond it, the other losses vanish in rounding
 @dataclass(frozen=True, kw_only=True)
 class CurveSettings(Seeded):
     model: Any = setting(
-        None, "sfi, e-sfi, ts-sfi, psfi, rumor, sir or power. Default: a blend, chosen by backtest."
+        None,
+        "sfi, e-sfi, ts-sfi, psfi, rumor, sir or power. Default: a blend of sfi and power, which "
+        "favours power unless the table's other curves show otherwise.",
     )
     method: str = setting("solver", "How the rates are fitted.", choices=("solver", "pinn"))
     horizon: int = setting(0, "Steps to forecast.", least=0, most=limits.HORIZON)
     id: str | None = setting(None, "Column that tells many curves apart.")
+    ages: bool = setting(
+        False, "The times count from each curve's own start, so longer curves may inform shorter."
+    )
     column: str | None = setting(None, "The columns to fit, with commas between. Default: all.")
     counts: str | None = setting(
         None,
