@@ -24,6 +24,10 @@ _METHOD = (
     "season. The blend weighs it with level-and-season forecasts and with trees learned across "
     "all series."
 )
+_OVERLAP = (
+    "Chronos-2's training data may overlap your past, so its part in any backtest may look better "
+    "than it will do."
+)
 
 # Findings take four more fits, so they may come as a function that only a report calls.
 LazyFindings = Findings | Callable[[], Findings]
@@ -38,10 +42,13 @@ def trends_result(
         show_table(fit.parts),
         _verdict(fit) if backtest is None else show_table(backtest, 40),
     ]
+    if settings.pretrained:
+        shown.append(_OVERLAP)
     parts = {
         "period": fit.period,
         "step": str(fit.cube.step),
         "parts": fit.parts,
+        "coefficients": fit.coefficients,
         "backtest": backtest,
         "forecast": fit.forecast,
     }
@@ -64,7 +71,10 @@ def trends_page(
     ]
     if backtest is not None:
         sections.append(Section("Backtest", table=backtest))
-    sections.append(Section("Parts of the forecast", table=fit.parts))
+    caution = _OVERLAP if settings.pretrained else ""
+    sections.append(Section("Parts of the forecast", caution, table=fit.parts))
+    if len(fit.coefficients):
+        sections.append(Section("How much of each move is expected", table=fit.coefficients))
     if findings:
         words = [fit.cube.keywords[i] for i in _largest(volume.sum(axis=0), _SHOWN_KEYWORDS)]
         sections += _finding_sections(findings() if callable(findings) else findings, words)

@@ -29,6 +29,9 @@ class TrendForecaster(Shown, Estimator[TrendFit], TrendSettings):
         `time`, `location`, `keyword`, `estimate`, `lower` and `upper`.
     parts_ : pandas.DataFrame
         Each `part` of the blend, with its `weight` and its `mae` in a rolling backtest.
+    coefficients_ : pandas.DataFrame
+        Each `term` of the `part`s drift and level and season, with its `prior` coefficient and the
+        one `learned` from the table.
     period_ : int
         The steps in a season, or 1 where the forecast has none.
     groups_ : numpy.ndarray
@@ -126,8 +129,8 @@ class TrendForecaster(Shown, Estimator[TrendFit], TrendSettings):
         Returns
         -------
         Result
-            Its table is `forecast_`. Its parts are `period`, `step`, `parts`, `backtest`,
-            `forecast` and any findings.
+            Its table is `forecast_`. Its parts are `period`, `step`, `parts`, `coefficients`,
+            `backtest`, `forecast` and any findings.
         """
         scores = self.backtest(jobs) if backtest else None
         fitted = copy(self)  # the result must not follow a later fit

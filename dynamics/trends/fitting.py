@@ -38,7 +38,7 @@ def fit_trends(data: Any, settings: TrendSettings, how: ReadSettings) -> TrendFi
     estimate, lower, upper = blend.bands[:, ahead, place, word]
     labels = {"time": times[ahead], **cube.labels(place, word)}
     table = pd.DataFrame(labels).assign(estimate=estimate, lower=lower, upper=upper)
-    return TrendFit(cube, period, table, blend.scores, blend.groups)
+    return TrendFit(cube, period, table, blend.scores, blend.groups, blend.coefficients)
 
 
 def _period(cube: Cube, given: int | None) -> int:

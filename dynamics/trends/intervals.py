@@ -1,19 +1,18 @@
-"""A trend forecast's 90% intervals, from the scaled errors of its rolling backtest."""
+"""Margins for a trend forecast's 90% intervals, from the scaled errors of its rolling backtest."""
 
 import numpy as np
 
 from spreadcast.dynamics.trends.cube import LONGEST_LAG, bridged, lags
-from spreadcast.dynamics.trends.simple import DEFAULT_SPAN, recent_size
+from spreadcast.dynamics.trends.simple import LARGEST_ERROR, error_scale, recent_size
 from spreadcast.models.intervals import conformal_margins
 
 _MOST_ERRORS = 40_000  # behind one margin
 _CLASS_EDGES = (0.4, 0.7, 0.9)  # quantiles of the series' sizes
 _SERIES_FOR_CLASSES = 40  # fewer would leave a class too few errors
-_SIZE_SHARE = 0.03  # of a series' size, by which even a steady one errs
 _UNTESTED_MARGINS = (-3, 3)  # in error scales
 
 
-def interval_ends(
+def backtest_margins(
     observed: np.ndarray,
     estimate: np.ndarray,
     period: int,
@@ -21,11 +20,12 @@ def interval_ends(
     predicted: np.ndarray,
     true: np.ndarray,
 ) -> np.ndarray:
-    """The lower and upper ends of `estimate`. The last three have an entry for each past origin."""
+    """What to add to `estimate` for its two ends. The last three have an entry for each origin."""
     horizon = len(estimate)
     values = bridged(observed)
-    scales = np.array([_error_scale(*each, period) for each in zip(pasts, predicted, strict=True)])
+    scales = np.array([error_scale(*each, period) for each in zip(pasts, predicted, strict=True)])
     errors = np.where(scales > 0, (true - predicted) / np.maximum(scales, 1e-300), np.nan)
+    errors = errors.clip(-LARGEST_ERROR, LARGEST_ERROR)
     classes = np.array([_size_classes(past, period) for past in pasts])[:, None]
     by_class = []
     for size_class in range(len(_CLASS_EDGES) + 1):
@@ -34,16 +34,7 @@ def interval_ends(
     # A series that ends early is forecast that much further ahead.
     ahead = np.arange(horizon)[:, None, None] + lags(observed).clip(max=LONGEST_LAG).astype(int)
     margins = np.moveaxis(np.array(by_class)[_size_classes(values, period), :, ahead], -1, 0)
-    return estimate + margins * _error_scale(values, estimate, period)
-
-
-def _error_scale(values: np.ndarray, estimate: np.ndarray, period: int) -> np.ndarray:
-    """How far off a series is likely to be: by how much it has lately moved, and by its size."""
-    span = max(period, DEFAULT_SPAN)
-    latest = values[-2 * span :]
-    gaps = {1, max(1, len(latest) // 8), max(1, len(latest) // 2)}
-    moves = [np.abs(latest[gap:] - latest[:-gap])[-span:].mean(axis=0) for gap in gaps]
-    return np.mean(moves, axis=0) + _SIZE_SHARE * (recent_size(values, period) + estimate)
+    return margins * error_scale(values, estimate, period)
 
 
 def _size_classes(values: np.ndarray, period: int) -> np.ndarray:

@@ -1,7 +1,7 @@
 """What a trend forecast learns and finds."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +20,7 @@ class TrendFit:
     forecast: pd.DataFrame
     parts: pd.DataFrame
     groups: np.ndarray
+    coefficients: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
 @dataclass(frozen=True)

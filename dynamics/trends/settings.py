@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from spreadcast.core import limits
+from spreadcast.core.errors import InputError
 from spreadcast.core.settings import Seeded, setting
 
 
@@ -10,6 +11,11 @@ from spreadcast.core.settings import Seeded, setting
 class TrendSettings(Seeded):
     horizon: int = setting(13, "Steps to forecast.", least=1, most=limits.HORIZON)
     model: str = setting("blend", "fluxcube runs that model alone.", choices=("blend", "fluxcube"))
+    pretrained: bool = setting(
+        False,
+        "Add Chronos-2 to the blend. It needs the extra `pretrained`, and its training data may "
+        "overlap your past.",
+    )
     ablation: str | None = setting(
         None,
         "Leave out a part of FluxCube.",
@@ -26,4 +32,9 @@ class TrendSettings(Seeded):
         "What the values are. Running totals are refused by default.",
         choices=("cumulative", "per-step"),
     )
-    device: str = setting("cpu", "Where FluxCube trains: cpu, cuda or auto.")
+    device: str = setting("cpu", "Where FluxCube and Chronos-2 run: cpu, cuda or auto.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.pretrained and self.model != "blend":
+            raise InputError("--pretrained adds to the blend, so it takes no other --model.")

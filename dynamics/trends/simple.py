@@ -1,25 +1,29 @@
-"""Forecasts from a series' recent level and its seasons. Arrays are (steps, ...)."""
+"""A series' recent level and its seasons, and the simple rules. Arrays are (steps, ...)."""
 
 import numpy as np
 
 LEVEL_STEPS = 4  # the latest, whose median is a series' level
 DEFAULT_SPAN = 26  # steps that stand for a season where there is none, or only a short one
+LARGEST_ERROR = 25  # in error scales. A series that wakes from 0 would otherwise err without limit
+_SIZE_SHARE = 0.03  # of a series' size, by which even a steady one errs
 _SEASONS = 4  # the latest, from which the coming one is told
 _FLOOR = 0.05  # of a series' mean; added before a ratio is taken, since counts may be 0
-_SEASON_DAMPING = 0.7  # the share of the usual move that `level_and_season` expects
-
-# The shares of each move, in logs, that `drift` expects.
-_DRIFT_SEASON = 0.75
-_LATEST_GROWTH = 0.45  # over the last season
-_EARLIER_GROWTH = 0.25  # over the season before
-_OWN_RETURN = 0.4  # of how far a series has strayed from its usual level
-_SHARED_STRAY = 0.25  # of how far its keyword has, which lasts longer
+_LEARNED_SEASONS = 6  # the latest, of at least 52 steps each, in which examples lie
 
 
 def recent_size(values: np.ndarray, period: int) -> np.ndarray:
     """What each series is measured in: near its latest values, and above 0 unless it is all 0."""
     season = values[-max(period, DEFAULT_SPAN) :]
     return 0.5 * values[-8:].mean(axis=0) + 0.5 * season.mean(axis=0) + 0.01 * values.mean(axis=0)
+
+
+def error_scale(values: np.ndarray, estimate: np.ndarray, period: int) -> np.ndarray:
+    """How far off a series is likely to be: by how much it has lately moved, and by its size."""
+    span = max(period, DEFAULT_SPAN)
+    latest = values[-2 * span :]
+    gaps = {1, max(1, len(latest) // 8), max(1, len(latest) // 2)}
+    moves = [np.abs(latest[gap:] - latest[:-gap])[-span:].mean(axis=0) for gap in gaps]
+    return np.mean(moves, axis=0) + _SIZE_SHARE * (recent_size(values, period) + estimate)
 
 
 def level(values: np.ndarray, end: int, steps: int = LEVEL_STEPS) -> np.ndarray:
@@ -45,38 +49,12 @@ def past_ratios(values: np.ndarray, horizon: int, period: int) -> np.ndarray:
     return np.array(ratios or [np.zeros((horizon, *values.shape[1:]))]).clip(-2, 2)
 
 
-def level_and_season(values: np.ndarray, horizon: int, period: int) -> np.ndarray:
-    """The recent level, moved as it usually moved from here, damped."""
-    usual = np.median(past_ratios(values, horizon, period), axis=0).clip(-1, 1)
-    return level(values, len(values)) * np.exp(_SEASON_DAMPING * usual)
+def log_floor(values: np.ndarray, span: int) -> np.ndarray:
+    """What is added to each series before its log is taken."""
+    return _FLOOR * values[-span:].mean(axis=0) + 1e-12
 
 
-def drift(values: np.ndarray, horizon: int, period: int) -> np.ndarray:
-    """Level, season and growth, each half a series' own and half its keyword's over all places.
-
-    All are damped, and a series that has lately strayed from its keyword is partly drawn back.
-    """
-    end = len(values)
-    span = min(period if period > 1 else DEFAULT_SPAN, end - 1)
-    size = values[-span:].mean(axis=0)
-    floor = _FLOOR * size + 1e-12
-    weights = size / (size.sum(axis=0) + 1e-12)
-
-    def of_keyword(own: np.ndarray) -> np.ndarray:
-        return (own * weights).sum(axis=-2, keepdims=True)
-
-    def growth(until: int, steps: int) -> np.ndarray:
-        later, earlier = (level(values, max(1, at), steps) + floor for at in (until, until - span))
-        return np.log(later / earlier).clip(-0.4, 0.4)
-
-    ratios = past_ratios(values, max(horizon, span), period)
-    share = np.arange(1, ratios.shape[1] + 1)[:, None, None] / span
-    yearly = np.median(ratios[:, max(0, span - LEVEL_STEPS) : span], axis=1, keepdims=True)
-    season = np.median(ratios - ((share - 1e-9) % 1) * yearly, axis=0).clip(-1, 1)
-    latest = min(span, 13)
-    usual = np.median(values[-latest:] * np.exp(-season[span - latest : span]), axis=0)
-    strayed = np.log((level(values, end) + floor) / (usual + floor)).clip(-0.5, 0.5)
-    trend = _LATEST_GROWTH * growth(end, 8) + _EARLIER_GROWTH * growth(end - span, 13)
-    change = _DRIFT_SEASON * season[:horizon] + np.minimum(share[:horizon], 1) * trend
-    change = (change + of_keyword(change)) / 2 - _OWN_RETURN * strayed
-    return level(values, end) * np.exp(change + _SHARED_STRAY * of_keyword(strayed))
+def past_origins(steps: int, first: int, period: int, count: int) -> np.ndarray:
+    """Up to `count` origins to learn from, none before `first`, each with a step after it."""
+    first = max(first, steps - _LEARNED_SEASONS * max(period, 52))
+    return np.unique(np.linspace(first, steps - 1, count if first < steps else 0).astype(int))
