@@ -24,15 +24,17 @@ FEWEST_STEPS = 12  # with values, for any forecast
 _ORIGINS = 8  # of the rolling backtest
 _PRETRAINED_SERIES = 100  # the largest, on which it is tested at the first and the last origin
 # Where the weighing starts. They were set by hand, on weekly searches for video services, chat
-# apps and health topics. The more keywords a table has, the further its backtest moves them.
+# apps and health topics: `level and season` is seldom the best, but keeps the blend from losing to
+# a seasonal rule at a turning point. The more keywords a table has, the further its
+# backtest moves them.
 _PRIOR = {
-    "fluxcube": 0.03,
-    "level and season": 0.05,
-    "drift": 0.45,
+    "fluxcube": 0.02,
+    "level and season": 0.3,
+    "drift": 0.33,
     "season ago": 0.02,
-    "pooled trees": 0.45,
+    "pooled trees": 0.33,
 }
-_PRETRAINED_PRIOR = [2 / 3, 1 / 3]  # the other parts together, and it
+_PRETRAINED_PRIOR = [0.5, 0.5]  # the other parts together, and it
 
 Forecaster = Callable[[np.ndarray, int], np.ndarray]  # of the values so far and a horizon
 
@@ -122,16 +124,14 @@ def _fit_parts(values: np.ndarray, horizon: int, period: int, settings: TrendSet
     if settings.model == "fluxcube":
         return _Fitted({"fluxcube": fluxcube.forecast}, fluxcube.groups, {}, None)
     drift = Moves.fit(DRIFT, values, horizon, period, seed)
-    moves = {
-        "level and season": Moves.fit(LEVEL_AND_SEASON, values, horizon, period, seed),
-        "drift": drift,
-    }
+    seasonal = Moves.fit(LEVEL_AND_SEASON, values, horizon, period, seed)
+    moves = {"level and season": seasonal, "drift": drift}
     examples = draw_examples(values, horizon, drift, seed)
     parts: dict[str, Forecaster] = {
         "fluxcube": fluxcube.forecast,
         **{name: each.forecast for name, each in moves.items()},
         "season ago": partial(simple.season_ago, period=period),
-        "pooled trees": Pooled.fit(drift, examples, seed).forecast,
+        "pooled trees": Pooled.fit(drift, seasonal, examples, seed).forecast,
     }
     margins = (
         partial(quantile_margins, values, horizon, drift, examples, seed) if examples else None

@@ -23,6 +23,7 @@ _EXAMPLES = 500  # at each
 _ROUNDS = 6  # of reweighing, towards the least absolute error
 _LARGEST_MOVE = 1.5  # in logs, that is learned from or forecast
 _LATEST_STEPS = 13  # from whose usual value a level has strayed
+_LONE_SEASON_RELIABILITY = 0.75  # where no second season can confirm it
 _GROWTH_GAPS = 9  # a span has so many, over each of which the steady growth is measured
 # How hard a coefficient is drawn to its prior, where 1 leaves it about halfway. A keyword's places
 # share their shocks, so a shared term has one witness for each keyword and season, and is held by
@@ -61,7 +62,8 @@ def _drift_terms(values: np.ndarray, horizon: int, period: int) -> list[np.ndarr
     ratios = past_ratios(values, max(horizon, span), period)
     share = np.arange(1, ratios.shape[1] + 1)[:, None, None] / span
     yearly = np.median(ratios[:, max(0, span - LEVEL_STEPS) : span], axis=1, keepdims=True)
-    season = np.median(ratios - ((share - 1e-9) % 1) * yearly, axis=0).clip(-1, 1)
+    seasons = ratios - ((share - 1e-9) % 1) * yearly
+    season = np.median(seasons, axis=0).clip(-1, 1)
     past = values[-max(2 * span, DEFAULT_SPAN) :]
     adjusted = (past + floor) * np.exp(-season[np.arange(-len(past), 0) % span]) - floor
     growth = log_ratio(level(values, end, 8), level(values, max(1, end - span), 8))
@@ -78,12 +80,25 @@ def _drift_terms(values: np.ndarray, horizon: int, period: int) -> list[np.ndarr
     ]
     size = values[-span:].mean(axis=0)
     weights = size / (size.sum(axis=0) + 1e-12)
-    shared = [(move * weights).sum(axis=-2, keepdims=True) for move in moves]
-    return shared + [move - mean for move, mean in zip(moves, shared, strict=True)]
+
+    def of_keyword(move: np.ndarray) -> np.ndarray:
+        return (move * weights).sum(axis=-2, keepdims=True)
+
+    shared = [of_keyword(move) for move in moves]
+    own = [move - mean for move, mean in zip(moves, shared, strict=True)]
+    return [shared[0] * _reliability(of_keyword(seasons[:, :span])), *shared[1:], *own]
 
 
-# The prior was set by hand, on weekly searches for video services and chat apps.
-LEVEL_AND_SEASON = Recipe([Term("usual move", 0.7, is_shared=True)], _usual_move)
+def _reliability(seasons: np.ndarray) -> np.ndarray | float:
+    """The share of the mean of (seasons, steps, ...) that repeats, and is not one season's shock."""
+    if len(seasons) < 2:
+        return _LONE_SEASON_RELIABILITY
+    noise = seasons.var(axis=0, ddof=1).mean(axis=0) / len(seasons)
+    return (1 - noise / (np.square(seasons.mean(axis=0)).mean(axis=0) + 1e-12)).clip(0, 1)
+
+
+# The prior, halfway between no move and the whole, did best of 0.3, 0.5 and 0.7 on weekly searches.
+LEVEL_AND_SEASON = Recipe([Term("usual move", 0.5, is_shared=True)], _usual_move)
 
 # The priors were fitted to weekly searches for video services, chat apps and health topics.
 DRIFT = Recipe(

@@ -7,7 +7,7 @@ import numpy as np
 
 from spreadcast.dynamics.trends.features import Outlook
 from spreadcast.dynamics.trends.moves import Moves
-from spreadcast.dynamics.trends.simple import LARGEST_ERROR, past_origins
+from spreadcast.dynamics.trends.simple import LARGEST_ERROR, level, past_origins
 from spreadcast.models.trees import Trees
 
 _ROWS = 80_000  # of examples, at most
@@ -59,12 +59,13 @@ def draw_examples(values: np.ndarray, horizon: int, drift: Moves, seed: int) -> 
 @dataclass(frozen=True)
 class Pooled:
     drift: Moves
+    seasonal: Moves
     trees: Trees | None
 
     @classmethod
-    def fit(cls, drift: Moves, examples: Examples | None, seed: int) -> "Pooled":
+    def fit(cls, drift: Moves, seasonal: Moves, examples: Examples | None, seed: int) -> "Pooled":
         if examples is None:
-            return cls(drift, None)
+            return cls(drift, seasonal, None)
         # Huber's loss with a small bend is the absolute error, at a fraction of its cost.
         trees = Trees.fit(
             examples.rows,
@@ -78,14 +79,22 @@ class Pooled:
             boost_from_average=False,
             **_SHAPE,
         )
-        return cls(drift, trees)
+        return cls(drift, seasonal, trees)
 
     def forecast(self, values: np.ndarray, horizon: int) -> np.ndarray:
         if not self.trees:
             return self.drift.forecast(values, horizon)
         outlook = Outlook.of(values, horizon, self.drift)
         errors = self.trees.predict(outlook.all_rows()).reshape(horizon, -1) / _TARGET_GAIN
-        return (outlook.drift + errors * outlook.size).clip(0).reshape(horizon, *values.shape[1:])
+        drift = outlook.drift.reshape(horizon, *values.shape[1:])
+        estimate = drift + (errors * outlook.size).reshape(drift.shape)
+        # Series share their shocks, so the trees can take one past event for a rule. They may
+        # leave the range of the simple forecasts by half its width, and no further.
+        seasonal = self.seasonal.forecast(values, horizon)
+        simple = np.broadcast_arrays(drift, seasonal, level(values, len(values)))
+        low, high = np.min(simple, axis=0), np.max(simple, axis=0)
+        slack = (high - low) / 2
+        return estimate.clip((low - slack).clip(0), high + slack)
 
 
 def quantile_margins(

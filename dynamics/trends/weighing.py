@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.special import softmax
 
-_ROUNDS = 30  # for one witness. Stopping early keeps the weights from chasing its noise
+_ROUNDS = 30  # for each witness. Stopping early keeps the weights from chasing its noise
+_MOST_WITNESSES = 3  # keywords share shocks too, such as a holiday
 _RATE = 0.1  # in logits, for a slope of one typical error
 _MOST_ERRORS = 200_000  # that the weighing reads
 
@@ -40,7 +41,7 @@ def learn_weights(
     errors = (predicted - true)[:, :: 1 + len(true) // _MOST_ERRORS]
     errors = errors / (np.abs(errors).mean(axis=1).min() + 1e-300)
     logits = np.log(prior)
-    for _ in range(round(_ROUNDS * np.sqrt(witnesses))):
+    for _ in range(round(_ROUNDS * min(witnesses, _MOST_WITNESSES))):
         weights = softmax(logits)
         slopes = errors @ np.sign(weights @ errors) / errors.shape[1]
         logits -= _RATE * slopes.clip(-3, 3)
