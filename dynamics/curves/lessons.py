@@ -60,7 +60,7 @@ def learn_lessons(
         if isinstance(curve, Curve):
             entry = curve.start, own.get("id", ""), position, curve
             by_column.setdefault(own["series"], []).append(entry)
-    lessons = {}
+    lessons: dict[int, Lesson] = {}
     for entries in by_column.values():
         _, _, positions, in_order = zip(*sorted(entries), strict=True)
         lessons |= dict(zip(positions, _of_one_column(in_order, settings), strict=True))

@@ -105,8 +105,9 @@ def solve(problem: Problem, seed: int) -> Fit:
         return Fit(problem, minimum)
     # Each depth has minima of its own, and one start seldom finds the best for all of them.
     rng = np.random.default_rng(seed)
+    low, high = problem.start_range
     for _ in range(_RESTARTS):
-        draws = rng.uniform(*problem.start_range, (count, size))
+        draws = rng.uniform(low, high, (count, size))
         is_redrawn = rng.random(draws.shape) < 1 / problem.model.depths
         again = _descend(problem, np.where(is_redrawn, draws, minimum.point), race)
         minimum = again if again.cost < minimum.cost else minimum

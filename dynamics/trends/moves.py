@@ -90,7 +90,7 @@ def _drift_terms(values: np.ndarray, horizon: int, period: int) -> list[np.ndarr
 
 
 def _reliability(seasons: np.ndarray) -> np.ndarray | float:
-    """The share of the mean of (seasons, steps, ...) that repeats, and is not one season's shock."""
+    """The share of the mean of (seasons, steps, ...) that repeats, and is no passing shock."""
     if len(seasons) < 2:
         return _LONE_SEASON_RELIABILITY
     noise = seasons.var(axis=0, ddof=1).mean(axis=0) / len(seasons)

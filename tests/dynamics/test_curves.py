@@ -6,6 +6,7 @@ import pytest
 from scipy.integrate import odeint
 
 from spreadcast import CompartmentModel, CurveFitter, InputError, compartment_model
+from spreadcast.dynamics.curves.expressions import evaluate
 
 SFI = {"beta": 2e-5, "alpha": 0.05, "pool": 15000, "f0": 1}
 RUMOR = {
@@ -262,3 +263,45 @@ def test_the_result_is_the_commands_and_pickles(cli, tmp_path):
     assert result.to_dict() == printed.json
     assert result.report().answer in result.summary()
     assert fit.backtest().beats_baseline and type(fit.backtest_) is pd.DataFrame
+
+
+def test_weighing_by_size_gives_a_small_series_its_due():
+    """One rate serves two series that disagree, so the fit is a weighted mean of their rates."""
+    time = np.arange(10.0)
+    table = pd.DataFrame({"time": time, "large": 1000 * time, "small": 125 * time})
+    found = []
+    for weigh in (False, True):
+        model = CompartmentModel(
+            "steady",
+            {"r": "rate", "n": "count"},
+            {"A": "0", "B": "0"},
+            ["-> A: r * n", "-> B: r * n / 10"],
+            {"large": "A", "small": "B"},
+            weigh_by_size=weigh,
+        )
+        fit = CurveFitter(model=model, fix={"n": 9000}, counts="cumulative").fit(table)
+        found.append(9000 * fit.parameters_.value[0])
+    # A series an eighth the size has its errors counted four times, and their squares sixteen.
+    assert found == pytest.approx([1012.5 / 1.01, (1000 + 16 * 12.5) / 1.16], rel=1e-4)
+
+
+def test_psfi_keeps_up_with_sfi_alone_at_every_depth():
+    rng = np.random.default_rng(0)
+    table = planted("psfi", 30)
+    for depth in ("depth_1", "depth_2"):
+        table[depth] = rng.poisson(np.diff(table[depth], prepend=0)).cumsum()
+    errors = []
+    for model in ("psfi", "sfi"):
+        curve = CurveFitter(model=model, counts="cumulative").fit(table).curve_
+        errors.append(((curve.estimate - curve.observed) ** 2).groupby(curve.series).mean())
+    assert (errors[0] <= 1.01 * errors[1]).all() and errors[0].sum() < errors[1].sum()
+
+
+def test_the_r0_of_ts_sfi_is_the_threshold_of_its_first_stage():
+    model = compartment_model("ts-sfi")
+    r0 = evaluate(model.derived["r0"], TS_SFI)
+    for share in (0.95, 1.05):
+        values = TS_SFI | {"f0": 1e-6, "tau": 1e5}
+        values |= {name: TS_SFI[name] * r0 / share for name in ("alpha_super", "alpha_normal")}
+        early, late = model.simulate([150, 300], **values).N
+        assert (late > early) == (share > 1)

@@ -9,8 +9,11 @@ import pytest
 
 from spreadcast import InputError, TrendForecaster
 from spreadcast.dynamics.trends.fluxcube import FluxCube
+from spreadcast.dynamics.trends.moves import DRIFT, LEVEL_AND_SEASON, Moves
+from spreadcast.dynamics.trends.pooled import draw_examples, quantile_margins
 from spreadcast.dynamics.trends.reading import read_cube
 from spreadcast.dynamics.trends.settings import TrendSettings
+from spreadcast.dynamics.trends.weighing import learn_weights
 from spreadcast.tables.settings import ReadSettings
 
 PERIOD, PEAK = 12, 7
@@ -81,6 +84,53 @@ def test_the_blend_beats_the_naive_forecasts_and_its_intervals_hold():
     )
     assert scores.mae["blend"] < 0.9 * scores.mae[["last value", "season ago"]].min()
     assert scores.coverage["blend"] > 0.8
+
+
+def learned(recipe, values, horizon, period):
+    coefficients = Moves.fit(recipe, values, horizon, period, 0).coefficients
+    return {term.name: value for term, value in zip(recipe.terms, coefficients, strict=True)}
+
+
+def test_drift_learns_whether_a_places_last_step_lasts():
+    shocks = np.random.default_rng(0).normal(0, 0.05, (150, 20, 3))
+    walk, noise = (learned(DRIFT, 100 * np.exp(x), 4, 1) for x in (shocks.cumsum(axis=0), shocks))
+    assert walk["place's last step"] > 0.6 and abs(noise["place's last step"]) < 0.2
+    assert noise["place's stray"] < -0.6 and walk["place's stray"] > -0.3
+
+
+def test_many_keywords_move_a_shared_prior_further_than_many_places():
+    season = np.exp(0.3 * np.sin(2 * np.pi * np.arange(60) / PERIOD))[:, None, None]
+    places, keywords = (
+        learned(LEVEL_AND_SEASON, season * np.full(shape, 50.0), 12, PERIOD)["usual move"]
+        for shape in ((40, 1), (2, 20))
+    )
+    assert 0.5 < places < 0.7 < keywords < 1.01
+
+
+def test_more_witnesses_move_the_blends_prior_further():
+    true = np.random.default_rng(0).normal(size=500)
+    predicted = np.array([true + 0.5, true + 1])
+    one, three = (learn_weights(predicted, true, [0.02, 0.98], n)[0] for n in (1, 3))
+    assert 0.02 < one < 0.5 < 0.9 < three
+
+
+def test_the_quantile_trees_find_which_keyword_spikes():
+    rng = np.random.default_rng(0)
+    values = rng.normal(100, 3, (200, 10, 2))
+    values[:, :, 1] += 60 * (rng.random((200, 1)) < 0.15)  # in all places at once
+    past, future = values[:160], values[160:]
+    drift = Moves.fit(DRIFT, past, 40, 1, 0)
+    lower, upper = quantile_margins(past, 40, drift, draw_examples(past, 40, drift, 0), 0)
+    errors = future - drift.forecast(past, 40)
+    assert 0.8 < np.mean((lower <= errors) & (errors <= upper)) < 0.99
+    assert upper[..., 1].mean() > 3 * max(upper[..., 0].mean(), -lower[..., 1].mean())
+
+
+def test_a_series_that_wakes_from_nothing_leaves_the_others_intervals_in_bounds():
+    values = np.random.default_rng(0).normal(100, 5, (60, 3, 2))
+    values[:50, :, 1] *= 1e-6
+    said = TrendForecaster(horizon=6).fit(long_table(values)).forecast_
+    assert said.query("keyword == 'a'").upper.max() < 400
 
 
 def test_awkward_but_real_input(cli, tmp_path):
