@@ -57,7 +57,7 @@ def learn_lessons(
     """A lesson for each curve, from the others of its column."""
     by_column: dict[str, list[tuple[float, str, int, Curve]]] = {}
     for position, (own, curve) in enumerate(zip(labels, curves, strict=True)):
-        if isinstance(curve, Curve):
+        if isinstance(curve, Curve) and len(curve.time) > 1:
             entry = curve.start, own.get("id", ""), position, curve
             by_column.setdefault(own["series"], []).append(entry)
     lessons: dict[int, Lesson] = {}
@@ -68,6 +68,9 @@ def learn_lessons(
 
 
 def _of_one_column(curves: Sequence[Curve], settings: CurveSettings) -> list[Lesson]:
+    lessons = [Lesson()] * len(curves)
+    if len(curves) <= FEWEST_PEERS:
+        return lessons
     peers = Peers([Record.of(curve) for curve in curves], share_a_clock=not settings.ages)
     if not (settings.ages or curves[0].step.calendar) and _may_be_ages(peers):
         notices.warning(
@@ -87,7 +90,6 @@ def _of_one_column(curves: Sequence[Curve], settings: CurveSettings) -> list[Les
     wanted = sorted({(peer, trial.age) for _, trial in running.values() for peer in trial.numbers})
     cuts = [_cut(peers.records[peer], age) for peer, age in wanted]
     replays = dict(zip(wanted, distribute(partial(_replay, settings.seed), cuts), strict=True))
-    lessons = [Lesson()] * len(curves)
     for number, (pooled, trial) in running.items():
         own = [replays[peer, trial.age] for peer in trial.numbers]
         with np.errstate(all="ignore"):
