@@ -37,4 +37,4 @@ html_static_path = ["_static"]
 html_css_files = ["site.css"]
 html_copy_source = False
 html_show_copyright = False
-html_show_search_summary = False  # excerpts are fetched, which a page that is opened from disk cannot do
+html_show_search_summary = False  # a page that is opened from disk cannot fetch the excerpts
