@@ -23,7 +23,7 @@ TOLERANCE = 1e-7  # of the integrator, relative
 class CompartmentModel(Stored):
     """States, the flows between them, and what is observed.
 
-    Expressions may use names, numbers and + - * / **.
+    Expressions may use names, numbers and `+ - * / **`.
 
     Parameters
     ----------

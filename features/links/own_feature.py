@@ -42,7 +42,7 @@ class Feature:
 
     @property
     def name(self) -> str:
-        """What reports call it: by default, the name of its class."""
+        """What reports call it. By default, this is the name of its class."""
         return type(self).__name__
 
     def of_pairs(self, pairs: pd.DataFrame, past: TemporalGraph, as_of: float) -> Any:

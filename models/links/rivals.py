@@ -28,7 +28,7 @@ class Scorer:
 
     @property
     def name(self) -> str:
-        """What the tables of scores call it: by default, the name of its class."""
+        """What the tables of scores call it. By default, this is the name of its class."""
         return type(self).__name__
 
     def fit(
