@@ -36,5 +36,5 @@ if __name__ == "__main__":
         first = write_csv(log[:FIRST], run.with_name("log.csv"))
         cost(*SPREADCAST, "run", first, "--window", "60d", "--examples", 5000, "--out", run)
         with server(run) as (port, process):
-            size = int([*sys.argv[1:], 100][0])
+            size = int([*sys.argv[1:], 250][0])
             asyncio.run(feed(port, process, log[FIRST:].to_pandas(), size))

@@ -133,7 +133,7 @@ class ServedRun:
                 if (self.path / MANIFEST).stat().st_mtime_ns != self._manifest_changed:
                     self._load()
                     self.fault = None
-                    gc.collect()  # the last model's parts refer to each other
+                    _give_memory_back()
             except Exception as error:  # the last good model goes on answering
                 if str(error) != self.fault:
                     notices.warning(f"The run cannot be followed: {error}")
@@ -174,6 +174,13 @@ class ServedRun:
                 model.add(events, {})
             self.model = model
             self._posted_meanwhile = None
+
+
+def _give_memory_back() -> None:
+    """The last model's parts refer to each other, and allocators keep what was freed."""
+    gc.collect()
+    for pool in (pa.default_memory_pool(), pa.system_memory_pool()):
+        pool.release_unused()
 
 
 def _are_of_now(events: TemporalGraph) -> bool:

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -242,9 +243,9 @@ def test_an_event_of_now_is_no_slip_after_any_silence(run_folder):
 def test_a_full_inbox_is_taken_into_the_run(run_folder, monkeypatch):
     monkeypatch.setattr(served_run, "_FULL_INBOX", 2)
     with ServedRun.open(run_folder) as served:
-        first = served.model
+        first = weakref.ref(served.model.learned)
         posted(served, event(1), event(2))
-        while served.model is first and not served.fault:
+        while first() and not served.fault:  # until the old model has been let go
             time.sleep(0.05)
         assert served.health()["events"] == 3002 and not served.inbox.batches()
     with pytest.raises(InputError, match="no update to undo"):
