@@ -268,9 +268,8 @@ class Run(Outputs):
             The counts of `events` and `nodes` that are left.
         """
         with RunDirectory.edit(self.path) as store:
-            log = EventLog(store, with_inbox=False)
-            log.undo_update()
-            return undo_result(log.live)
+            EventLog(store, with_inbox=False).undo_update()
+        return RunDirectory.read(self.path, lambda store: undo_result(EventLog(store).live))
 
     def serve(self, host: str = "127.0.0.1", port: int = 8000) -> Result:
         """Take events and answer questions over HTTP, until Ctrl-C. It needs the extra `serve`.

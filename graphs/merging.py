@@ -17,7 +17,7 @@ from spreadcast.graphs.keys import pair_keys, positions
 from spreadcast.graphs.live import LiveGraph, end_to_end
 from spreadcast.graphs.node_tables import joined_rows
 from spreadcast.graphs.temporal import TemporalGraph
-from spreadcast.tables.plan import ReadingPlan
+from spreadcast.tables.plan import ReadingPlan, id_case_of, with_id_case
 from spreadcast.tables.table import encode
 from spreadcast.tables.values.ids import without_point
 
@@ -77,7 +77,7 @@ def merge(old: LiveGraph, new: TemporalGraph) -> LiveGraph:
     update |= {"added": added, "already_known": len(new) - added}
     return replace(
         graph,
-        reading=old.reading | {"update": update},
+        reading=with_id_case(old.reading, id_case_of(new.reading)) | {"update": update},
         cascade_parts=_merged_cascades(old, new, is_news=added > 0),
         posts=posts,
     )

@@ -113,12 +113,12 @@ class EventLog(StoredLog):
         events: Any,
         reading: dict[str, Any],
         nodes: Any = None,
-        before_keeping: Callable[[TemporalGraph, bool], None] | None = None,
+        before_keeping: Callable[[TemporalGraph, str], None] | None = None,
     ) -> tuple[LiveGraph, int]:
         """Add events and node tables, read as the first ones were.
 
-        Gives the log, and how many nodes are new. If anything is added, `before_keeping` first
-        gets the events as they were read, and whether all of them are new.
+        Gives the log, and how many nodes are new. `before_keeping` first gets the events as they
+        were read, and whether "all", "some" or "none" of them are new.
         """
         settles_strays = self._has_strays
         if settles_strays:
@@ -133,9 +133,11 @@ class EventLog(StoredLog):
             graph = with_later_node_tables(graph, nodes, options, graph.present)
         found["attribute_rows_added"] = len(graph.attributes or ()) - len(before.attributes or ())
         has_new_cascades = settles_strays or graph.cascade_parts is not before.cascade_parts
-        if found["added"] or has_new_cascades or not graph.has_tables_of(before):
-            if before_keeping:
-                before_keeping(new, not found["already_known"] and len(new) > 0)
+        has_gained = found["added"] or has_new_cascades or not graph.has_tables_of(before)
+        if before_keeping and (len(new) or new.cascades):
+            news = "some" if found["already_known"] else "all"
+            before_keeping(new, news if has_gained else "none")
+        if has_gained:
             self.changed_from = min(self.changed_from, graph.changed_from)
             self._keep_update(graph, has_new_cascades, must_merge=settles_strays)
         return graph, len(graph.ids) - len(before.ids)

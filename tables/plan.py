@@ -119,3 +119,18 @@ def stored_options(how: ReadSettings, plan: ReadingPlan) -> dict[str, Any]:
     options = how.as_dict() | {name: plan.options[name] for name in ("time_format", "timezone")}
     del options["stray_dates"]
     return options
+
+
+def id_case_of(reading: dict[str, Any]) -> str | None:
+    """Whether letter case tells ids apart, if that has been given or has had to be decided."""
+    id_case: str | None = reading.get("plan", reading).get("options", {}).get("id_case")
+    return id_case
+
+
+def with_id_case(reading: dict[str, Any], id_case: str | None) -> dict[str, Any]:
+    """A later file's decision holds for all after it, or an event could count twice."""
+    if id_case is None or id_case_of(reading) is not None:
+        return reading
+    if "plan" in reading:
+        return reading | {"plan": with_id_case(reading["plan"], id_case)}
+    return reading | {"options": reading["options"] | {"id_case": id_case}}

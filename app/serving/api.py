@@ -3,6 +3,7 @@
 import asyncio
 from typing import Annotated, Any
 
+import pandas as pd
 from fastapi import Depends, FastAPI, Query, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -10,18 +11,21 @@ from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 
 from spreadcast import __version__
-from spreadcast.core import limits
 from spreadcast.core.errors import InputError, with_arguments
 from spreadcast.serving.guard import DOCS_ASSETS, Guard
 from spreadcast.serving.list_queue import ListQueue, Question, rows_of
-from spreadcast.serving.schemas import Activity, Added, Events, Health, Links, Pairs, Text
+from spreadcast.serving.schemas import (
+    Activity,
+    ActivityQuery,
+    Added,
+    Events,
+    Health,
+    Links,
+    LinksQuery,
+    Pairs,
+)
 from spreadcast.serving.served_run import ServedRun
 
-Nodes = Annotated[
-    list[Text] | None,
-    Query(max_length=limits.REQUEST_NODES, description="Give it again for more ids."),
-]
-Top = Annotated[int, Query(ge=1, le=limits.REQUEST_LINKS)]
 _SHOWN_FAULTS = 5
 
 
@@ -47,29 +51,32 @@ def make_app(served: ServedRun, token: str | None) -> FastAPI:
     @app.post("/events", response_model=Added)
     def events(posted: Events) -> Any:
         """Add events. They are on disk when the answer comes, and a repeat is counted once."""
-        return served.post([vars(event) for event in posted.events], posted.stray_dates)
+        rows = [vars(event) for event in posted.events]
+        return served.post(rows, posted.stray_dates, posted.id_case)
 
     @app.get("/links", response_model=Links, response_model_exclude_none=True)
-    async def links(
-        node: Nodes = None,
-        top: Top = 10,
-        new_only: bool = False,
-        explain: bool = False,
-        target: Nodes = None,
-        exclude: Nodes = None,
-    ) -> Any:
+    async def links(asked: Annotated[LinksQuery, Query()]) -> Any:
         """The likeliest links of each `node`. Without one, those of the graph, which takes longer.
 
         `target` lists only those targets, and `exclude` leaves out those accounts.
         """
-        is_plain = not (explain or target or exclude)
+        node, top = asked.node, asked.top
         rows = None
-        if node and not node[1:] and is_plain:
-            rows = await queue.ask(Question(node[0], top, new_only))
+        if node and not (node[1:] or asked.explain or asked.target or asked.exclude):
+            rows = await queue.ask(Question(node[0], top, asked.new_only))
         if rows is None:
-            limited: dict[str, Any] = {"new_only": new_only, "targets": target, "exclude": exclude}
-            ask = served.model.top_links
-            rows = rows_of(await asyncio.to_thread(ask, top, node=node, explain=explain, **limited))
+            # In a node's list they are targets, even where a source has the same id.
+            exclude = pd.DataFrame({"target": asked.exclude}) if node and asked.exclude else None
+            table = await asyncio.to_thread(
+                served.model.top_links,
+                top,
+                node=node,
+                new_only=asked.new_only,
+                explain=asked.explain,
+                targets=asked.target,
+                exclude=asked.exclude if exclude is None else exclude,
+            )
+            rows = rows_of(table)
         return in_window(links=rows)
 
     @app.post("/pairs", response_model=Links, response_model_exclude_none=True)
@@ -80,10 +87,10 @@ def make_app(served: ServedRun, token: str | None) -> FastAPI:
         return in_window(links=rows_of(table))
 
     @app.get("/activity", response_model=Activity, response_model_exclude_none=True)
-    def activity(node: Nodes = None, top: Top = 100) -> Any:
+    def activity(asked: Annotated[ActivityQuery, Query()]) -> Any:
         """The events that each `node` will send and receive. Without one, the busiest `top`."""
-        table = served.model.activity(node=node)
-        return in_window(activity=rows_of(table if node else table[:top]))
+        table = served.model.activity(node=asked.node)
+        return in_window(activity=rows_of(table if asked.node else table[: asked.top]))
 
     @app.get("/health", response_model=Health)
     async def health() -> Any:

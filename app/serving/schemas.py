@@ -11,6 +11,10 @@ Text = Annotated[StrictStr, Field(min_length=1, max_length=limits.REQUEST_ID_LEN
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Id = Annotated[Text | StrictInt, AfterValidator(cell_text)]
 Time = Annotated[Text | StrictInt | Number, AfterValidator(cell_text)]
+Nodes = Annotated[
+    list[Text] | None,
+    Field(max_length=limits.REQUEST_NODES, description="Give it again for more ids."),
+]
 GivenId = int | str  # as the log has it
 
 
@@ -36,6 +40,9 @@ class Events(BaseModel):
     stray_dates: Literal["keep", "drop"] | None = Field(
         None, description="For times far from all others, which are otherwise refused."
     )
+    id_case: Literal["ignore", "keep"] | None = Field(
+        None, description="Whether ids that differ only in case are one user, if that is unclear."
+    )
 
 
 class Pairs(BaseModel):
@@ -43,6 +50,22 @@ class Pairs(BaseModel):
 
     pairs: list[Pair] = Field(min_length=1, max_length=limits.REQUEST_ROWS)
     explain: bool = False
+
+
+class ActivityQuery(BaseModel):
+    # Otherwise a mistyped `node` would give other people's answers.
+    model_config = ConfigDict(extra="forbid")
+
+    node: Nodes = None
+    top: int = Field(100, ge=1, le=limits.REQUEST_LINKS)
+
+
+class LinksQuery(ActivityQuery):
+    top: int = Field(10, ge=1, le=limits.REQUEST_LINKS)
+    new_only: bool = False
+    explain: bool = False
+    target: Nodes = None
+    exclude: Nodes = None
 
 
 class Added(BaseModel):

@@ -1,6 +1,7 @@
 """A run as a server holds it: a model in memory, kept in step with the directory."""
 
 import gc
+import re
 import subprocess
 import sys
 import threading
@@ -30,6 +31,7 @@ from spreadcast.tables.plan import CHOSEN_ROLES, PLAIN, ReadingPlan
 _SERVER_LOCK = ".serving"
 _POLL_SECONDS = 0.5
 _FULL_INBOX = 20_000  # events, after which they are taken into the run
+_NUMBER = re.compile(r"-?[\d.]+(e[-+]?\d+)?")
 _FOLLOWED_STAGES = ("ingest", "update", "tail", "cascades", "train")
 
 
@@ -83,17 +85,20 @@ class ServedRun:
             stopped.set()
             lock.release()
 
-    def post(self, rows: list[dict[str, Any]], stray_dates: str | None) -> dict[str, Any]:
+    def post(
+        self, rows: list[dict[str, Any]], stray_dates: str | None, id_case: str | None = None
+    ) -> dict[str, Any]:
         """Add events. They are on disk before any forecast sees them."""
 
-        def keep(new: TemporalGraph, is_all_new: bool) -> None:
-            self.inbox.add(new, is_all_new)
+        def keep(new: TemporalGraph, news: str) -> None:
+            self.inbox.add(new, news)
             self._events_in_inbox += len(new)
             if self._posted_meanwhile is not None:
                 self._posted_meanwhile.append(new)
 
         with self._posting:
             table, reading = _as_table(rows, self.model.log)
+            reading["id_case"] = id_case
             try:
                 return self.model.add(table, reading | {"stray_dates": stray_dates}, keep)
             except InputError:
@@ -132,8 +137,8 @@ class ServedRun:
                     self._empty_inbox()
                 if (self.path / MANIFEST).stat().st_mtime_ns != self._manifest_changed:
                     self._load()
-                    self.fault = None
                     _give_memory_back()
+                self.fault = None
             except Exception as error:  # the last good model goes on answering
                 if str(error) != self.fault:
                     notices.warning(f"The run cannot be followed: {error}")
@@ -192,6 +197,11 @@ def _as_table(rows: list[dict[str, Any]], log: LiveGraph) -> tuple[pd.DataFrame,
     """Posted events as a later file of the log, and the options that name its columns."""
     plan = ReadingPlan.of(log.reading, log.calendar)
     given = [name for name in rows[0] if any(row[name] is not None for row in rows)]
+    for field in ("type", "value", "cascade") if plan.post_columns is None else ():
+        if field in plan.columns and field not in given:
+            raise InputError(f"This log's events have a {field!r}, so give these one too.")
+    if len({bool(_NUMBER.fullmatch(str(row["time"]))) for row in rows}) > 1:
+        raise InputError("Some times are numbers and some are dates. Send them apart.")
     roles = (*CHOSEN_ROLES, "type", "value")
     names = {name: name for name in given} | {"id": plan.columns.get("event_id", "id")}
     table = pd.DataFrame({names[name]: [row[name] for row in rows] for name in given})

@@ -20,12 +20,13 @@ import pyarrow as pa
 from spreadcast.core.errors import InputError
 from spreadcast.graphs.cascades import Cascades
 from spreadcast.graphs.temporal import TemporalGraph
+from spreadcast.tables.plan import id_case_of, with_id_case
 from spreadcast.tables.table import encode
 
 INBOX = "inbox.sqlite"
 _TABLE = (
     "CREATE TABLE IF NOT EXISTS batches "
-    "(number INTEGER PRIMARY KEY AUTOINCREMENT, is_all_new INTEGER, events TEXT, cascades TEXT)"
+    "(number INTEGER PRIMARY KEY AUTOINCREMENT, news TEXT, events TEXT, cascades TEXT)"
 )
 _WAIT_SECONDS = 60
 
@@ -36,7 +37,7 @@ class Batch(NamedTuple):
     """The rows of one request, as JSON."""
 
     number: int
-    is_all_new: bool  # whether the log had none of them, so that they can join earlier batches
+    news: str  # how many of them the log lacked: "all", "some" or "none"
     events: str
     cascades: str
 
@@ -45,8 +46,11 @@ class Inbox:
     def __init__(self, run: Path) -> None:
         self.file = run / INBOX
 
-    def add(self, new: TemporalGraph, is_all_new: bool) -> None:
-        """The rows are on disk when this returns."""
+    def add(self, new: TemporalGraph, news: str) -> None:
+        """The rows are on disk when this returns.
+
+        Known ones are kept too, since the update that brought them may yet be undone.
+        """
         events = {
             "source": new.ids.take(new.source).to_pylist(),
             "target": new.ids.take(new.target).to_pylist(),
@@ -54,13 +58,14 @@ class Inbox:
             "event_id": None if new.event_ids is None else new.event_ids.to_pylist(),
             "type": None if new.types is None else new.types.to_pylist(),
             "value": None if new.values is None else new.values.tolist(),
+            "id_case": id_case_of(new.reading),
         }
         cascades = {} if new.cascades is None else _as_columns(new.cascades.to_frame())
         with self._connection() as inbox:
             inbox.execute(_TABLE)
             inbox.execute(
                 "INSERT INTO batches VALUES (NULL, ?, ?, ?)",
-                (is_all_new, json.dumps(events), json.dumps(cascades)),
+                (news, json.dumps(events), json.dumps(cascades)),
             )
 
     def batches(self) -> list[Batch]:
@@ -95,11 +100,13 @@ class Inbox:
 def as_updates(batches: list[Batch], log: TemporalGraph) -> Iterator[TemporalGraph]:
     """As few graphs as have the effect of these batches, one after the other."""
     runs: list[list[Batch]] = []
-    for batch in batches:
-        if runs and batch.is_all_new and runs[-1][-1].is_all_new:
+    for batch in (batch for batch in batches if batch.news != "none"):
+        if runs and batch.news == runs[-1][-1].news == "all":
             runs[-1].append(batch)
         else:
             runs.append([batch])
+    if known := [batch for batch in batches if batch.news == "none"]:
+        runs.append(known)
     return (_as_graph(run, log) for run in runs)
 
 
@@ -115,17 +122,27 @@ def _as_graph(batches: list[Batch], log: TemporalGraph) -> TemporalGraph:
 
     def text(name: str) -> pa.ChunkedArray | None:
         has_any = any(part[name] for part in parts)
-        return pa.chunked_array([column(name)], pa.string()) if has_any else None
+        return pa.chunked_array([column(name)], pa.string()).filter(kept) if has_any else None
 
     codes, ids = encode(pa.array(column("source") + column("target"), pa.string()))
+    ends, time = codes.reshape(2, -1), np.array(column("time"), float)
+    kept = np.ones(len(time), bool)
+    if batches[0].news == "none":  # these may repeat each other
+        source, target = ends if log.directed else np.sort(ends, axis=0)
+        events = pd.DataFrame({"u": source, "v": target, "time": time, "type": column("type")})
+        if all(event_ids := column("event_id")):
+            events["id"] = event_ids
+        kept = ~_are_repeats(events, [len(part["time"]) for part in parts])
+    id_case = next(filter(None, (part["id_case"] for part in parts)), None)
+    traits: dict[str, Any] = log.traits | {"reading": with_id_case(log.reading, id_case)}
     graph = TemporalGraph.build(
-        codes.reshape(2, -1),
+        ends[:, kept],
         ids,
-        np.array(column("time"), float),
+        time[kept],
         text("event_id"),
         text("type"),
-        np.array(column("value"), float),
-        **log.traits,
+        np.array(column("value"), float)[kept],
+        **traits,
     )
     stories = [json.loads(batch.cascades) for batch in batches if batch.cascades != "{}"]
     if not stories:
@@ -133,8 +150,13 @@ def _as_graph(batches: list[Batch], log: TemporalGraph) -> TemporalGraph:
     names = list(stories[0])
     rows = pd.DataFrame({name: [c for story in stories for c in story[name]] for name in names})
     # A root is no event, so it may come again in a batch whose events are all new.
-    batch = np.repeat(np.arange(len(stories)), [len(story["time"]) for story in stories])
-    copy = rows.groupby([batch, *names], dropna=False).cumcount()
-    rows = rows[~rows.assign(copy=copy).duplicated()]
+    rows = rows[~_are_repeats(rows, [len(story["time"]) for story in stories])]
     cascades = Cascades.from_frame(rows, log.calendar, log.reading)
     return replace(graph, cascades=cascades)
+
+
+def _are_repeats(rows: pd.DataFrame, sizes: list[int]) -> np.ndarray:
+    """Of batches end to end: the rows beyond the largest count that any one batch has of them."""
+    batch = np.repeat(np.arange(len(sizes)), sizes)
+    copy = rows.groupby([batch, *rows], dropna=False).cumcount()
+    return rows.assign(copy=copy).duplicated().to_numpy()

@@ -51,7 +51,8 @@ def sweep(data: Any, *, seeds: int = 3, jobs: int | None = None, **settings: Any
     -------
     Result
         `table` has a row for each combination, with means and `_sd` over seeds. The choice is
-        by `validation_lists`, the geometric mean of the four lists' scores. `difference` is that
+        by `validation_lists`, the geometric mean of the four lists' scores, with 0.001 added to
+        each and taken off the mean. `difference` is that
         minus the best one's, with a 90% interval paired by seed. `trials` has every fit, `best`
         the winner and `verdict` the conclusion. `summary` is also a DataFrame, of each mean ± its
         standard deviation.

@@ -127,6 +127,11 @@ def test_a_refused_request_changes_nothing(server, request_, status, words):
     assert server.get("/health").json()["events"] == before
 
 
+def test_a_mistyped_parameter_gives_nobody_elses_links(server):
+    for route in ("/links", "/activity"):
+        assert server.get(route, params={"nodes": "u1"}).status_code == 422
+
+
 def test_a_body_of_unstated_length_has_the_same_limit(server):
     chunks = (b" " * 100_000 for _ in range(21))
     headers = {"Content-Type": "application/json"}
@@ -233,6 +238,24 @@ def posted(served, *events):
     return served.post([dict.fromkeys(("type", "cascade", "id")) | row for row in events], None)
 
 
+def test_an_undo_takes_back_no_event_that_was_acknowledged(run_folder):
+    Run(run_folder).update(pd.DataFrame([event(1), event(2), event(2), event(3)]))
+    with ServedRun.open(run_folder) as served:
+        for events in ([event(2)], [event(1), event(2), event(2)], [event(2)]):
+            assert posted(served, *events)["added"] == 0
+    assert Run(run_folder).undo_update().events == 3003
+
+
+def test_a_decision_on_letter_case_holds_for_later_events(run_folder):
+    rows = [event(n) | {"source": name} for n, name in enumerate(["Bob", "bob", "aB3x", "Ab3X"])]
+    with ServedRun.open(run_folder) as served:
+        for row in rows[:2]:
+            served.post([row], None, "ignore")
+    assert Run(run_folder).update(pd.DataFrame(rows)).to_dict()["new_nodes"] == 3  # two guests
+    assert Run(run_folder).update(pd.DataFrame(rows)).added == 0
+    assert len(LinkPredictor.load(run_folder).graph_) == 3004
+
+
 def test_an_event_of_now_is_no_slip_after_any_silence(run_folder):
     with ServedRun.open(run_folder) as served:
         with pytest.raises(InputError, match="after the rest"):
@@ -254,10 +277,13 @@ def test_a_full_inbox_is_taken_into_the_run(run_folder, monkeypatch):
 
 def test_the_last_model_answers_while_the_run_is_damaged(run_folder):
     with ServedRun.open(run_folder) as served:
-        (run_folder / "run.json").write_text("{")
+        (run_folder / "run.json").rename(run_folder / "away")
         while not served.fault:
             time.sleep(0.05)
         assert served.health()["status"] == "stale" and len(served.model.top_links(node="u1"))
+        (run_folder / "away").rename(run_folder / "run.json")
+        while served.fault:
+            time.sleep(0.05)
 
 
 def test_an_event_that_cannot_be_written_is_not_acknowledged(run_folder):

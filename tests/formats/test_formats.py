@@ -107,5 +107,5 @@ def test_an_old_models_vectors_are_fitted_again_with_its_own_budget(make_log, qu
 def test_format_4_keeps_merged_events_a_tail_its_undo_and_a_servers_inbox(tmp_path):
     run = shutil.copytree(HERE / "v4" / "run", tmp_path / "run")
     assert len(spreadcast.LinkPredictor.load(run).graph_) == 1001
-    assert spreadcast.Run(run).undo_update().events == 940
+    assert spreadcast.Run(run).undo_update().events == 990
     assert len(spreadcast.LinkPredictor.load(run).graph_) == 990
