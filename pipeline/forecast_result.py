@@ -56,7 +56,7 @@ def forecast_result(
     if activity:
         coming = pipeline.activity(as_of)
         return resolve_name(_ACTIVITY_RESULT)(
-            coming, coming.nodes(node, reading)[:top], (start, end), when
+            pipeline.live, coming, coming.nodes(node, reading)[:top], (start, end), when
         )
 
     forecast = pipeline.forecast(as_of)

@@ -74,4 +74,6 @@ def _run_page(pipeline: LinkPipeline) -> Page:
 
 
 def forecast_page(pipeline: LinkPipeline, links: pd.DataFrame, when: str) -> Page:
-    return predictions_page(links, pipeline.evaluation, when, unscored_note(pipeline))
+    return predictions_page(
+        pipeline.live, links, pipeline.evaluation, when, unscored_note(pipeline)
+    )

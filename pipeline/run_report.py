@@ -8,6 +8,7 @@ import pandas as pd
 
 from spreadcast.core.errors import InputError
 from spreadcast.graphs.cascades import Cascades
+from spreadcast.pipeline.account_lookup import look_up_accounts
 from spreadcast.pipeline.links import LinkPipeline
 from spreadcast.reports.activity import activity_page
 from spreadcast.reports.forecast_text import describe_window
@@ -33,18 +34,20 @@ def run_report(pipeline: LinkPipeline, cascades: Cascades | None = None) -> RunR
     if scores is None:
         run = pipeline.store.quoted_path
         raise InputError(f"This run has no scores yet. Run: spreadcast evaluate {run}")
-    top = pipeline.forecast().top(_TOP_LINKS, explain="history" in settings.groups)
+    forecast, explain = pipeline.forecast(), "history" in settings.groups
+    top = forecast.top(_TOP_LINKS, explain=explain)
+    accounts = look_up_accounts(forecast, not scores.lacks_skill, explain)
     if scores.lacks_skill:
         top = top[:0]
     curve = pipeline.trained.fits.curve
-    page = links_page(graph, schedule, settings, curve, scores, pipeline.entropy, top)
+    page = links_page(graph, schedule, settings, curve, scores, pipeline.entropy, top, accounts)
     page = replace(page, trust=page.trust + unscored_note(pipeline))
     busiest = None
     if scores.is_mostly_newcomers:
         coming = pipeline.activity()
         busiest = coming.nodes()[:_TOP_NODES]
-        when = describe_window(graph, graph.present, schedule.window)
-        page = joined(page.title, [activity_page(coming, busiest, when), page])
+        when = describe_window(graph, graph.present, schedule.window, in_words=True)
+        page = joined(page.title, [activity_page(graph, coming, busiest, when), page])
     cascades = cascades or pipeline.cascades
     if cascades is None:
         return RunReport(page, top, busiest)
@@ -65,4 +68,4 @@ def unscored_note(pipeline: LinkPipeline) -> str:
     count = pipeline.unscored_events
     if count <= 0:
         return ""
-    return f"\nThese scores are from before the last {count:,} events. Evaluate again to add those."
+    return f"\nThese scores are from before the last {count:,} events."

@@ -6,6 +6,7 @@ import pandas as pd
 
 from spreadcast.models.links.came_true import LISTS, PAIRS
 from spreadcast.reports.result import Result
+from spreadcast.reports.wording import number
 
 COMPLETE, PARTIAL, PENDING = "complete", "partial", "pending"
 ACTIVITY = "activity"
@@ -73,4 +74,4 @@ def _of_activity(figures: dict[str, Any]) -> list[str]:
 
 
 def _shown(figure: float) -> str:
-    return "undefined" if pd.isna(figure) else f"{figure:.3g}"
+    return "undefined" if pd.isna(figure) else number(figure)

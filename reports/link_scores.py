@@ -1,10 +1,12 @@
 """How far a link forecast can be trusted: its test scores in words, tables and charts."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.models.links.evaluation import (
     BEATS,
     COLUMNS,
@@ -14,8 +16,9 @@ from spreadcast.models.links.evaluation import (
     TOO_FEW,
     Evaluation,
 )
-from spreadcast.reports.charts import band, chart, line, on_axis
-from spreadcast.reports.page import Section
+from spreadcast.reports.charts import chart, forecast, line, on_axis, with_gaps
+from spreadcast.reports.sections import Section
+from spreadcast.reports.wording import Worded, listed, share
 from spreadcast.tables.values.times import format_time
 
 GUESSING = "Guessing would give an AUC and an AP of 0.5, an F1 of 0.67 and an MRR of 0.05."
@@ -27,6 +30,11 @@ _SENTENCES = {
     LIKE_CHANCE: "It is no better than chance at {}.",
     TOO_FEW: "There are too few links to tell at {}.",
 }
+_LIST_NAMES = (
+    "Links are the likeliest pairs of the whole log, partners are each account's own list, and new "
+    "means never linked before."
+)
+_UNTESTED = "The test part has no link between known nodes, so this forecast is untested."
 _LISTS = (
     "Links are the likeliest of the whole graph, as many as the last window had, scored by average "
     "precision. Partners are each source's top ten, scored by NDCG. New ones leave out pairs that "
@@ -38,10 +46,24 @@ _LISTS = (
 def verdict(result: Evaluation) -> str:
     """The test scores in a few sentences."""
     if np.isnan(result.score()):
-        return "The test part has no link between known nodes, so this forecast is untested."
+        return _UNTESTED
+    return f"{_list_verdict(result)}\n{_top_verdict(result)}{_pair_verdict(result)}"
+
+
+def plain_verdict(result: Evaluation) -> str:
+    """Without the scores that need explaining, which a page keeps for its appendix."""
+    if np.isnan(result.score()):
+        return _UNTESTED
+    text = f"{_list_verdict(result)}\n{_top_verdict(result)}"
+    if not result.lists.empty:
+        text = text.replace("\n", f" {_LIST_NAMES}\n", 1)
+    return text.strip()
+
+
+def _pair_verdict(result: Evaluation) -> str:
     score = result.score
     return (
-        f"{_list_verdict(result)}\n{_top_verdict(result)}Against random pairs, an easy test, the "
+        "Against random pairs, an easy test, the "
         f"AUC is {score():.3f} (90% interval {score('auc_lower'):.3f} to {score('auc_upper'):.3f}) "
         f"on {score('positives'):,.0f} links; EdgeBank has {score(model='edgebank'):.3f} and "
         f"popularity {score(model='popularity'):.3f}.\n"
@@ -51,12 +73,11 @@ def verdict(result: Evaluation) -> str:
 
 def _list_verdict(result: Evaluation) -> str:
     if result.lists.empty:
-        return "These scores are of an earlier release. Evaluate again to judge whole lists."
+        return "These scores are of an earlier release, which did not judge whole lists."
     sentences = []
     for outcome, sentence in _SENTENCES.items():
         if names := result.lists["list"][result.lists.verdict == outcome].tolist():
-            listed = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-            sentences.append(sentence.format(listed))
+            sentences.append(sentence.format(listed(names)))
     return re.sub("^It", "The model", " ".join(sentences))
 
 
@@ -85,49 +106,51 @@ def _top_verdict(result: Evaluation) -> str:
     ten = result.top_links[result.top_links.k == 10].set_index("model")
     ours = ten.loc["spreadcast"]
     return (
-        f"In past windows that it had not seen, {_percent(ours.precision)} of its ten likeliest "
-        f"links happened, where it expected {_percent(ours.expected / ours.links)}. Of the ten "
-        f"most frequent pairs, {_percent(ten.precision['frequency'])} did.\n"
+        f"In past windows that it had not seen, {share(ours.precision)} of its ten likeliest "
+        f"links happened, where it expected {share(ours.expected / ours.links)}. Of the ten "
+        f"most frequent pairs, {share(ten.precision['frequency'])} did.\n"
     )
 
 
-def _percent(share: float) -> str:
-    return f"{share:.0%}" if share >= 0.02 or not share else f"{100 * share:.1g}%"
-
-
-def step_table(result: Evaluation, calendar: bool) -> pd.DataFrame:
+def step_table(result: Evaluation, calendar: bool, zone: str = "UTC") -> pd.DataFrame:
     if result.per_step.empty:
         return result.per_step
     steps = result.per_step[result.per_step.negatives == "random"]
-    starts = [format_time(start, calendar).removesuffix(" UTC") for start in steps.start]
+    starts = [format_time(start, calendar, zone).removesuffix(f" {zone}") for start in steps.start]
     scores = ["auc", "ap", "precision", "recall", "f1", "accuracy", "mrr"]
     columns = ["step", "start", "split", "positives", *scores, "partial"]
     return steps.assign(start=starts)[columns]
 
 
-def evaluation_sections(result: Evaluation, calendar: bool) -> list[Section]:
-    """The lists first, then the sampled pairs."""
-    lists = []
+def evaluation_sections(result: Evaluation, graph: TemporalGraph) -> list[Section]:
+    """For the appendix: the lists first, then the sampled pairs."""
+    sections = []
     if not result.lists.empty:
         table = list_table(result).assign(verdict=result.lists.verdict)
-        lists = [Section("Whole lists beside the best simple rule", _LISTS, table=table)]
-    return [*lists, *_top_sections(result), *_score_sections(result, calendar)]
+        scores = result.lists.select_dtypes("number").columns.intersection(table.columns)
+        leads = list(map(Worded, table.lead, result.lists.lead_lower))
+        table = table.assign(**result.lists[scores]).assign(lead=leads)
+        sections.append(Section("Whole lists beside the best simple rule", _LISTS, table=table))
+    sections += _top_sections(result)
+    sections += _score_sections(result, graph.calendar, graph.reading["options"]["timezone"])
+    return [replace(section, appendix=True) for section in sections]
 
 
-def _score_sections(result: Evaluation, calendar: bool) -> list[Section]:
+def _score_sections(result: Evaluation, calendar: bool, zone: str) -> list[Section]:
     if result.per_step.empty:
         return []
     steps = result.per_step[result.per_step.negatives == "random"]
     rolling = steps[steps.split == "rolling"]
     steps = rolling if len(rolling) else steps
-    x = on_axis(steps.start, calendar)
-    names = {
-        "auc": "AUC",
-        "f1": "F1",
-        "edgebank_auc": "EdgeBank AUC",
-        "popularity_auc": "popularity AUC",
-    }
-    traces = [line(x, steps[column], name, i) for i, (column, name) in enumerate(names.items())]
+    if len(steps) > 1:
+        steps = with_gaps(steps, "start", steps.start.diff().median())
+    x = on_axis(steps.start, calendar, zone)
+    traces = [
+        *forecast(x, steps.auc, steps.auc_lower, steps.auc_upper, "AUC", 0, None, "score"),
+        line(x, steps.f1, "F1", 1),
+        line(x, steps.edgebank_auc, "EdgeBank AUC", 2),
+        line(x, steps.popularity_auc, "popularity AUC", 3),
+    ]
     # An evaluation from before release 0.4 has rows for a score that is gone.
     overall = result.overall[(result.overall.split == "test") & (result.overall.model != "lift")]
     columns = ["negatives", "links", "model", "positives", "auc", "ap", "f1", "mrr", "hits_at_10"]
@@ -136,12 +159,13 @@ def _score_sections(result: Evaluation, calendar: bool) -> list[Section]:
             "Scores per time step",
             f"{'Walking forward with refits' if len(rolling) else 'Validation, then test'}: each "
             "window's links against as many random pairs. The band is a 90% interval. " + GUESSING,
-            chart([band(x, steps.auc_lower, steps.auc_upper), *traces], "window start", "score"),
-            step_table(result, calendar),
+            chart(traces, "window start", "score"),
+            step_table(result, calendar, zone),
         ),
         Section(
             "Test scores beside the baselines",
-            "EdgeBank says that old links return; popularity pairs the busiest nodes. MRR and "
+            f"{_pair_verdict(result)}\n"
+            "EdgeBank says that old links return; popularity pairs the busiest accounts. MRR and "
             "Hits@10 rank the true target among 100 others. Against past pairs, even a log of "
             "random pairs gives scores far from 0.5, so only the differences between the rows mean "
             "anything.",

@@ -4,25 +4,25 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from spreadcast.features.entropy import local_entropy
-from spreadcast.features.settings import EntropySettings
-from spreadcast.graphs.snapshots import snapshot
+from spreadcast.graphs.account_names import handles
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.reports.charts import COLOURS, Chart, chart, label
-from spreadcast.reports.page import Section
+from spreadcast.reports.sections import Section
 
 _RECENT_EVENTS = 5000
 _KEY_NODES = 10
 _TIES_EACH = 5
 _LINKS = 10
+_LONGEST_LABEL = 16
 
 
-def network_section(
-    graph: TemporalGraph, settings: EntropySettings, predicted: pd.DataFrame
-) -> Section:
+def network_sections(
+    graph: TemporalGraph, entropy: np.ndarray, predicted: pd.DataFrame
+) -> list[Section]:
+    """None where the picture would be separate stars, which say no more than a list."""
     source, target = graph.source[-_RECENT_EVENTS:], graph.target[-_RECENT_EVENTS:]
-    recent = snapshot(source, target)
-    key = recent.nodes[np.argsort(-local_entropy(recent, settings), kind="stable")[:_KEY_NODES]]
+    recent = np.union1d(source, target)
+    key = recent[np.argsort(-entropy[recent], kind="stable")[:_KEY_NODES]]
     ties = pd.DataFrame({"u": np.append(source, target), "v": np.append(target, source)})
     ties = ties[ties.u.isin(key)].value_counts().reset_index()
     ties = ties.assign(inner=ties.v.isin(key)).sort_values(
@@ -32,7 +32,10 @@ def network_section(
     known = list(zip(*(graph.names(ties[end].to_numpy()) for end in "uv"), strict=True))
     links = list(zip(predicted.source[:_LINKS], predicted.target[:_LINKS], strict=True))
     core = nx.Graph(known + links)
+    if _is_only_stars(core):
+        return []
     place = _side_by_side(core)
+    called = dict(zip(core, handles(graph, core), strict=True))
 
     def lines(edges: list[tuple[str, str]], name: str, **style: object) -> Chart:
         points = np.array(
@@ -50,7 +53,8 @@ def network_section(
     def dots(nodes: list[str], name: str, mode: str, **style: object) -> Chart:
         x, y = np.array([place[node] for node in nodes]).reshape(-1, 2).T
         texts = {
-            "text": [label(node) for node in nodes],
+            "text": [label(called[node], _LONGEST_LABEL) for node in nodes],
+            "hovertext": [label(called[node]) for node in nodes],
             "textposition": "top center",
             "hoverinfo": "text",
         }
@@ -62,7 +66,7 @@ def network_section(
         lines(links, "predicted link", color=COLOURS[1], width=2.5, dash="dash"),
         dots(
             [node for node in core if node not in names],
-            "other node",
+            "other account",
             "markers",
             color="#7b8696",
             size=7,
@@ -70,12 +74,18 @@ def network_section(
         dots(names, "high entropy", "markers+text", color=COLOURS[0], size=14, symbol="diamond"),
     ]
     figure = chart(traces, "", "")
+    figure["layout"]["margin"] |= {"l": 15, "b": 10}
     figure["layout"] |= {"xaxis": {"visible": False}, "yaxis": {"visible": False}, "height": 520}
     text = (
-        f"The nodes of highest entropy in the last {len(source):,} events, a few ties of each, "
-        "and the likeliest links."
+        f"The accounts of highest entropy, a few ties of each from the last {len(source):,} "
+        "events, and the likeliest links."
     )
-    return Section("The core of the network", text, figure)
+    return [Section("The core of the network", text, figure)]
+
+
+def _is_only_stars(core: nx.Graph) -> bool:
+    """In a star, every tie has an end with no other tie."""
+    return all(min(core.degree[u], core.degree[v]) == 1 for u, v in core.edges)
 
 
 def _side_by_side(core: nx.Graph) -> dict[str, np.ndarray]:

@@ -1,4 +1,4 @@
-"""One look for every report: the answer, how far to trust it, the plots, then the method."""
+"""One look for every report: the answer, how far to trust it, the plots, then an appendix."""
 
 import html
 from dataclasses import dataclass, field, replace
@@ -6,31 +6,23 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 import plotly  # its parts load only when they are used
 from jinja2 import Environment, FunctionLoader
 
 from spreadcast.core.errors import InputError
 from spreadcast.core.files import replacing
-from spreadcast.core.json_text import plain
-from spreadcast.reports.charts import Chart, lightened
+from spreadcast.reports.cells import LONGEST_SHOWN, are_figures, shown
+from spreadcast.reports.glossary import heading
+from spreadcast.reports.page_data import page_data
+from spreadcast.reports.sections import Section, Source
+from spreadcast.reports.wording import cut
 
-# Plotly's own script takes 5 MB. These keep the whole page under 10.
-_MOST_ROWS = 300
-_MOST_CELLS = 6000
-_MOST_POINTS = 60_000
-_LONGEST_CELL = 400
+_MOST_BYTES = 9_500_000  # Plotly takes half. The last chart that is packed may go a little over.
 _LONGEST_TEXT = 2000
-_CELL_CHARACTERS = 400_000
-_ROWS_AT_A_GLANCE = 10
-
-
-@dataclass(frozen=True)
-class Section:
-    title: str
-    text: str = ""
-    chart: Chart | None = None
-    table: pd.DataFrame | None = None
+# A table's first rows are plain HTML too, for notebooks and for previews that run no script.
+_PLAIN_ROWS = 10
+_PLAIN_CHARACTERS = 100_000
+_DATA = '<script type="application/json" id="data">'
 
 
 @dataclass(frozen=True)
@@ -42,9 +34,12 @@ class Page:
     title, answer, trust, method : str
         What it is about, what it found, how far to trust that, and how it was found.
     sections : list of Section
-        Each has a `title`, and may have a `text`, a `chart` and a `table`.
+        Each has a `title`, and may have a `text`, a `chart`, a `table` and a `choice` for the
+        reader. Diagnostics have `appendix` set, and are folded away with the method.
     settings : dict
         Those that it was made with.
+    source : Source
+        The data's `name`, what it `holds`, its `first` and `last` time, and their `zone`.
 
     Examples
     --------
@@ -58,6 +53,7 @@ class Page:
     sections: list[Section]
     method: str
     settings: dict[str, Any] = field(default_factory=dict)
+    source: Source = Source()
 
     def html(self) -> str:
         """Give the whole document.
@@ -66,8 +62,11 @@ class Page:
         -------
         str
         """
-        has_charts = any(section.chart for section in self.sections)
-        return self._render("page.html", plotly=plotly.offline.get_plotlyjs() if has_charts else "")
+        has_charts = any(section.chart_of() for section in self.sections)
+        script = plotly.offline.get_plotlyjs() if has_charts else ""
+        frame = self._render("page.html", plotly=script)
+        data = page_data(self.sections, _MOST_BYTES - len(frame.encode()))
+        return frame.replace(_DATA, _DATA + data, 1)
 
     def save(self, path: str | Path) -> None:
         """Write the document.
@@ -86,25 +85,27 @@ class Page:
         Parameters
         ----------
         title
-            Words of its heading. By default it is the first chart.
+            Words of its heading, or the name of a series or a place that a reader can choose. By
+            default it is the first chart.
 
         Returns
         -------
         plotly.graph_objects.Figure
         """
-        drawn = [section for section in self.sections if section.chart]
-        for section in drawn:
-            if title.casefold() in section.title.casefold():
-                return plotly.graph_objects.Figure(section.chart).update_layout(
-                    template="simple_white"
-                )
-        raise InputError(f"No chart is called {title!r}. There are: {[s.title for s in drawn]}.")
+        for section in self.sections:
+            if chart := section.chart_of(title):
+                return plotly.graph_objects.Figure(chart).update_layout(template="simple_white")
+        drawn = [section.title for section in self.sections if section.chart_of()]
+        raise InputError(f"No chart is called {title!r}. There are: {drawn}.")
 
     def glance(self) -> str:
         """The answer and the head of the first table, as a piece of HTML."""
         first = [section for section in self.sections if section.table is not None][:1]
-        sections = [replace(section, chart=None) for section in first]
-        return replace(self, sections=sections)._render("content.html", _ROWS_AT_A_GLANCE)
+        return replace(self, sections=first)._render("glance.html")
+
+    def named(self, name: str) -> "Page":
+        """With this name for its data, unless it has one."""
+        return replace(self, source=replace(self.source, name=self.source.name or name))
 
     def __repr__(self) -> str:
         return f"{self.title}\n{self.answer}\n{self.trust}"
@@ -113,51 +114,39 @@ class Page:
         style = "width:100%;height:800px;border:0"
         return f'<iframe style="{style}" srcdoc="{html.escape(self.html())}"></iframe>'
 
-    def _render(self, template: str, most_rows: int = _MOST_ROWS, **values: Any) -> str:
-        tables = [section.table for section in self.sections if section.table is not None]
-        most_rows = min(most_rows, 1 + _MOST_CELLS // max(1, sum(t.shape[1] for t in tables)))
-        cells = sum(table[:most_rows].select_dtypes(exclude="number").size for table in tables)
-        longest = min(_LONGEST_CELL, _CELL_CHARACTERS // max(1, cells))
-        traces = sum(len(section.chart["data"]) for section in self.sections if section.chart)
+    def _render(self, template: str, **values: Any) -> str:
+        columns = sum(part.table.shape[1] for part in self.sections if part.table is not None)
+        longest = min(LONGEST_SHOWN, _PLAIN_CHARACTERS // _PLAIN_ROWS // max(1, columns))
         environment = Environment(
-            loader=FunctionLoader(lambda name: (files(__package__) / name).read_text("utf-8")),
-            autoescape=True,
-            trim_blocks=True,
-            lstrip_blocks=True,
+            loader=FunctionLoader(_asset), autoescape=True, trim_blocks=True, lstrip_blocks=True
         )
         environment.filters |= {
-            "cell": lambda value: _cell(value, longest),
-            "text": lambda value: _cell(value, _LONGEST_TEXT),
-            "drawn": lambda chart: plain(lightened(chart, _MOST_POINTS // max(1, traces))),
+            "text": lambda value: cut(value, _LONGEST_TEXT),
+            "heading": lambda name: cut(heading(name), longest),
+            "cell": lambda value, column: shown(column, value, longest),
         }
-        environment.tests["numeric"] = pd.api.types.is_numeric_dtype
-        return environment.get_template(template).render(page=self, most_rows=most_rows, **values)
+        environment.globals |= {"asset": _asset, "are_figures": are_figures, "rows": _PLAIN_ROWS}
+        return environment.get_template(template).render(page=self, **values)
 
 
 def joined(title: str, pages: list[Page]) -> Page:
     """All the answers first, with the first one's worth. The others' worth opens their parts."""
     sections = list(pages[0].sections)
     for page in pages[1:]:
-        first, *rest = page.sections or [Section(page.title)]
-        sections += [replace(first, text=f"{first.text} {page.trust}".strip()), *rest]
+        parts = page.sections
+        if not parts or parts[0].appendix:
+            parts = [Section(page.title), *parts]
+        sections += [replace(parts[0], text=f"{parts[0].text}\n{page.trust}".strip()), *parts[1:]]
     return Page(
         title,
         "\n".join(page.answer for page in pages if page.answer),
-        f"{pages[0].trust}\nEach part below says how far to trust it.",
+        f"{pages[0].trust}\nEach part below says how far to trust it.".strip(),
         sections,
         "\n".join(page.method for page in pages if page.method),
         {name: value for page in pages for name, value in page.settings.items()},
+        pages[-1].source,
     )
 
 
-def _cell(value: Any, longest: int) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if value is None or value is pd.NaT:
-        return ""
-    if isinstance(value, float):
-        return "" if pd.isna(value) else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
-    if isinstance(value, pd.Timestamp):
-        return f"{value:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
-    text = str(value)
-    return text if len(text) <= longest else text[:longest] + "…"
+def _asset(name: str) -> str:
+    return files(__package__).joinpath("assets", *name.split("/")).read_text("utf-8")

@@ -8,6 +8,7 @@ import pandas as pd
 
 from spreadcast.core.errors import InputError
 from spreadcast.core.json_text import plain
+from spreadcast.reports.wording import number
 
 if TYPE_CHECKING:  # a result that is only printed does not wait for the page's libraries
     from spreadcast.reports.page import Page
@@ -45,7 +46,7 @@ class Shown:
             display(Pretty(repr(self)))
             return
         display(HTML(page.glance()))
-        if any(section.chart for section in page.sections):
+        if any(section.chart_of() for section in page.sections):
             display(page.plot())
 
 
@@ -124,6 +125,13 @@ def show_table(table: pd.DataFrame, most: int = 20) -> str:
     """The first rows of a table as text, and how many are left out."""
     if table.empty:
         return "(no rows)"
-    text = table.head(most).to_string(index=False, float_format="{:.4g}".format, na_rep="")
+    head = table.head(most)
+    dates = head.select_dtypes(["datetime", "datetimetz"])
+    head = head.assign(**{name: dates[name].dt.round("s") for name in dates})
+    text = head.to_string(index=False, float_format=_figure, na_rep="")
     hidden = len(table) - most
     return text + (f"\n... and {hidden:,} more rows; --out writes them all." if hidden > 0 else "")
+
+
+def _figure(value: float) -> str:
+    return number(value, 4)

@@ -115,7 +115,8 @@ def _answer(
         if wanted.get("out") and result.table is not None:
             write_table(result.table, wanted["out"])
         if wanted.get("report"):
-            result.report().save(wanted["report"])
+            named = ", ".join(dict.fromkeys(path.name for path in inputs))
+            result.report().named(named).save(wanted["report"])
     return result
 
 
