@@ -34,7 +34,7 @@ if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
         log, run = generate_log(FIRST + LATER), Path(scratch) / "run"
         first = write_csv(log[:FIRST], run.with_name("log.csv"))
-        cost(*SPREADCAST, "run", first, "--window", "30d", "--examples", 5000, "--out", run)
+        cost(*SPREADCAST, "run", first, "--window", "60d", "--examples", 5000, "--out", run)
         with server(run) as (port, process):
             size = int([*sys.argv[1:], 100][0])
             asyncio.run(feed(port, process, log[FIRST:].to_pandas(), size))

@@ -4,18 +4,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from spreadcast.core.errors import InputError, notices
+from spreadcast.core.durations import Duration
+from spreadcast.core.errors import InputError
 from spreadcast.core.estimator import Estimator
 from spreadcast.core.parallel import parallel_config
 from spreadcast.dynamics.contagion.intervention import intervene
 from spreadcast.dynamics.contagion.model import ContagionModel
 from spreadcast.dynamics.contagion.settings import ContagionSettings, InterventionSettings
 from spreadcast.models.backtest import Backtest
-from spreadcast.pipeline.opening import open_cascades, open_log
+from spreadcast.pipeline.opening import open_log
 from spreadcast.pipeline.store.directory import is_run
 from spreadcast.reports.contagion import intervention_result, simulation_result
 from spreadcast.reports.page import Page
 from spreadcast.reports.result import Result, Shown
+from spreadcast.story_question import StoryQuestion
 
 
 class Contagion(Shown, Estimator[ContagionModel], ContagionSettings):
@@ -28,8 +30,9 @@ class Contagion(Shown, Estimator[ContagionModel], ContagionSettings):
     network_ : Network
         The graph, with edges from sender to receiver.
     parameters_ : dict
-        After a fit to cascades, the name and the numbers of the model that is used. Earlier
-        cascades chose it, unless `model` did.
+        After a fit to cascades, the name and the numbers of the model that simulates, and the
+        name of the `intervention_model`. Earlier cascades chose both, unless `model` did.
+        `outside` is the share of the adoptions that came from outside the graph.
     backtest_ : pandas.DataFrame or None
         After a fit to cascades, the models' scores on the later ones.
 
@@ -89,21 +92,33 @@ class Contagion(Shown, Estimator[ContagionModel], ContagionSettings):
         Returns
         -------
         Result
-            `nodes` has those chances. `rounds` has the counts by round, with the bands that hold
-            90% of the runs. With several topics, both have a `topic`. `reach` is the mean number
-            reached, under the `model`; `parameters` and `backtest` are those of the fit.
+            `nodes` has those chances, and after a fit that found any, the chance of adopting from
+            `outside` the graph. `rounds` has the counts by round, with the bands that hold 90% of
+            the runs. With several topics, both have a `topic`. `reach` is the mean number reached,
+            under the `model`; `parameters` and `backtest` are those of the fit.
         """
         with parallel_config(jobs):
             return simulation_result(self.learned, self, self.learned.simulate(seeds, self))
 
-    def intervene(self, seeds: Any = None, *, jobs: int | None = None, **settings: Any) -> Result:
+    def intervene(
+        self,
+        seeds: Any = None,
+        *,
+        story: Any = None,
+        as_of: Any = None,
+        horizon: Duration | None = None,
+        jobs: int | None = None,
+        **settings: Any,
+    ) -> Result:
         """Choose whom to block, to correct or to seed, and measure the effect.
 
         Parameters
         ----------
         seeds
-            As for `simulate`. Seeding needs none. Otherwise, where the graph is a run, they are by
-            default the users of the run's most active cascade.
+            As for `simulate`. Seeding needs none. Without them, where the graph is a run, it
+            chooses among the drivers of a live story, as `brief` forecasts them.
+        story, as_of, horizon
+            As for `brief`, on a run without seeds. By default, the story leads the briefing.
         jobs
             The number of cores; all by default.
         **settings
@@ -117,13 +132,15 @@ class Contagion(Shown, Estimator[ContagionModel], ContagionSettings):
             or none. `effects` compares them with as many top-degree and random accounts, and with
             acting later. An effect is the mean number of nodes spared, or for seeding gained, on
             runs that the choice never saw, with a 90% interval. `without` is the mean count
-            without the `action`.
+            without the `action`, under the `model`.
         """
         plan = InterventionSettings(**settings)
-        if seeds is None and plan.action != "seed":
-            seeds = self._live_users(plan.action)
+        question = StoryQuestion(story, as_of, horizon)
+        if question.is_asked(self.run_, seeds, plan):
+            with parallel_config(jobs):
+                return question.answer(self.run_, plan, self, self.learned.spread is not None)
         with parallel_config(jobs):
-            chosen = intervene(*self.learned.prepare(seeds, self), self, plan)
+            chosen = intervene(*self.learned.prepare(seeds, self, acting=True), self, plan)
         return intervention_result(self.learned, self, chosen)
 
     def backtest(self) -> Backtest:
@@ -168,20 +185,3 @@ class Contagion(Shown, Estimator[ContagionModel], ContagionSettings):
         Page
         """
         return self.result(seeds).report()
-
-    def _live_users(self, action: str) -> list[str]:
-        """Those who have joined the cascade that the run's report follows."""
-        cascades = open_cascades(Path(self.run_)) if self.run_ else None
-        if cascades is None:
-            raise InputError(f"To {action}, give the --seeds from which it spreads.")
-        live = cascades.rows(cascades.cascade == cascades.heat.argmax())
-        name = live.names[0]
-        joined = live.users.take(live.user).unique()
-        users = joined.filter(self.network_.find(joined) >= 0)
-        if not len(users):
-            raise InputError(f"No user of cascade {name} is in the run's log. Give --seeds.")
-        note = f"The seeds are the {len(users):,} users of cascade {name}"
-        if len(users) < len(joined):
-            note += f", without {len(joined) - len(users):,} not in the log"
-        notices.warning(f"{note}.")
-        return list(users.to_pylist())

@@ -13,7 +13,13 @@ from spreadcast.core import limits
 from spreadcast.core.errors import InputError, notices
 from spreadcast.core.parallel import in_parallel, shards
 from spreadcast.features.cascades.adoptions import Adoptions, Prefixes, index_adoptions
-from spreadcast.features.cascades.follow_ups import CANDIDATES, FEATURES, FOLLOWS, candidates
+from spreadcast.features.cascades.follow_ups import (
+    CANDIDATES,
+    FEATURES,
+    FOLLOWS,
+    JOINED,
+    candidates,
+)
 from spreadcast.graphs.cascades import Cascades
 from spreadcast.graphs.static import read_network, spelled_as
 from spreadcast.models.backtest import Backtest, Comparison
@@ -31,6 +37,11 @@ _SHARD = 1024  # prefixes
 _LEFT_OUT_SHARE = 0.2  # of the history's cascades, at most, in one refit for live ones
 _NEGLIGIBLE = 0.001  # of the best candidate's chance
 _USUAL_TOP = 20  # a longer list gets more candidates
+# Where a share α of the rows are by first-timers, any set of earlier users keeps (1 + t)^-α of its
+# share, t lengths of the history later (Simon's model). These are powers of that: the busy users
+# whom the ranker names also leave, while those who are merely known hold up better.
+_RECORD_FADING = 3
+_KNOWN_FADING = 0.5
 _RANKER_TREES = {
     "objective": "binary",
     "num_leaves": 24,
@@ -59,6 +70,7 @@ class NextUserModel(CascadeModel[NextSettings]):
     friendships: np.ndarray  # (2, edges)
     ranker: Trees
     newcomer: Trees
+    turnover: float = 0.0  # the share of first-timers among the history's latest rows
 
     @classmethod
     def fit(cls, history: Cascades, settings: NextSettings, friends: Any = None) -> Self:
@@ -119,7 +131,7 @@ class NextUserModel(CascadeModel[NextSettings]):
         recency = np.linspace(0.1, 1, len(end)) ** 3
         novelty = index.novelty(prefixes)
         newcomer = Trees.fit(novelty, is_new, 40, settings.seed, recency, **_NEWCOMER_TREES)
-        model = cls(history, users, friendships, ranker, newcomer)
+        model = cls(history, users, friendships, ranker, newcomer, index.first_timers())
         vars(model)["_index"] = index  # spares building it again
         return model
 
@@ -160,6 +172,11 @@ class NextUserModel(CascadeModel[NextSettings]):
             chance = self.ranker.predict(features.reshape(-1, FEATURES)).reshape(users.shape)
             chance *= users >= 0
             unseen = self.newcomer.predict(index.novelty(part)).clip(0.001, 0.999)
+            staleness = (part.time[part.end - 1] - index.end).clip(0) / index.span
+            kept = (1 + staleness) ** -self.turnover
+            chance *= np.where(features[..., JOINED] > 0, kept[:, None] ** _RECORD_FADING, 1)
+            strangers = np.minimum(unseen, self.turnover)  # a first-timer may be a known friend
+            unseen = 1 - (1 - unseen) * (1 + staleness) ** (-_KNOWN_FADING * strangers)
             chance *= np.minimum(1, (1 - unseen) / (chance.sum(axis=1) + 1e-12))[:, None]
             is_negligible = chance <= _NEGLIGIBLE * chance.max(axis=1, keepdims=True)
             likely = _best_first(np.where(is_negligible, -1, users), chance)
@@ -169,7 +186,7 @@ class NextUserModel(CascadeModel[NextSettings]):
         parts = in_parallel(rank, map(prefixes.part, shards(len(end), _SHARD)))
         return _Ranked(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def _score(self, later: Cascades, settings: NextSettings) -> Backtest:
+    def score(self, later: Cascades, settings: NextSettings) -> Backtest:
         later = later.rows(later.is_first)
         first, end = _cuts(later.start, np.random.default_rng(settings.seed))
         if not len(end):
