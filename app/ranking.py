@@ -70,10 +70,10 @@ def rank(
     with parallel_config(jobs):
         log = open_log(data, settings)
         if paths is not None:
-            return paths_result(paths, paths_from(log.graph, paths, since, as_of), top)
+            return paths_result(log.graph, paths, paths_from(log.graph, paths, since, as_of), top)
         time = log.graph.moment(as_of, log.graph.present)
         ranking = rank_nodes(log.graph, log.schedule, log.settings, log.array_cache, time, by)
-    return rank_result(ranking, top)
+    return rank_result(log.graph, time, ranking, top)
 
 
 def paths(data: Any, node: Any, *, since: Any = None, as_of: Any = None) -> pd.DataFrame:

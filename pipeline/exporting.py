@@ -19,9 +19,11 @@ from spreadcast.pipeline.links import LinkPipeline
 from spreadcast.pipeline.score_comparison import pairs_of_the_test
 from spreadcast.reports.result import Result, show_table
 from spreadcast.tables.graph_writer import GRAPH_ENDINGS, Snapshots, write_graph
+from spreadcast.tables.values.times import format_time
 from spreadcast.tables.writer import TABLE_ENDINGS, check_destination, write_table
 
 _SHOWN_COLUMNS = 10
+_SHOWN_ROWS = 20
 
 
 def export(pipeline: LinkPipeline, what: str, path: Path | None) -> Result:
@@ -30,7 +32,7 @@ def export(pipeline: LinkPipeline, what: str, path: Path | None) -> Result:
         raise InputError(f"There is no export {what!r}. Choose from {', '.join(_TABLES)}.")
     if path is None:
         table = _TABLES[what](pipeline)
-        text = show_table(table.iloc[:, :_SHOWN_COLUMNS])
+        text = _head_as_text(table, pipeline.events)
         if (hidden := table.shape[1] - _SHOWN_COLUMNS) > 0:
             text += f"\nThere are {hidden:,} more columns."
         return Result(text, {"what": what, "rows": len(table), "values": table}, table)
@@ -47,6 +49,15 @@ def export(pipeline: LinkPipeline, what: str, path: Path | None) -> Result:
 
 def snapshots(pipeline: LinkPipeline, library: str) -> dict[int, Any]:
     return snapshot_objects(pipeline.events, pipeline.extended_schedule, library)
+
+
+def _head_as_text(table: pd.DataFrame, graph: TemporalGraph) -> str:
+    head, zone = table.iloc[:_SHOWN_ROWS, :_SHOWN_COLUMNS], graph.reading["options"]["timezone"]
+    times = {
+        name: [format_time(time, graph.calendar, zone) for time in head[name]]
+        for name in head.columns.intersection(["start", "end", "as_of"])
+    }
+    return show_table(head.assign(**times), _SHOWN_ROWS, len(table))
 
 
 def _write_for_gephi(pipeline: LinkPipeline, path: Path) -> pd.DataFrame:

@@ -71,7 +71,8 @@ def forecast_result(
             text += f"\n{NO_SKILL}"
     parts = {"start": start, "end": end, "links": links}
     table = links.assign(start=start, end=end)  # so that a saved forecast can be scored later
-    return Result(text, parts, table, lambda: resolve_name(_FORECAST_PAGE)(pipeline, links, when))
+    words = describe_window(pipeline.live, start, end - start, in_words=True)
+    return Result(text, parts, table, lambda: resolve_name(_FORECAST_PAGE)(pipeline, links, words))
 
 
 def _refuse_beside(option: dict[str, Any], others: dict[str, Any]) -> None:

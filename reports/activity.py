@@ -9,6 +9,7 @@ from spreadcast.graphs.account_names import handles
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.models.backtest import Backtest
 from spreadcast.reports.charts import by_name, ranges
+from spreadcast.reports.forecast_text import describe_window
 from spreadcast.reports.links import log_source
 from spreadcast.reports.page import Page
 from spreadcast.reports.page_data import MOST_ROWS
@@ -46,7 +47,8 @@ def activity_result(
     }
     text = f"{answer}\n{show_table(nodes)}\n\n{trust}"
     table = nodes.assign(start=window[0], end=window[1])
-    return Result(text, parts, table, partial(activity_page, graph, forecast, nodes, when))
+    in_words = describe_window(graph, window[0], window[1] - window[0], in_words=True)
+    return Result(text, parts, table, partial(activity_page, graph, forecast, nodes, in_words))
 
 
 def activity_page(

@@ -18,6 +18,8 @@ from spreadcast.reports.coordination import (
 )
 from spreadcast.reports.page import Page
 from spreadcast.reports.result import Result, show_table
+from spreadcast.reports.sections import Source
+from spreadcast.reports.story_lookup import lookup_section
 from spreadcast.reports.story_tables import (
     copies_sections,
     copies_table,
@@ -28,14 +30,15 @@ from spreadcast.reports.story_tables import (
 )
 from spreadcast.reports.story_words import (
     account_names,
-    counted,
     growth_range,
     in_words,
     latest_span,
     percent,
+    remedy,
     story_name,
     why_no_forecast,
 )
+from spreadcast.reports.wording import counted
 from spreadcast.tables.values.times import format_time
 
 METHOD = (
@@ -47,7 +50,7 @@ METHOD = (
 
 def briefing_result(briefing: Briefing, groups: Groups) -> Result:
     parts = briefing_parts(briefing, groups)
-    paragraphs = [_answer(briefing, groups)]
+    paragraphs = [f"{_answer(briefing, groups)}\n{remedy(briefing)}".strip()]
     if len(briefing.stories):
         paragraphs.append(story_lines(briefing, parts["stories"]))
     if len(groups.same_stories):
@@ -83,12 +86,19 @@ def briefing_page(briefing: Briefing, groups: Groups) -> Page:
     if len(briefing.stories):
         stories = briefing.stories.join(groups.of_stories)
         sections.append(stories_section(briefing, stories))
-        sections += growth_sections(stories)
+        sections += [*growth_sections(stories), lookup_section(briefing, story_outlook)]
     sections += copies_sections(briefing, groups)
     sections += coordination_sections(groups.coordination) + backtest_sections(briefing)
     method = "\n".join([METHOD, SAME_STORY_METHOD, COORDINATION_METHOD])
     answer, trust = _answer(briefing, groups), briefing_trust(briefing)
-    return Page("Briefing", answer, trust, sections, method, page_settings(briefing))
+    settings, source = page_settings(briefing), page_source(briefing)
+    return Page("Briefing", answer, trust, sections, method, settings, source)
+
+
+def page_source(briefing: Briefing) -> Source:
+    present = briefing.present
+    holds = counted(len(present.history), "story", "stories")
+    return Source.of_log(present.history, holds, present.as_of)
 
 
 def page_settings(briefing: Briefing) -> dict[str, Any]:

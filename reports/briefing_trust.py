@@ -4,7 +4,7 @@ import numpy as np
 
 from spreadcast.models.backtest import Backtest
 from spreadcast.models.cascades.briefing import Briefing
-from spreadcast.reports.page import Section
+from spreadcast.reports.sections import Section
 from spreadcast.reports.story_words import in_words
 
 _TITLES = {
@@ -35,14 +35,19 @@ def briefing_trust(briefing: Briefing) -> str:
 
 
 def backtest_sections(briefing: Briefing) -> list[Section]:
-    return [Section(*_TITLES[name], table=table) for name, table in briefing.backtests.items()]
+    return [
+        Section(*_TITLES[name], table=table, appendix=True)
+        for name, table in briefing.backtests.items()
+    ]
 
 
 def _size(scores: Backtest, age: str) -> str:
     ours, rule = scores.iloc[0], scores.iloc[1]
+    is_better = round(ours.median_relative_error, 2) < round(rule.median_relative_error, 2)
     return (
+        f"It {'beat' if is_better else 'did not beat'} the simple rule. "
         f"Tested on the latest {ours.cascades:,} finished stories at the age of {age}: the typical "
-        f"forecast was {ours.median_relative_error:.0%} off (a simple rule: "
+        f"forecast was {ours.median_relative_error:.0%} off (the rule: "
         f"{rule.median_relative_error:.0%}), and {ours.coverage:.0%} ended inside their 90% range."
     )
 

@@ -7,11 +7,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from spreadcast.core.durations import format_duration, parse_duration
+from spreadcast.core.durations import parse_duration
+from spreadcast.graphs.account_names import handles
+from spreadcast.graphs.cascades import Cascades
+from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.models.backtest import Backtest
-from spreadcast.reports.charts import by_name, line, ranked_bars
-from spreadcast.reports.page import Page, Section
+from spreadcast.reports.accounts import ENTROPY
+from spreadcast.reports.charts import by_name, line, ranges, ranked_bars
+from spreadcast.reports.page import Page
+from spreadcast.reports.page_data import MOST_ROWS
 from spreadcast.reports.result import Result, show_table
+from spreadcast.reports.sections import Choice, Section, Source, View
+from spreadcast.reports.wording import Worded, counted, duration, share
+from spreadcast.tables.values.times import format_time
 
 if TYPE_CHECKING:  # `size` and `next` need not load the link features
     from spreadcast.models.cascades.key_nodes import Ranking
@@ -42,6 +50,12 @@ def cascade_result(
     return Result(text, {"forecast": forecast}, forecast, draw)
 
 
+def history_source(history: Cascades, as_of: Any) -> Source:
+    known = history.before(history.moment(as_of, np.inf))
+    known = known if len(known) else history
+    return Source.of_log(known, f"a history of {counted(len(known), 'cascade')}")
+
+
 def _with_backtest(
     page: Callable[..., Page], forecast: pd.DataFrame, backtest: Callable[[], Backtest | None]
 ) -> Page:
@@ -53,25 +67,24 @@ def size_page(
     backtest: Backtest | None,
     settings: dict[str, Any],
     calendar: bool,
+    source: Source,
 ) -> Page:
     """The answer is about the largest cascade that is still forecast."""
     answer = _NO_FORECAST
-    sections = _backtest(backtest, "size")
+    sections = _backtest(backtest, "size", sizes is not None)
     if sizes is not None:
-        horizon = settings["horizon"]
-        final_age = parse_duration(horizon, "--horizon")
-        if not isinstance(horizon, str):
-            horizon = format_duration(final_age, calendar)
+        final_age = parse_duration(settings["horizon"], "--horizon")
+        horizon = duration(final_age, calendar, 3)
         is_past = sizes.age >= final_age
-        sizes = sizes.assign(age=[format_duration(age, calendar, 2) for age in sizes.age])
+        sizes = sizes.assign(age=[Worded(duration(age, calendar), age) for age in sizes.age])
         sizes = sizes.iloc[np.lexsort((-sizes.estimate, is_past))]
         answer = _size_answer(sizes.iloc[0], horizon, is_past)
         sections.insert(0, _size_section(sizes))
     method = (
         "A linear model and boosted trees learn the remaining growth from finished cascades: their "
-        "timing, tree shape, entropy and participants. The interval is conformal."
+        "timing, tree shape, diversity and participants. The range is conformal."
     )
-    return Page("Cascade size", answer, _size_verdict(backtest), sections, method, settings)
+    return Page("Cascade size", answer, _size_verdict(backtest), sections, method, settings, source)
 
 
 def _size_answer(size: pd.Series, horizon: str, is_past: pd.Series) -> str:
@@ -92,15 +105,13 @@ def _size_answer(size: pd.Series, horizon: str, is_past: pd.Series) -> str:
 
 def _size_section(sizes: pd.DataFrame) -> Section:
     drawn = sizes[:_DRAWN]
-    bars = {
-        "array": (drawn.upper - drawn.estimate).to_numpy(),
-        "arrayminus": (drawn.estimate - drawn.lower).to_numpy(),
-        "thickness": 1,
-    }
-    forecast = line(drawn.estimate, drawn.estimate, "forecast", 0, "markers") | {"error_x": bars}
+    forecast = ranges(drawn.estimate, drawn.lower, drawn.upper, "forecast")
     so_far = line(drawn.observed, drawn.observed, "so far", 1, "markers")
     figure = by_name([forecast, so_far], drawn.cascade, "posts")
-    return Section("Forecast size", "Live ones first, by size, with 90% intervals.", figure, sizes)
+    text = "Live ones come first, by size. Each range should hold nine times in ten."
+    if len(sizes) > _DRAWN:
+        text += f" The chart has the first {_DRAWN} of {len(sizes):,}."
+    return Section("Forecast size", text, figure, sizes)
 
 
 def _size_verdict(backtest: Backtest | None) -> str:
@@ -109,32 +120,39 @@ def _size_verdict(backtest: Backtest | None) -> str:
     ours, baseline = backtest.iloc[0], backtest.iloc[1]
     verdict = (
         f"On the last {ours.cascades:,} finished cascades of the history, the typical forecast "
-        f"from the age of {ours.age} was off by {ours.median_relative_error:.0%} (a log-linear "
-        f"model: {baseline.median_relative_error:.0%}), and {ours.coverage:.0%} of the 90% "
-        "intervals held."
+        f"from the age of {ours.age} was off by {ours.median_relative_error:.0%} (a simple "
+        f"rule: {baseline.median_relative_error:.0%}), and {ours.coverage:.0%} of the 90% "
+        "ranges held."
     )
     best = backtest.model[backtest.median_relative_error.idxmin()]
     if best != ours.model:
-        verdict += f" A simpler rule ({best}) did better, so go by the range."
-    return verdict
+        return f"{verdict} A simpler rule ({best}) did better, so go by the range."
+    return f"{verdict} No simple rule did better."
 
 
 def next_page(
-    users: pd.DataFrame | None, backtest: Backtest | None, settings: dict[str, Any]
+    users: pd.DataFrame | None, backtest: Backtest | None, settings: dict[str, Any], source: Source
 ) -> Page:
     answer = _NO_FORECAST if users is None else _next_answer(users)
-    sections = _backtest(backtest, "next users")
+    sections = _backtest(backtest, "next users", users is not None)
     if users is not None and len(users):
-        name = users.cascade.iloc[0]
-        drawn = users[users.cascade == name][:_DRAWN]
-        figure = ranked_bars(drawn.user, drawn.probability, "chance of being next", percent=True)
-        text = f"Drawn for cascade {name[:_LONGEST_NAME]}."
-        sections.insert(0, Section("Likeliest next users", text, figure, users))
+        owners, names = pd.factorize(users.cascade)
+        view = partial(_next_view, users, owners)
+        choice = Choice("cascade", "cascades", list(names), view, owners)
+        table = users.drop(columns=["cascade", "unseen"])
+        sections.insert(0, Section("Likeliest next users", table=table, choice=choice))
     method = (
         "Boosted trees rank users by whom they followed in earlier cascades, by their activity "
         "and by friendships."
     )
-    return Page("Next users", answer, _next_verdict(backtest), sections, method, settings)
+    return Page("Next users", answer, _next_verdict(backtest), sections, method, settings, source)
+
+
+def _next_view(users: pd.DataFrame, owners: np.ndarray, place: int) -> View:
+    own = users.iloc[slice(*owners.searchsorted([place, place + 1]))]
+    drawn = own[:_DRAWN]
+    figure = ranked_bars(drawn.user, drawn.probability, "chance of being next", percent=True)
+    return View(_next_answer(own), figure)
 
 
 def _next_answer(users: pd.DataFrame) -> str:
@@ -149,8 +167,8 @@ def _next_answer(users: pd.DataFrame) -> str:
         user = first.user[:_LONGEST_NAME]
         who = f"The likeliest very next user of cascade {name} is {user}, with"
     return (
-        f"{who} a chance of {100 * first.probability:.2g}%. The chance that it is someone never "
-        f"seen is {100 * first.unseen:.2g}%."
+        f"{who} a chance of {share(first.probability)}. The chance that it is someone never "
+        f"seen is {share(first.unseen)}."
     )
 
 
@@ -164,28 +182,48 @@ def _next_verdict(backtest: Backtest | None) -> str:
         f"{ours.unseen:.0%} of the time."
     )
     if ours.hits_at_10 < baseline.hits_at_10:
-        verdict += " The simpler rule did better."
-    return verdict
+        return f"{verdict} The simpler rule did better."
+    is_better = round(ours.hits_at_10, 2) > round(baseline.hits_at_10, 2)
+    return f"{verdict} It {'beat' if is_better else 'tied with'} that simple rule."
 
 
-def rank_result(ranking: "Ranking", top: int | None) -> Result:
+def rank_result(graph: TemporalGraph, as_of: float, ranking: "Ranking", top: int | None) -> Result:
     nodes = ranking.leaders(top) if top else ranking.nodes
     parts = {"method": ranking.method, "backtest": ranking.backtest, "nodes": nodes}
     text = f"{show_table(nodes)}\n\n{_rank_verdict(ranking.backtest)}"
-    return Result(text, parts, nodes, partial(rank_page, ranking.nodes, ranking.backtest))
+    draw = partial(
+        rank_page, *_named(graph, ranking.nodes), ranking.backtest, _source(graph, as_of)
+    )
+    return Result(text, parts, nodes, draw)
 
 
-def rank_page(nodes: pd.DataFrame, backtest: Backtest) -> Page:
+def _named(graph: TemporalGraph, nodes: pd.DataFrame) -> tuple[pd.DataFrame, int]:
+    """As many rows as a page can hold, with the accounts' names, and how many there were."""
+    table = nodes[:MOST_ROWS]
+    names = {end: handles(graph, table[end], True) for end in ("node", "via") if end in table}
+    return table.assign(**names), len(nodes)
+
+
+def _source(graph: TemporalGraph, as_of: float) -> Source:
+    past = graph.before(as_of) if as_of > graph.time[0] else graph
+    return Source.of_log(past, counted(len(past), "event"))
+
+
+def rank_page(nodes: pd.DataFrame, total: int, backtest: Backtest, source: Source) -> Page:
     method = (
         "Reach counts the nodes at the end of time-respecting paths within one window. It is "
         "the chance that a node sends anything, times the share of the window's receivers that "
-        "boosted trees expect it to reach, times their expected number. Entropy is a node's own "
-        "time-weighted LNE."
+        "boosted trees expect it to reach, times their expected number."
     )
     figure = ranked_bars(nodes.node[:_DRAWN], nodes.score[:_DRAWN], backtest.comparison.model)
-    sections = [Section("Key nodes", "", figure, nodes[:50]), *_backtest(backtest, "ranking")]
+    text = f"Reach is how many others an account should reach in the next window. {ENTROPY}"
+    if total > _DRAWN:
+        text += f" The chart has the first {_DRAWN} of {total:,}."
+    table = nodes.drop(columns="score")
+    sections = [Section("Key nodes", text, figure, table, total_rows=total)]
+    sections += _backtest(backtest, "ranking", True)
     answer = _rank_answer(nodes, backtest)
-    return Page("Key nodes", answer, _rank_verdict(backtest), sections, method)
+    return Page("Key nodes", answer, _rank_verdict(backtest), sections, method, source=source)
 
 
 def _rank_answer(nodes: pd.DataFrame, backtest: Backtest) -> str:
@@ -210,8 +248,11 @@ def _rank_verdict(backtest: Backtest) -> str:
         f"to have {shares[method]:.0%} of the best possible reach ({others})."
     )
     if _is_like_chance(backtest):
-        verdict += " That is no better than nodes drawn at random."
-    return verdict
+        return f"{verdict} That is no better than nodes drawn at random."
+    if method == "degree":
+        return verdict
+    verb = "beat" if round(shares[method], 2) > round(shares["degree"], 2) else "did not beat"
+    return f"{verdict} It {verb} degree, the simple rule of counting contacts."
 
 
 def _is_like_chance(backtest: Backtest) -> bool:
@@ -220,15 +261,22 @@ def _is_like_chance(backtest: Backtest) -> bool:
     return bool(shares[backtest.comparison.model] <= shares["random"])
 
 
-def paths_result(node: Any, arrivals: pd.DataFrame, top: int | None) -> Result:
+def paths_result(
+    graph: TemporalGraph, node: Any, arrivals: pd.DataFrame, top: int | None
+) -> Result:
     answer = f"{node} reaches {len(arrivals):,} nodes along time-respecting paths."
     trust = "A path shows who could have heard, not who did."
     method = "Each step is strictly later than the one before."
     table = arrivals[:top]
-    sections = [Section("Earliest arrivals", table=table)]
-    draw = partial(Page, "Paths", answer, trust, sections, method)
-    return Result(f"{answer}\n{show_table(table)}", {"paths": table}, table, draw)
+    named, total = _named(graph, table)
+    if graph.calendar:
+        zone = graph.reading["options"]["timezone"]
+        named = named.assign(time=[format_time(time, True, zone) for time in named.time])
+    sections = [Section("Earliest arrivals", table=named, total_rows=total)]
+    draw = partial(Page, "Paths", answer, trust, sections, method, source=_source(graph, np.inf))
+    return Result(f"{answer}\n{show_table(named, total=total)}", {"paths": table}, table, draw)
 
 
-def _backtest(backtest: Backtest | None, subject: str) -> list[Section]:
-    return [] if backtest is None else [Section(f"Backtest of the {subject}", table=backtest)]
+def _backtest(backtest: Backtest | None, subject: str, appendix: bool) -> list[Section]:
+    title = f"Backtest of the {subject}"
+    return [] if backtest is None else [Section(title, table=backtest, appendix=appendix)]

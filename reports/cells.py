@@ -33,6 +33,8 @@ def shown(column: Any, value: Any, longest: int = LONGEST_SHOWN) -> str:
         return moment(value)
     if isinstance(value, Integral) and column in LABELS:
         return str(value)
+    if isinstance(value, float) and column == "change":
+        return "" if math.isnan(value) else f"{value:+,.0%}"
     if isinstance(value, Real):
         return share(float(value)) if column in SHARES else number(float(value))
     return cut(value, longest)
@@ -72,7 +74,7 @@ def _cells(name: Any, values: list[Any], is_figure: bool) -> list[Cell]:
         [_whole(name, text, value) for text, value in zip(texts, values, strict=True)]
     )
     if is_figure:
-        keys = [cell.value if math.isfinite(cell.value) else None for cell in values]
+        keys = [None if pd.isna(cell.value) else float(cell.value) for cell in values]
         return list(map(list, zip(texts, saved, keys, strict=True)))
     return [text if text == own else [text, own] for text, own in zip(texts, saved, strict=True)]
 

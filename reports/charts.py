@@ -76,6 +76,8 @@ def forecast(
     kept = _thinned(values[:, 0])
     x, values = x[kept], values[kept]
     trace = line(x, values[:, 0], name, style, mode)
+    if len(x) == 1:  # a band would have no width
+        trace |= {"mode": "markers", "error_y": _whiskers(*values.T)}
     told = f"{_NAME}<br>%{{x}}<br>{word} {_with_range('y', values)}"
     return [
         _band(x, values[:, 1], values[:, 2], style) | {"legendgroup": trace["legendgroup"]},
@@ -83,12 +85,11 @@ def forecast(
     ]
 
 
-def ranges(estimate: Any, lower: Any, upper: Any, name: str) -> Chart:
+def ranges(estimate: Any, lower: Any, upper: Any, name: str, style: int = 0) -> Chart:
     """Points with their 90% ranges, for `by_name`."""
     values = np.column_stack([estimate, lower, upper]).astype(float)
-    middle, low, high = values.T
-    return line(middle, middle, name, 0, "markers") | {
-        "error_x": {"array": high - middle, "arrayminus": middle - low, "thickness": 1},
+    return line(values[:, 0], values[:, 0], name, style, "markers") | {
+        "error_x": _whiskers(*values.T),
         "customdata": values[:, 1:],
         "hovertemplate": f"%{{hovertext}}<br>{_NAME} {_with_range('x', values)}",
     }
@@ -127,6 +128,10 @@ def band(x: Any, lower: Any, upper: Any, style: int = 0) -> Chart:
     return _band(np.asarray(x), np.asarray(lower, float), np.asarray(upper, float), style)
 
 
+def _whiskers(middle: np.ndarray, low: np.ndarray, high: np.ndarray) -> Chart:
+    return {"array": high - middle, "arrayminus": middle - low, "thickness": 1}
+
+
 def _digits(values: np.ndarray) -> str:
     """Plotly's format for these values, which has no exponent."""
     return ",.0f" if (np.abs(values) >= 1000).any() else ",.3~r"
@@ -139,8 +144,10 @@ def _with_range(axis: str, values: np.ndarray) -> str:
     return f"{value}<br>90% range {low} to {high}<extra></extra>"
 
 
-def chart(traces: list[Chart], x: str, y: str, log: str = "", category: bool = False) -> Chart:
-    """`log` names the axes with a logarithmic scale: "x", "y" or "xy"."""
+def chart(
+    traces: list[Chart], x: str, y: str, log: str = "", category: bool = False, present: Any = None
+) -> Chart:
+    """`log` names the logarithmic axes: "x", "y" or "xy". A rule marks the `present`."""
     layout: Chart = {
         "margin": {"l": 55, "r": 15, "t": 10, "b": 45},
         "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom"},
@@ -150,7 +157,7 @@ def chart(traces: list[Chart], x: str, y: str, log: str = "", category: bool = F
     }
     for axis, title in (("x", x), ("y", y)):
         layout[f"{axis}axis"] = {
-            "title": {"text": label(title)},
+            "title": {"text": label(title), "standoff": 10},
             "zeroline": False,
             "automargin": True,
             "exponentformat": "none",
@@ -160,6 +167,10 @@ def chart(traces: list[Chart], x: str, y: str, log: str = "", category: bool = F
             layout[f"{axis}axis"] |= {"type": "log", "dtick": 1}
     if category:
         layout["xaxis"]["type"] = "category"
+    if present is not None:
+        rule = {"color": "#8793a3", "width": 1, "dash": "dot"}
+        ends = {"x0": present, "x1": present, "y0": 0, "y1": 1, "yref": "paper"}
+        layout["shapes"] = [{"type": "line", "line": rule} | ends]
     return {"data": traces, "layout": layout}
 
 

@@ -9,9 +9,12 @@ from spreadcast.dynamics.contagion.intervention import Intervention
 from spreadcast.dynamics.contagion.model import ContagionModel, Simulation
 from spreadcast.dynamics.contagion.settings import BLOCKED, ContagionSettings
 from spreadcast.dynamics.contagion.spread import Spread
-from spreadcast.reports.charts import band, chart, line
-from spreadcast.reports.page import Page, Section
+from spreadcast.reports.charts import chart, forecast
+from spreadcast.reports.glossary import model_name
+from spreadcast.reports.page import Page
 from spreadcast.reports.result import Result, show_table
+from spreadcast.reports.sections import Choice, Section, Source, View
+from spreadcast.reports.wording import counted
 from spreadcast.tables.values.stances import STANCES
 
 _REACHED_STYLE = len(STANCES)  # the stances take the first styles
@@ -26,7 +29,7 @@ def simulation_result(
     model: ContagionModel, settings: ContagionSettings, simulation: Simulation | None
 ) -> Result:
     """A simulation if there is one, beside any scores of the fitted models."""
-    answer = "No seeds were given; these are the fitted models' scores."
+    answer = "No seeds were given; this only tests the fitted models."
     table = model.scores
     parts = {"parameters": model.parameters, "backtest": table}
     paragraphs = []
@@ -38,8 +41,12 @@ def simulation_result(
         reached = table[table.probability > 0]
         paragraphs = [answer, show_table(reached, 10)]
         topics = simulation.rounds.get("topic", [""] * len(simulation.rounds))
-        sections = [_rounds(*part) for part in simulation.rounds.groupby(topics, sort=False)]
-        sections.append(Section("Likeliest to be reached", table=reached[:50]))
+        names, rounds = zip(*simulation.rounds.groupby(topics, sort=False), strict=True)
+        choice = Choice("topic", "topics", list(map(str, names)), partial(_rounds, rounds))
+        sections = [
+            Section("Reach and attitudes", "Bands hold 90% of the runs.", choice=choice),
+            Section("Likeliest to be reached", table=reached),
+        ]
     if model.spread:
         numbers = [f"{name} {round(value, 4)}" for name, value in model.spread.numbers.items()]
         fitted = ", ".join([f"model {model.spread.model}", *numbers])
@@ -62,9 +69,9 @@ def intervention_result(
     if len(plan.nodes):
         tables = [show_table(plan.nodes, 50), show_table(plan.effects)]
         ours = plan.effects[plan.effects.choice == "spreadcast"]
-        traces = [band(ours.delay, ours.lower, ours.upper), line(ours.delay, ours.effect, "effect")]
-        figure = chart(traces, "rounds of delay", "nodes")
-        delays = Section("The cost of acting later", "With 90% intervals.", figure, plan.effects)
+        traces = forecast(ours.delay, ours.effect, ours.lower, ours.upper, "effect", mode=None)
+        figure = chart(traces, "rounds of delay", "accounts")
+        delays = Section("The cost of acting later", "With 90% ranges.", figure, plan.effects)
         sections = [Section("Accounts", table=plan.nodes), delays]
     outside = _outside_note(model.acting or model.spread, settings)
     trust = (
@@ -87,8 +94,12 @@ def _drawing(model: ContagionModel, settings: ContagionSettings, page: Page) -> 
         text = "AUC for who is reached, macro-F1 for stance, and the error of log2 of the reach."
         if "spared" in model.backtest:
             text += f" Spared is how many adopters a list of {BLOCKED} would have cut off."
-        sections.append(Section("Scores on later cascades", text, table=model.backtest))
-    return partial(replace, page, sections=sections, settings=settings.as_dict() | model.parameters)
+        sections.append(
+            Section("Scores on later cascades", text, table=model.backtest, appendix=True)
+        )
+    source = Source(holds=f"a graph of {counted(len(model.network.ids), 'account')}")
+    shown = settings.as_dict() | model.parameters
+    return partial(replace, page, sections=sections, settings=shown, source=source)
 
 
 def _verdict(model: ContagionModel, settings: ContagionSettings) -> str:
@@ -107,12 +118,15 @@ def _verdict(model: ContagionModel, settings: ContagionSettings) -> str:
         return "The rates were fitted, but no later cascade could test them."
     name = model.parameters["model"]
     verdict = (
-        f"On later cascades, {name} told who would be reached with an AUC of {auc[name]:.3f}; "
-        f"degree has {auc['degree']:.3f}, and distance from the seed {auc['distance']:.3f}."
+        f"On later cascades, the model put an account that was reached above one that was not "
+        f"{auc[name]:.1%} of the time. Going by the number of contacts gives {auc['degree']:.1%}, "
+        f"and by the distance from the seed {auc['distance']:.1%}."
     )
-    if not scores.beats_baseline:
-        verdict += " It did not beat those simple rules, so doubt what it says of single nodes."
-    return verdict
+    if scores.beats_baseline:
+        return f"{verdict} It beat those simple rules."
+    return (
+        f"{verdict} It did not beat those simple rules, so doubt what it says of single accounts."
+    )
 
 
 def _list_verdict(model: ContagionModel, settings: ContagionSettings, name: str) -> str:
@@ -121,13 +135,13 @@ def _list_verdict(model: ContagionModel, settings: ContagionSettings, name: str)
         return _verdict(model, settings)
     spared = model.backtest.set_index("model").spared
     verdict = (
-        f"On later cascades, blocking {BLOCKED} accounts picked by {name} would have cut off at "
-        f"most {spared[name]:,.2f} adopters a cascade; top-degree ones {spared['degree']:,.2f}, "
+        f"On later cascades, blocking {BLOCKED} accounts picked by the model would have cut off at "
+        f"most {spared[name]:,.2f} adopters a cascade; the best connected {spared['degree']:,.2f}, "
         f"and those nearest the seed {spared['distance']:,.2f}."
     )
     if spared[name] <= spared[["degree", "distance"]].max():
-        verdict += " It did not beat those simple rules, so doubt its choice of accounts."
-    return verdict
+        return f"{verdict} It did not beat those simple rules, so doubt its choice of accounts."
+    return f"{verdict} It beat those simple rules."
 
 
 def _outside_note(spread: Spread | None, settings: ContagionSettings) -> str:
@@ -148,35 +162,41 @@ def _simulation_answer(simulation: Simulation) -> str:
     if len(ends) == 1:
         scope = f" (90% of runs: {ends.lower.item():,.0f} to {ends.upper.item():,.0f})"
     reached = max(ends.reached.sum(), 1e-9)
-    mix = ", ".join(f"{ends[stance].sum() / reached:.0%} {stance}" for stance in STANCES)
-    return f"Under {model}, it reaches {reach:,.1f} nodes on average{scope}: {mix}."
+    mix = ", ".join(
+        f"{ends[stance].sum() / reached:.0%} {stance}" for stance in STANCES if ends[stance].any()
+    )
+    mix = f": {mix}" if mix else ""
+    return (
+        f"It reaches {reach:,.1f} accounts on average{scope}{mix}. The model: {model_name(model)}."
+    )
 
 
-def _rounds(topic: str, rounds: pd.DataFrame) -> Section:
+def _rounds(topics: tuple[pd.DataFrame, ...], place: int) -> View:
+    rounds = topics[place]
     x = rounds["round"]
-    traces = [band(x, rounds.lower, rounds.upper, _REACHED_STYLE)]
-    traces.append(line(x, rounds.reached, "reached", _REACHED_STYLE))
+    reached = rounds.reached, rounds.lower, rounds.upper
+    traces = forecast(x, *reached, "reached", _REACHED_STYLE, None)
     for style, stance in enumerate(STANCES):
-        traces.append(band(x, rounds[f"{stance}_lower"], rounds[f"{stance}_upper"], style))
-        traces.append(line(x, rounds[stance], stance, style))
-    title = f"Reach and attitudes: {topic}" if topic else "Reach and attitudes"
-    return Section(title, "Bands hold 90% of the runs.", chart(traces, "round", "nodes"))
+        ends = rounds[stance], rounds[f"{stance}_lower"], rounds[f"{stance}_upper"]
+        if rounds[stance].any():
+            traces += forecast(x, *ends, stance, style, None)
+    return View(chart=chart(traces, "round", "accounts"))
 
 
 def _intervention_answer(plan: Intervention) -> str:
     doing, does = _VERBS[plan.action]
-    counted = "believe it" if plan.action == "correct" else "are reached"
+    outcome = "believe it" if plan.action == "correct" else "are reached"
     if plan.nodes.empty:
         return (
             f"No account is listed: {doing.lower()} one {does} nobody, beyond the noise of the "
-            f"runs. As it is, {plan.without:,.1f} {counted}."
+            f"runs. As it is, {plan.without:,.1f} {outcome}."
         )
     ours, by_degree, at_random, *_ = plan.effects.itertuples()
     accounts = "this account" if len(plan.nodes) == 1 else f"these {len(plan.nodes)} accounts"
     form = ",.1f" if ours.effect >= 1 else ",.3f"
     return (
-        f"{doing} {accounts} now {does} {ours.effect:{form}} nodes ({ours.lower:{form}} to "
-        f"{ours.upper:{form}}), where {plan.without:{form}} {counted} without it. As many "
-        f"top-degree accounts give {by_degree.effect:{form}}, and random ones "
+        f"{doing} {accounts} now {does} {ours.effect:{form}} accounts ({ours.lower:{form}} to "
+        f"{ours.upper:{form}}), where {plan.without:{form}} {outcome} without it. As many "
+        f"of the best connected give {by_degree.effect:{form}}, and random ones "
         f"{at_random.effect:{form}}."
     )

@@ -4,7 +4,7 @@ import pandas as pd
 
 from spreadcast.models.coordination import FEWEST_OCCASIONS, LEVEL, Coordination
 from spreadcast.reports.charts import chart, line, on_axis
-from spreadcast.reports.page import Section
+from spreadcast.reports.sections import Section
 from spreadcast.tables.values.times import format_time
 
 _GROUPS_TOLD = 3
@@ -54,10 +54,14 @@ def coordination_sections(found: Coordination) -> list[Section]:
     for style, (group, shares) in enumerate(drawn):
         when = on_axis(shares.time, found.calendar, found.zone)
         traces.append(line(when, shares.accounts, f"group {group}", style, "markers"))
+    cut = ""
+    if len(traces) < len(found.groups):
+        cut = f"The chart has {len(traces)} of {len(found.groups):,} groups. "
     return [
         Section(
             title,
-            f"{coordination_lines(found)}\nThe delay is the usual time from a story's start to the "
+            f"{coordination_lines(found)}\n{cut}"
+            "The delay is the usual time from a story's start to the "
             "group's shares. A short one with a single source is also what alerts look like.",
             chart(traces, "time", "accounts that shared a story together"),
             parts["group_evidence"],
@@ -77,6 +81,7 @@ def coordination_sections(found: Coordination) -> list[Section]:
             "Of the stories that both shared, those that they shared together, beside the number "
             "to expect by chance. Meetings at one sitting are one occasion.",
             table=found.pairs,
+            appendix=True,
         ),
     ]
 

@@ -104,7 +104,7 @@ class Page:
         return replace(self, sections=first)._render("glance.html")
 
     def named(self, name: str) -> "Page":
-        """With this name for its data, unless it has one."""
+        """With the names of the files that it was made from, unless it names its data itself."""
         return replace(self, source=replace(self.source, name=self.source.name or name))
 
     def __repr__(self) -> str:

@@ -15,7 +15,9 @@ from spreadcast.reports.wording import cut
 
 MOST_ROWS = 20_000
 MOST_CHOICES = 2000
-_CHOICE_WEIGHT = 10  # a section with a choice gets the room of so many others
+_CHOICE_WEIGHT = 10  # a section with a choice gets the room of so many small ones
+_LONG_TABLE_WEIGHT = 3
+_LONG_TABLE = 1000  # rows
 _BYTES_OF_A_POINT = 60  # at most: a date, a value and its range
 _POINTS_OF_A_VIEW = 1000  # in each trace, where a reader chooses among many charts
 _LONGEST_NAME = 160
@@ -25,10 +27,10 @@ _SERIES = ("x", "y", "customdata")
 
 def page_data(sections: list[Section], room: int) -> str:
     """JSON of at most about `room` bytes. What a section does not need goes to the later ones."""
-    weights = [_CHOICE_WEIGHT if section.choice else 1 for section in sections]
+    weights = list(map(_weight, sections))
     packer, packed = _Packer(), {}
     waiting = sum(weights)
-    for place in sorted(range(len(sections)), key=lambda i: (weights[i], _rows(sections[i]))):
+    for place in sorted(range(len(sections)), key=lambda place: _turn(sections[place])):
         own_room = (room - packer.used) * weights[place] // waiting
         packed[place] = packer.section(sections[place], own_room)
         waiting -= weights[place]
@@ -127,8 +129,17 @@ def _rounded(value: float) -> float:
     return round(value) if abs(value) >= 1e5 or value.is_integer() else float(f"{value:.6g}")
 
 
-def _rows(section: Section) -> int:
-    return 0 if section.table is None else len(section.table)
+def _is_long(section: Section) -> bool:
+    return not section.choice and section.table is not None and len(section.table) > _LONG_TABLE
+
+
+def _weight(section: Section) -> int:
+    return _CHOICE_WEIGHT if section.choice else _LONG_TABLE_WEIGHT if _is_long(section) else 1
+
+
+def _turn(section: Section) -> tuple[bool, bool]:
+    """Small sections first, then choices. Long tables take whatever is left."""
+    return _is_long(section), section.choice is not None
 
 
 def _json(value: Any) -> str:

@@ -121,15 +121,15 @@ class Result(Shown):
         return self.text
 
 
-def show_table(table: pd.DataFrame, most: int = 20) -> str:
-    """The first rows of a table as text, and how many are left out."""
+def show_table(table: pd.DataFrame, most: int = 20, total: int = 0) -> str:
+    """The first rows of a table as text, and how many are left out of it or of `total`."""
     if table.empty:
         return "(no rows)"
     head = table.head(most)
     dates = head.select_dtypes(["datetime", "datetimetz"])
     head = head.assign(**{name: dates[name].dt.round("s") for name in dates})
     text = head.to_string(index=False, float_format=_figure, na_rep="")
-    hidden = len(table) - most
+    hidden = max(total, len(table)) - most
     return text + (f"\n... and {hidden:,} more rows; --out writes them all." if hidden > 0 else "")
 
 

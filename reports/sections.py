@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import PurePath
 from typing import Any, NamedTuple, Self
 
@@ -94,7 +95,8 @@ class Source:
     def __str__(self) -> str:
         span = f"from {self.first} to {self.last}" if self.last else ""
         facts = ", ".join(filter(None, [self.name, self.holds, span]))
-        clock = "Times are the data's own numbers, not dates." if self.last else "It has no dates."
-        if self.zone:
-            clock = f"Times are in {self.zone}."
+        clock = f"Times are in {self.zone}."
+        if not self.zone:  # the data cannot date the page
+            clock = "Times are the data's own numbers. " if self.last else ""
+            clock += f"This page was written on {datetime.now(UTC):%Y-%m-%d} (UTC)."
         return f"Data: {facts}. {clock}" if facts else ""

@@ -15,24 +15,26 @@ from spreadcast.reports.briefing import (
     METHOD,
     briefing_parts,
     page_settings,
+    page_source,
     present_time,
     story_outlook,
 )
 from spreadcast.reports.briefing_trust import backtest_sections, briefing_trust
-from spreadcast.reports.charts import COLOURS, band, chart, line, on_axis, ranked_bars
+from spreadcast.reports.charts import COLOURS, chart, forecast, line, on_axis, ranked_bars
 from spreadcast.reports.coordination import coordination_sections
-from spreadcast.reports.page import Page, Section
+from spreadcast.reports.page import Page
 from spreadcast.reports.repost_tree import tree_chart
 from spreadcast.reports.result import Result, show_table
+from spreadcast.reports.sections import Section
 from spreadcast.reports.story_tables import copies_sections, driven_by
 from spreadcast.reports.story_words import (
     account_names,
-    counted,
-    excerpt,
     in_words,
+    remedy,
     story_name,
     why_no_forecast,
 )
+from spreadcast.reports.wording import Worded, counted, excerpt
 
 _BARS = 30  # of the chart of the pace
 _DRAWN = 25  # drivers
@@ -48,7 +50,8 @@ def story_result(briefing: Briefing, groups: Groups, detail: StoryDetail) -> Res
     parts = briefing_parts(briefing, groups) | {"curve": detail.curve, "tree": detail.tree}
     parts["effects"] = detail.acting.effects if detail.acting else None
     tables = [show_table(_driver_table(briefing), 50)] if len(briefing.drivers) else []
-    paragraphs = [_answer(briefing, groups, detail), *tables, _trust(briefing, detail.acting)]
+    answer = f"{_answer(briefing, groups, detail)}\n{remedy(briefing)}".strip()
+    paragraphs = [answer, *tables, _trust(briefing, detail.acting)]
     draw = partial(_page, briefing, groups, detail)
     return Result("\n\n".join(filter(None, paragraphs)), parts, briefing.drivers, draw)
 
@@ -73,7 +76,18 @@ def acting_result(briefing: Briefing, place: int | None, acting: Acting, action:
     if action == "correct" and len(acting.nodes):
         trust = f"A correction is taken to stop each account that gets it. {trust}"
     sections += backtest_sections(briefing)
-    draw = partial(Page, "Intervention", answer, trust, sections, METHOD, page_settings(briefing))
+    draw = partial(
+        Page,
+        "Intervention",
+        answer,
+        trust,
+        sections,
+        METHOD,
+        page_settings(briefing),
+        page_source(briefing),
+    )
+    if place is not None and pd.isna(briefing.stories.growth[place]):
+        answer += f"\n{remedy(briefing)}"
     return Result("\n\n".join(filter(None, [answer, *tables, trust])), parts, acting.nodes, draw)
 
 
@@ -136,7 +150,9 @@ def _page(briefing: Briefing, groups: Groups, detail: StoryDetail) -> Page:
     title = f"Story {excerpt(briefing.stories.cascade.iloc[0], 80)}"
     answer, trust = _answer(briefing, groups, detail), _trust(briefing, detail.acting)
     sections += backtest_sections(briefing)
-    return Page(title, answer, trust, sections, METHOD, page_settings(briefing))
+    return Page(
+        title, answer, trust, sections, METHOD, page_settings(briefing), page_source(briefing)
+    )
 
 
 def _curve_sections(briefing: Briefing, curve: pd.DataFrame) -> list[Section]:
@@ -151,11 +167,12 @@ def _curve_sections(briefing: Briefing, curve: pd.DataFrame) -> list[Section]:
     traces = [line(times(past.age), past.posts, "so far", 0, "lines")]
     text = ""
     if len(ahead):
-        traces.append(band(times(ahead.age), ahead.lower, ahead.upper, 1))
-        traces.append(line(times(ahead.age), ahead.estimate, "forecast", 1, "lines"))
+        ends = ahead.estimate, ahead.lower, ahead.upper
+        traces += forecast(times(ahead.age), *ends, "posts to expect", 1, word="about")
         text = "The band ends in the 90% range. Its shape is that of similar finished stories."
     counts, edges = np.histogram(story.time - story.began[0], _BARS, (0, max(age, _BARS)))
     bars = {"type": "bar", "x": times(edges[1:]), "y": counts, "marker": {"color": COLOURS[0]}}
+    bars["hovertemplate"] = "%{y:,} posts up to %{x}<extra></extra>"
     step = f"posts in {in_words(edges[1], briefing)}"
     return [
         Section("Its curve", text, chart(traces, axis, "posts")),
@@ -167,15 +184,15 @@ def _driver_table(briefing: Briefing) -> pd.DataFrame:
     """The drivers and the rest, which add up to the forecast."""
     drivers, story = briefing.drivers, briefing.stories.iloc[0]
     names = account_names(drivers) + np.where(drivers.author, " (author)", "")
-    table = pd.DataFrame({"account": names, "reposts so far": drivers.reposts.map("{:,}".format)})
+    table = pd.DataFrame({"account": names, "reposts so far": drivers.reposts})
     if drivers.expected.isna().all():
         return table
     table["more to come"] = drivers.expected
-    table.loc[len(table)] = ["everyone else in it", "", story.by_others]
+    table.loc[len(table)] = ["everyone else in it", np.nan, story.by_others]
     if story.from_outside:
-        table.loc[len(table)] = ["nobody in it", "", story.from_outside]
-    table.loc[len(table)] = ["in all", "", story.growth]
-    return table.astype({"more to come": float}).round(1)
+        table.loc[len(table)] = ["nobody in it", np.nan, story.from_outside]
+    table.loc[len(table)] = ["in all", np.nan, story.growth]
+    return table.astype({"reposts so far": float, "more to come": float}).round(1)
 
 
 def _drivers_section(briefing: Briefing) -> Section:
@@ -184,7 +201,8 @@ def _drivers_section(briefing: Briefing) -> Section:
     if values.isna().all():
         values, title = drivers.reposts, "reposts so far"
     figure = ranked_bars(account_names(drivers), values, title)
-    return Section("Who drives it", chart=figure, table=_driver_table(briefing))
+    text = f"The chart has the first {_DRAWN}." if len(briefing.drivers) > _DRAWN else ""
+    return Section("Who drives it", text, figure, _driver_table(briefing))
 
 
 def _tree_section(briefing: Briefing, tree: pd.DataFrame) -> Section:
@@ -208,7 +226,10 @@ def _effect_table(briefing: Briefing, acting: Acting) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "accounts": effects.choice.map(whom),
-            "when": [f"in {in_words(wait, briefing)}" if wait else "now" for wait in effects.delay],
+            "when": [
+                Worded(f"in {in_words(wait, briefing)}" if wait else "now", wait)
+                for wait in effects.delay
+            ],
             "posts spared": effects.effect.round(1),
             "from": effects.lower.round(),
             "to": effects.upper.round(),

@@ -5,23 +5,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spreadcast.core.durations import format_duration
 from spreadcast.models.cascades.briefing import Briefing
 from spreadcast.models.cascades.story_groups import Groups
-from spreadcast.reports.charts import by_name, line
-from spreadcast.reports.page import Section
+from spreadcast.reports.charts import by_name, ranges
+from spreadcast.reports.sections import Section
 from spreadcast.reports.story_words import (
     account_names,
-    counted,
-    excerpt,
     growth_range,
     in_words,
     latest_span,
     percent,
 )
+from spreadcast.reports.wording import Worded, counted, excerpt
 
 _DRAWN = 15  # stories in the chart
-_TABLED = 100  # stories on the page
+_TABLED = 2000  # stories on the page
 _PRINTED = 20
 _NAMED = 3  # drivers beside a story
 
@@ -49,7 +47,8 @@ def copies_sections(briefing: Briefing, groups: Groups) -> list[Section]:
         "These have nearly the same words or the same link. The forecast adds up the live copies, "
         "and leaves out any that are yet to be posted."
     )
-    return [Section("The same story twice", text, table=copies_table(briefing, groups, 140))]
+    table, total = copies_table(briefing, groups, 140), len(groups.same_stories)
+    return [Section("The same story twice", text, table=table, total_rows=total)]
 
 
 def story_lines(briefing: Briefing, stories: pd.DataFrame) -> str:
@@ -87,31 +86,28 @@ def _marks(story: Any, number: int, stories: pd.DataFrame) -> str:
 
 
 def stories_section(briefing: Briefing, stories: pd.DataFrame) -> Section:
-    calendar, rows = briefing.present.history.calendar, []
+    rows = []
     named = driven_by(briefing, _TABLED)
     for number, story in enumerate(stories[:_TABLED].itertuples(), 1):
-        notes = [f"id: {excerpt(story.cascade, 80)}", _marks(story, number, stories)]
+        words = excerpt(story.text, 140)
+        notes = [f"id: {story.cascade}" if words else story.cascade, _marks(story, number, stories)]
+        more = growth_range(story).replace(" (", "\n(")
         row = {
             "#": number,
-            "story": "\n".join(filter(None, [excerpt(story.text, 140), *notes])),
-            "age": format_duration(story.age, calendar, 2 if story.age >= 60 else 3),
-            "posts": f"{story.posts:,}",
-            f"in {latest_span(briefing)}": _stacked([f"{story.pace:,}", story.trend]),
-            "more to come": _stacked(growth_range(story).replace(" (", "\n(").splitlines()),
+            "story": "\n".join(filter(None, [words, *notes])),
+            "age": Worded(in_words(story.age, briefing), story.age),
+            "posts": story.posts,
+            f"in {latest_span(briefing)}": Worded(f"{story.pace:,}\n{story.trend}", story.pace),
+            "more to come": Worded(more, story.growth),
         }
         if briefing.models:
-            row[f"chance of over {briefing.models.passing:,}"] = percent(story.chance)
-        rows.append(row | {"driven by": _stacked(named[number - 1])})
+            row[f"chance of over {briefing.models.passing:,}"] = Worded(
+                percent(story.chance), story.chance
+            )
+        rows.append(row | {"driven by": "\n".join(named[number - 1])})
     text = "By the posts still to come, with the range that should hold nine times in ten."
     text += " Beside each driver are the posts still to come under that account."
-    if len(stories) > _TABLED:
-        text += f" These are the first {_TABLED} of {len(stories):,}."
-    return Section("Live stories", text, table=pd.DataFrame(rows))
-
-
-def _stacked(lines: list[str]) -> str:
-    """A cell of short lines, none of which is broken."""
-    return "\n".join(line.replace(" ", "\N{NO-BREAK SPACE}") for line in lines)
+    return Section("Live stories", text, table=pd.DataFrame(rows), total_rows=len(stories))
 
 
 def growth_sections(stories: pd.DataFrame) -> list[Section]:
@@ -119,13 +115,15 @@ def growth_sections(stories: pd.DataFrame) -> list[Section]:
     if drawn.empty:
         return []
     growth, least, most = drawn[["growth", "growth_lower", "growth_upper"]].to_numpy(float).T
-    bars = {"array": most - growth, "arrayminus": growth - least, "thickness": 1}
-    trace = line(growth, growth, "more to come", 0, "markers") | {"error_x": bars}
+    trace = ranges(growth, least, most, "more to come")
     names = [
         f"{number}. {excerpt(story.text) or excerpt(story.cascade)}"
         for number, story in enumerate(drawn.itertuples(), 1)
     ]
-    return [Section("Growth to come", chart=by_name([trace], names, "further posts"))]
+    text = (
+        f"The first {len(drawn)} of {len(stories):,} stories." if len(drawn) < len(stories) else ""
+    )
+    return [Section("Growth to come", text, by_name([trace], names, "further posts"))]
 
 
 def copies_table(briefing: Briefing, groups: Groups, longest: int) -> pd.DataFrame:
@@ -136,9 +134,11 @@ def copies_table(briefing: Briefing, groups: Groups, longest: int) -> pd.DataFra
             "live copies": same.live_copies,
             "other copies": same.copies - same.live_copies,
             "live posts": same.posts,
-            "more to come": growth_range(same),
+            "more to come": Worded(growth_range(same), same.growth),
         }
         if briefing.models:
-            row[f"chance of over {briefing.models.passing:,}"] = percent(same.chance)
+            row[f"chance of over {briefing.models.passing:,}"] = Worded(
+                percent(same.chance), same.chance
+            )
         rows.append(row)
     return pd.DataFrame(rows)

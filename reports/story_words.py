@@ -1,31 +1,13 @@
 """How a briefing words a story, a length of time and a chance, for a reader in a hurry."""
 
-import re
 from typing import Any
 
 import pandas as pd
 
 from spreadcast.core.durations import format_duration
 from spreadcast.models.cascades.briefing import Briefing
-from spreadcast.models.cascades.examples import FEWEST_CASCADES, finished_cascades
-
-_LONGEST_NAME = 40
-_UNITS = {"s": "second", "min": "minute", "h": "hour", "d": "day"}
-# Controls, and the marks that would turn the direction of the words around a user's text.
-_STEERING = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def excerpt(text: Any, longest: int = _LONGEST_NAME) -> str:
-    """A user's text on one line. Chinese says as much in half as many characters."""
-    if pd.isna(text):
-        return ""
-    line = " ".join(_STEERING.sub(" ", str(text)[: 10 * longest]).split())
-    width = 0
-    for place, character in enumerate(line):
-        width += 1 + (character >= "\u2e80")
-        if width > longest:
-            return line[:place].rstrip() + "…"
-    return line
+from spreadcast.models.cascades.size import FEWEST_CASCADES, finished_cascades
+from spreadcast.reports.wording import duration, excerpt
 
 
 def story_name(story: Any, longest: int = 70) -> str:
@@ -34,32 +16,21 @@ def story_name(story: Any, longest: int = 70) -> str:
     return f"“{words}”" if words else f"story {excerpt(story.cascade, longest)}"
 
 
-def account_names(accounts: pd.DataFrame) -> pd.Series:
-    """Handles where the export has them, and ids elsewhere."""
+def account_names(accounts: pd.DataFrame, with_id: bool = False) -> pd.Series:
+    """Handles where the export has them, and ids elsewhere. `with_id` cuts neither short."""
     ids = accounts["user" if "user" in accounts else "node"]
     names = accounts["name"].fillna(ids) if "name" in accounts else ids
+    if with_id:
+        return names.where(names == ids, names.astype(str) + " (" + ids.astype(str) + ")")
     return names.map(excerpt).astype(object)
 
 
 def in_words(length: float, briefing: Briefing) -> str:
-    """A length of time in full, such as 3 hours."""
-    if not briefing.present.history.calendar:
-        return counted(round(length, 0 if length >= 100 else 2), "step")
-    short = format_duration(round(length, 1), digits=2 if length >= 60 else 3)
-    number, unit = re.split(r"(?=[a-z]+$)", short, maxsplit=1)
-    return counted(float(number), _UNITS[unit])
+    return duration(length, briefing.present.history.calendar)
 
 
 def latest_span(briefing: Briefing) -> str:
     return "the last " + in_words(briefing.present.span, briefing).removeprefix("1 ")
-
-
-def counted(count: float, noun: str, plural: str = "") -> str:
-    """
-    >>> counted(1, "post"), counted(1200, "story", "stories")
-    ('1 post', '1,200 stories')
-    """
-    return f"{count:,.10g} {noun if count == 1 else plural or noun + 's'}"
 
 
 def percent(chance: float) -> str:
@@ -78,16 +49,29 @@ def growth_range(story: Any) -> str:
 
 
 def why_no_forecast(briefing: Briefing, age: float) -> str:
-    """The reason, and the horizon that would give one if the log is long enough for it."""
-    present = briefing.present
-    horizon = present.horizon if age < present.horizon else 2 * age
-    finished = len(finished_cascades(present.history, horizon))
+    horizon, finished = _horizon_for(briefing, age)
     if finished < FEWEST_CASCADES:
         return (
             f"A forecast learns from at least {FEWEST_CASCADES} stories that were followed for "
-            f"{in_words(horizon, briefing)}, and this log has {finished}. Give more history."
+            f"{in_words(horizon, briefing)}, and this log has {finished}."
         )
-    return (
-        f"Forecasts end at the age of {in_words(present.horizon, briefing)}. For an older story, "
-        f"give --horizon {format_duration(horizon, present.history.calendar, 2)}."
-    )
+    return f"Forecasts end at the age of {in_words(briefing.present.horizon, briefing)}."
+
+
+def remedy(briefing: Briefing) -> str:
+    """What would give every story a forecast. It is for whoever runs the command, not a page."""
+    ages = briefing.stories.age[briefing.stories.growth.isna()]
+    if ages.empty:
+        return ""
+    horizon, finished = _horizon_for(briefing, ages.max())
+    if finished < FEWEST_CASCADES:
+        return "Give more history."
+    length = format_duration(horizon, briefing.present.history.calendar, 2)
+    return f"For an older story, give --horizon {length}."
+
+
+def _horizon_for(briefing: Briefing, age: float) -> tuple[float, int]:
+    """A horizon that a story of this age has not reached, and the stories followed for so long."""
+    present = briefing.present
+    horizon = present.horizon if age < present.horizon else 2 * age
+    return horizon, len(finished_cascades(present.history, horizon))

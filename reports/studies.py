@@ -6,9 +6,11 @@ from typing import Any
 import pandas as pd
 
 from spreadcast.models.links.settings import ProtocolSettings
-from spreadcast.reports.charts import Chart, chart, label, line
-from spreadcast.reports.page import Page, Section
+from spreadcast.reports.charts import Chart, chart, forecast, label
+from spreadcast.reports.page import Page
 from spreadcast.reports.result import Result, show_table
+from spreadcast.reports.sections import Section, Source
+from spreadcast.reports.wording import Worded, counted
 
 _SHOWN_SETTINGS = 60
 _SHOWN_SCORES = (
@@ -49,13 +51,15 @@ class Study(Result):
 
 
 def study_result(
-    table: pd.DataFrame, trials: pd.DataFrame, best: dict[str, Any], verdict: str
+    table: pd.DataFrame, trials: pd.DataFrame, best: dict[str, Any], verdict: str, source: Source
 ) -> Study:
     """`best` has the value of each setting that was varied."""
     printed = _summary_table(table, list(best)).drop(columns=_UNPRINTED)
     text = f"{show_table(printed, _SHOWN_SETTINGS)}\n{_LEGEND}\n\n{verdict}"
     parts = {"table": table, "trials": trials, "best": best, "verdict": verdict}
-    return Study(text, parts, table, partial(_study_page, table, trials, list(best), verdict))
+    return Study(
+        text, parts, table, partial(_study_page, table, trials, list(best), verdict, source)
+    )
 
 
 def benchmark_result(scores: pd.DataFrame, settings: ProtocolSettings) -> Result:
@@ -88,7 +92,9 @@ def _summary_table(table: pd.DataFrame, varied: list[str]) -> pd.DataFrame:
     )
 
 
-def _study_page(table: pd.DataFrame, trials: pd.DataFrame, varied: list[str], verdict: str) -> Page:
+def _study_page(
+    table: pd.DataFrame, trials: pd.DataFrame, varied: list[str], verdict: str, source: Source
+) -> Page:
     best = table.loc[table.validation_lists.idxmax()]
     sections = []
     for name in varied:
@@ -103,16 +109,22 @@ def _study_page(table: pd.DataFrame, trials: pd.DataFrame, varied: list[str], ve
         if others:
             text += " Other settings are at their best."
         sections.append(Section(f"List score by {name}", text, figure))
-    sections.append(Section("Scores", _LEGEND, table=_summary_table(table, varied)))
+    scores = _summary_table(table, varied)
+    sortable = {
+        name: list(map(Worded, scores[name], table[name])) for name in scores.columns.drop(varied)
+    }
+    sections.append(Section("Scores", _LEGEND, table=scores.assign(**sortable)))
     trust = (
-        f"{trials.seed.nunique()} seeds for each setting. The best has a test list score of "
-        f"{best.test_lists:.4f}, and a test AUC of {best.test_auc:.4f}."
+        f"Each setting had {counted(trials.seed.nunique(), 'seed')}. The best has a test list "
+        f"score of {best.test_lists:.4f}, and a test AUC of {best.test_auc:.4f}."
     )
-    return Page("Comparison of settings", verdict, trust, sections, _METHOD)
+    return Page("Comparison of settings", verdict, trust, sections, _METHOD, source=source)
 
 
 def _differences(rows: pd.DataFrame, name: str, prefix: str, style: int) -> Chart:
     mode = "markers" if name == "variant" else None
     gap = rows[f"{prefix}difference"]
-    trace = line(rows[name].map(label), gap, "test" if prefix else "validation", style, mode)
-    return trace | {"error_y": {"array": (rows[f"{prefix}upper"] - gap).to_numpy(), "thickness": 1}}
+    lower, upper = rows[f"{prefix}lower"], rows[f"{prefix}upper"]
+    part = "test" if prefix else "validation"
+    _, trace = forecast(rows[name].map(label), gap, lower, upper, part, style, mode, "difference")
+    return trace | {"error_y": {"array": (upper - gap).to_numpy(), "thickness": 1}}

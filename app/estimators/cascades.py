@@ -16,7 +16,7 @@ from spreadcast.models.cascades.model import CascadeModel, known_history
 from spreadcast.models.cascades.next_users import NextUserModel
 from spreadcast.models.cascades.settings import NextSettings, SizeSettings
 from spreadcast.models.cascades.size import SizeModel
-from spreadcast.reports.cascades import cascade_result, next_page, size_page
+from spreadcast.reports.cascades import cascade_result, history_source, next_page, size_page
 from spreadcast.reports.page import Page
 from spreadcast.reports.result import Result, Shown
 
@@ -71,7 +71,9 @@ class CascadeEstimator(Shown, Estimator[Model]):
             self.learned.check_as_of(as_of, self, reading.get("stray_dates"))
         # The result keeps a copy of the settings, which `set_params` cannot change.
         backtest = partial(self.learned.backtest_if_possible, replace(self), as_of)
-        return cascade_result(forecast, backtest, partial(page, settings=self.get_params()))
+        source = history_source(self.learned.history, as_of)
+        page = partial(page, settings=self.get_params(), source=source)
+        return cascade_result(forecast, backtest, page)
 
 
 class SizePredictor(CascadeEstimator[SizeModel], SizeSettings):

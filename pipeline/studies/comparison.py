@@ -17,6 +17,7 @@ from spreadcast.features.columns.coding import input_word
 from spreadcast.graphs.node_tables import node_rows
 from spreadcast.pipeline.opening import Log, open_log
 from spreadcast.pipeline.studies.trials import run_trials
+from spreadcast.reports.links import log_source
 from spreadcast.reports.studies import Study, study_result
 
 _CONFIDENCE = 0.9
@@ -194,7 +195,8 @@ def _study(
         table[f"{prefix}lower"], table[f"{prefix}upper"] = gaps.mean(axis=1) + [-margin, margin]
     table = table.join(by_setting.std().add_suffix("_sd")).assign(seeds=seeds)
     verdict = _verdict(scores.validation_lists.to_numpy().reshape(-1, seeds), labels, best)
-    return study_result(table, pd.concat([names, scores], axis=1), labels[best], verdict)
+    trials = pd.concat([names, scores], axis=1)
+    return study_result(table, trials, labels[best], verdict, log_source(log.graph))
 
 
 def paired_margin(gaps: np.ndarray, comparisons: int = 1) -> np.ndarray:

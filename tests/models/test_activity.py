@@ -44,7 +44,7 @@ def test_a_log_of_newcomers_leads_with_activity(repost_run):
     _, result = repost_run
     assert 0 < result.text.index("newcomers (") < result.text.index("likeliest link")
     assert result.activity.node[0] in ("a19", "a18")
-    assert result.report().answer.startswith("In the 1 ")
+    assert result.report().answer.startswith("In the step from ")
 
 
 def test_the_command_gives_what_python_does(cli, run_folder, fitted, tmp_path):
