@@ -98,7 +98,8 @@ def briefing_page(briefing: Briefing, groups: Groups) -> Page:
 def page_source(briefing: Briefing) -> Source:
     present = briefing.present
     holds = counted(len(present.history), "story", "stories")
-    return Source.of_log(present.history, holds, present.as_of)
+    last = present.stories.time.max(initial=present.history.time.max())
+    return Source.of_log(present.history, holds, last)
 
 
 def page_settings(briefing: Briefing) -> dict[str, Any]:

@@ -45,7 +45,7 @@ def _size(scores: Backtest, age: str) -> str:
     ours, rule = scores.iloc[0], scores.iloc[1]
     is_better = round(ours.median_relative_error, 2) < round(rule.median_relative_error, 2)
     return (
-        f"It {'beat' if is_better else 'did not beat'} the simple rule. "
+        f"The forecast of size {'beat' if is_better else 'did not beat'} the simple rule. "
         f"Tested on the latest {ours.cascades:,} finished stories at the age of {age}: the typical "
         f"forecast was {ours.median_relative_error:.0%} off (the rule: "
         f"{rule.median_relative_error:.0%}), and {ours.coverage:.0%} ended inside their 90% range."

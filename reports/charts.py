@@ -165,8 +165,7 @@ def chart(
         }
         if axis in log:
             layout[f"{axis}axis"] |= {"type": "log", "dtick": 1}
-    if category:
-        layout["xaxis"]["type"] = "category"
+    layout["xaxis"] |= {"type": "category"} if category else {"tickangle": 0}
     if present is not None:
         rule = {"color": "#8793a3", "width": 1, "dash": "dot"}
         ends = {"x0": present, "x1": present, "y0": 0, "y1": 1, "yref": "paper"}

@@ -48,6 +48,7 @@ function fill(cell, heading, text) {
   cell.dataset.heading = heading;
   cell.classList.toggle("unbroken", pieces.some((piece) => piece.length > LONGEST_WORD));
   cell.classList.toggle("prose", longestLine > LONGEST_PHRASE);
+  cell.classList.toggle("stacked", text.includes("\n"));
   cell.classList.toggle("broad", longestLine > LONGEST_IN_A_CARD);
 }
 
