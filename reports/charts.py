@@ -124,10 +124,6 @@ def _band(x: np.ndarray, lower: np.ndarray, upper: np.ndarray, style: int) -> Ch
     }
 
 
-def band(x: Any, lower: Any, upper: Any, style: int = 0) -> Chart:
-    return _band(np.asarray(x), np.asarray(lower, float), np.asarray(upper, float), style)
-
-
 def _whiskers(middle: np.ndarray, low: np.ndarray, high: np.ndarray) -> Chart:
     return {"array": high - middle, "arrayminus": middle - low, "thickness": 1}
 

@@ -135,9 +135,9 @@ def _list_verdict(model: ContagionModel, settings: ContagionSettings, name: str)
         return _verdict(model, settings)
     spared = model.backtest.set_index("model").spared
     verdict = (
-        f"On later cascades, blocking {BLOCKED} accounts picked by the model would have cut off at "
-        f"most {spared[name]:,.2f} adopters a cascade; the best connected {spared['degree']:,.2f}, "
-        f"and those nearest the seed {spared['distance']:,.2f}."
+        f"On later cascades, blocking {BLOCKED} accounts picked by the model ({model_name(name)}) "
+        f"would have cut off at most {spared[name]:,.2f} adopters a cascade; the best connected "
+        f"{spared['degree']:,.2f}, and those nearest the seed {spared['distance']:,.2f}."
     )
     if spared[name] <= spared[["degree", "distance"]].max():
         return f"{verdict} It did not beat those simple rules, so doubt its choice of accounts."

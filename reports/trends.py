@@ -9,21 +9,22 @@ import pandas as pd
 from spreadcast.dynamics.trends.cube import bridged
 from spreadcast.dynamics.trends.results import Findings, TrendFit
 from spreadcast.dynamics.trends.settings import TrendSettings
-from spreadcast.reports.charts import band, chart, line, on_axis
-from spreadcast.reports.page import Page, Section
+from spreadcast.reports.charts import chart, line
+from spreadcast.reports.page import Page
 from spreadcast.reports.result import Result, show_table
+from spreadcast.reports.sections import Section, Source
+from spreadcast.reports.trend_views import LATEST_STEPS, TrendViews
+from spreadcast.reports.wording import counted, excerpt, moment, number
 
-_SHOWN_PLACES = 4
 _SHOWN_KEYWORDS = 6
 _SHOWN_FLOWS = 6
-_SHOWN_RELATIONS = 25
-_RANKING_STEPS = 52  # the latest, whose volume says which places and keywords are the largest
 _RULES = {"last value": "the last value", "season ago": "the value a season ago"}
 _METHOD = (
     "FluxCube models keywords as competing species, with flows between groups of places and a "
     "season. The blend weighs it with level-and-season forecasts and with trees learned across "
     "all series."
 )
+_ASK = "Ask for the backtest to test the whole forecast afresh."
 _OVERLAP = (
     "Chronos-2's training data may overlap your past, so its part in any backtest may look better "
     "than it will do."
@@ -37,10 +38,10 @@ def trends_result(
     fit: TrendFit, settings: TrendSettings, backtest: pd.DataFrame | None, findings: LazyFindings
 ) -> Result:
     shown = [
-        _answer(fit, settings.horizon),
+        _answer(fit),
         show_table(fit.forecast, 10),
         show_table(fit.parts),
-        _verdict(fit) if backtest is None else show_table(backtest, 40),
+        f"{_verdict(fit)} {_ASK}" if backtest is None else show_table(backtest, 40),
     ]
     if settings.pretrained:
         shown.append(_OVERLAP)
@@ -64,72 +65,55 @@ def trends_page(
     backtest: pd.DataFrame | None = None,
     findings: LazyFindings | None = None,
 ) -> Page:
-    volume = np.nan_to_num(fit.cube.values[-_RANKING_STEPS:]).sum(axis=0)
-    sections = [
-        _forecast_section(fit, settings.horizon, place, _largest(volume[place], _SHOWN_KEYWORDS))
-        for place in _largest(volume.sum(axis=1), _SHOWN_PLACES)
-    ]
-    if backtest is not None:
-        sections.append(Section("Backtest", table=backtest))
-    caution = _OVERLAP if settings.pretrained else ""
-    sections.append(Section("Parts of the forecast", caution, table=fit.parts))
-    if len(fit.coefficients):
-        sections.append(Section("How much of each move is expected", table=fit.coefficients))
+    cube, views = fit.cube, TrendViews(fit, settings.horizon)
+    sections = views.sections()
     if findings:
-        words = [fit.cube.keywords[i] for i in _largest(volume.sum(axis=0), _SHOWN_KEYWORDS)]
-        sections += _finding_sections(findings() if callable(findings) else findings, words)
+        sections += _finding_sections(
+            findings() if callable(findings) else findings, views.keywords
+        )
+    sections.append(Section("The forecast, step by step", table=fit.forecast))
+    if backtest is not None:
+        sections.append(Section("Backtest", table=backtest, appendix=True))
+    sections.append(Section("Parts of the forecast", table=fit.parts, appendix=True))
+    if len(fit.coefficients):
+        title = "How much of each move is expected"
+        sections.append(Section(title, table=fit.coefficients, appendix=True))
+    trust = f"{_verdict(fit)} {_OVERLAP}" if settings.pretrained else _verdict(fit)
+    holds = f"{counted(len(cube.keywords), 'keyword')} in {counted(len(cube.locations), 'place')}"
+    source = Source.of_times(cube.times(np.array([0, -1])), holds)
     shown = settings.as_dict() | {"period": fit.period}
-    return Page("Trends", _answer(fit, settings.horizon), _verdict(fit), sections, _METHOD, shown)
+    return Page("Trends", _answer(fit), trust, sections, _METHOD, shown, source)
 
 
-def _largest(volumes: np.ndarray, count: int) -> np.ndarray:
-    return np.argsort(-volumes, kind="stable")[:count]
-
-
-def _answer(fit: TrendFit, horizon: int) -> str:
+def _answer(fit: TrendFit) -> str:
     cube = fit.cube
     end = fit.forecast.time.max()
-    now = pd.Series(bridged(cube.values)[-4:].mean(axis=0).sum(axis=0), cube.keywords)
+    now = pd.Series(bridged(cube.values)[-LATEST_STEPS:].mean(axis=0).sum(axis=0), cube.keywords)
     then = fit.forecast[fit.forecast.time == end].groupby("keyword").estimate.sum()
     words = now[now > 0].nlargest(_SHOWN_KEYWORDS).index
-    moves = ", ".join(f"{word[:40]} {then[word] / now[word] - 1:+.0%}" for word in words)
-    steps = (cube.next_times(horizon) <= end).sum()
-    return f"In {steps} steps of {cube.step}, against the last four: {moves or 'all stay at 0'}."
+    moves = ", ".join(f"{excerpt(word)} {then[word] / now[word] - 1:+.0%}" for word in words)
+    when = moment(end) if cube.step.calendar else f"time {moment(end)}"
+    answer = f"By {when}, against the last {LATEST_STEPS} steps: {moves or 'all stay at 0'}."
+    if 0 < len(words) < len(now):
+        answer += f" Those are the largest {len(words)} of {len(now):,} keywords."
+    return answer
 
 
 def _verdict(fit: TrendFit) -> str:
     """The forecast's error in the rolling backtest, beside the better of the simple rules."""
     error = fit.parts.set_index("part").mae
     rule = error.reindex(list(_RULES)).idxmin()
-    no_gain = " The forecast did no better than that." if error["blend"] >= error[rule] else ""
+    verb = "beat" if error["blend"] < error[rule] else "did no better than"
     return (
-        f"In a rolling backtest, the mean error was {error['blend']:.3g}, against "
-        f"{error[rule]:.3g} for {_RULES[rule]}.{no_gain} Ask for the backtest to test the "
-        "whole forecast afresh."
+        f"In a rolling backtest, the forecast {verb} the simple rule of repeating {_RULES[rule]}: "
+        f"its mean error was {number(error['blend'])}, against {number(error[rule])}."
     )
-
-
-def _forecast_section(fit: TrendFit, horizon: int, place: int, words: np.ndarray) -> Section:
-    cube = fit.cube
-    shown = slice(-max(4 * horizon, 3 * fit.period, 30), None)
-    times = on_axis(cube.time[shown], cube.step.calendar)
-    here = fit.forecast[fit.forecast.location == cube.locations[place]]
-    traces = []
-    for style, word in enumerate(words):
-        future = here[here.keyword == cube.keywords[word]]
-        traces += [
-            band(future.time, future.lower, future.upper, style),
-            line(times, cube.values[shown, place, word], cube.keywords[word], style, "lines"),
-            line(future.time, future.estimate, "forecast", style, "lines") | {"showlegend": False},
-        ]
-    figure = chart(traces, "time", "value")
-    return Section(f"Forecast: {cube.locations[place]}", "The band is a 90% interval.", figure)
 
 
 def _finding_sections(findings: Findings, keywords: list[str]) -> list[Section]:
     sections = [_relations_section(findings.relations)] if len(findings.relations) else []
     groups = findings.groups.groupby("group").location.agg(places="size", names=", ".join)
-    sections.append(Section("Groups of places", table=groups.reset_index()))
+    sections.append(Section("Groups of places", table=groups.reset_index(), appendix=True))
     if len(findings.flows):
         flows = findings.flows.pivot_table(
             "strength", "time", ["from_group", "to_group", "keyword"]
@@ -139,12 +123,17 @@ def _finding_sections(findings: Findings, keywords: list[str]) -> list[Section]:
             for i, key in enumerate(flows.mean().nlargest(_SHOWN_FLOWS).index)
         ]
         figure = chart(traces, "time", "share per step")
-        sections.append(Section("The strongest flows between groups", chart=figure))
+        text = f"The strongest {len(traces)} of {flows.shape[1]:,}."
+        sections.append(Section("Flows between groups", text, figure, appendix=True))
     if len(findings.seasons):
-        lift = findings.seasons.pivot_table("lift", "last_seen", "keyword").filter(keywords)
-        traces = [line(lift.index, lift[word], word, i, "lines") for i, word in enumerate(lift)]
+        lift = findings.seasons.pivot_table("lift", "last_seen", "keyword")
+        styles = [style for style, word in enumerate(keywords) if word in lift][:_SHOWN_KEYWORDS]
+        traces = [line(lift.index, lift[keywords[i]], keywords[i], i, "lines") for i in styles]
         figure = chart(traces, "the latest season", "lift")
-        sections.append(Section("Seasons", "The mean over places.", figure))
+        text = "The mean over places."
+        if len(traces) < lift.shape[1]:
+            text += f" These are the largest {len(traces)} of {lift.shape[1]:,} keywords."
+        sections.append(Section("Seasons", text, figure))
     return sections
 
 
@@ -152,8 +141,8 @@ def _relations_section(relations: pd.DataFrame) -> Section:
     strength = relations.effect_on_keyword.abs() + relations.effect_on_other.abs()
     ranked = relations.assign(strength=strength).sort_values(["sure", "strength"], ascending=False)
     text = (
-        f"{relations.sure.sum():,} of {len(relations):,} relations hold across seeds; the rest are "
-        "unsure. They describe the past, and prove no cause."
+        f"{relations.sure.sum():,} of {len(relations):,} relations hold in every refit; the rest "
+        "are unsure. They describe the past, and prove no cause."
     )
-    strongest = ranked.drop(columns="strength")[:_SHOWN_RELATIONS]
+    strongest = ranked.drop(columns="strength")
     return Section("Keywords that compete or help each other", text, table=strongest)

@@ -103,7 +103,7 @@ class CurveFitter(Shown, Estimator[CurveFit], CurveSettings):
         return curve_result(self.learned, CurveSettings.of(self))
 
     def report(self) -> Page:
-        """Draw the first curves, with their forecasts and hidden states.
+        """Draw the curve that a reader chooses, with its forecast and hidden states.
 
         Returns
         -------

@@ -1,7 +1,8 @@
 """From a table of counts to rates, fitted curves and forecasts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from statistics import median_low
 from typing import Any
 
 import pandas as pd
@@ -10,7 +11,7 @@ from spreadcast.core import limits
 from spreadcast.core.errors import InputError, notices
 from spreadcast.core.parallel import distribute
 from spreadcast.dynamics.curves.catalogue import SFI, compartment_model
-from spreadcast.dynamics.curves.counts import curves_of
+from spreadcast.dynamics.curves.counts import Curve, curves_of
 from spreadcast.dynamics.curves.declaration import CompartmentModel
 from spreadcast.dynamics.curves.lessons import Lesson, learn_lessons
 from spreadcast.dynamics.curves.results import fit_curve
@@ -46,17 +47,21 @@ def fit_curves(data: Any, settings: CurveSettings, how: ReadSettings) -> CurveFi
     model = _model(settings, series.values.shape[1])
     if settings.ages and series.calendar:
         raise InputError("--ages is for times that are plain numbers, and these are dates.")
-    if settings.ages and (model or not settings.horizon):
+    if settings.ages and (model or settings.horizon == 0):
         raise InputError("--ages needs a --horizon, and the default --model and --method.")
     start = settings.start
     if start is not None:
         start = parse_time(start, series.calendar, how.timezone, "--start")
     labels, curves = zip(*curves_of(series, settings.counts, model, start), strict=True)
-    cells = settings.horizon * len(curves)
+    horizon = settings.horizon
+    if horizon is None:
+        horizon = 0 if model else _usual_horizon(curves)
+        settings = replace(settings, horizon=horizon)
+    cells = horizon * len(curves)
     limits.enforce(cells, limits.CELLS, "The forecast's size", "Shorten --horizon.")
 
     lessons = [Lesson()] * len(curves)
-    if settings.horizon and not model:
+    if horizon and not model:
         lessons = learn_lessons(labels, curves, settings)
     work = partial(fit_curve, settings, model, _fixed_values(settings.fix))
     outcomes = distribute(
@@ -78,6 +83,13 @@ def fit_curves(data: Any, settings: CurveSettings, how: ReadSettings) -> CurveFi
         name: pd.concat([each[name] for each in fitted], ignore_index=True) for name in fitted[0]
     }
     return CurveFit(**tables, failures=pd.DataFrame(failures))
+
+
+def _usual_horizon(curves: tuple[Curve | InputError, ...]) -> int:
+    """As far as a backtest looks: the shortest refit forecasts half of its curve."""
+    lengths = [len(curve.time) for curve in curves if isinstance(curve, Curve)]
+    most = min(limits.HORIZON, limits.CELLS // len(curves))
+    return min(median_low(lengths or [0]) // 2, most)
 
 
 def _labelled(table: pd.DataFrame, labels: dict[str, str]) -> pd.DataFrame:

@@ -79,7 +79,7 @@ def _of_one_column(curves: Sequence[Curve], settings: CurveSettings) -> list[Les
         )
     running = {}
     for number, curve in enumerate(curves):
-        ages = curve.step.after(curve.time[-1], np.arange(1, settings.horizon + 1)) - curve.start
+        ages = curve.step.after(curve.time[-1], 1 + np.arange(settings.horizon or 0)) - curve.start
         if pooled := pooled_growth(peers, number, ages, _shows_hours(curve)):
             age = peers.records[number].ages[-1]
             rounded = _AGE_RATIO ** np.floor(np.log(age) / np.log(_AGE_RATIO))

@@ -54,7 +54,7 @@ def fit_curve(
         else:
             problems = default_candidates(times, observed)
         with np.errstate(all="ignore"):
-            result = blend(problems, fit, settings.seed, tested=settings.horizon > 0 or not model)
+            result = blend(problems, fit, settings.seed, tested=bool(settings.horizon) or not model)
             return _tables(
                 curve, replace(result, handicap=lesson.handicap), lesson.pooled, settings
             )
@@ -68,7 +68,7 @@ def _tables(
     step = curve.step
     closest = result.closest
     observed = closest.problem.observed
-    future = step.after(curve.time[-1], np.arange(1, settings.horizon + 1))
+    future = step.after(curve.time[-1], 1 + np.arange(settings.horizon or 0))
     seconds = np.append(curve.time, future)
     times = as_column(seconds, step.calendar)
     bands = curve_with_interval(result, curve.model_time(future))

@@ -17,7 +17,13 @@ class CurveSettings(Seeded):
         "favours power unless the table's other curves show otherwise.",
     )
     method: str = setting("solver", "How the rates are fitted.", choices=("solver", "pinn"))
-    horizon: int = setting(0, "Steps to forecast.", least=0, most=limits.HORIZON)
+    horizon: int | None = setting(
+        None,
+        "Steps to forecast. Default: half as many as a typical curve has; or none with --model or "
+        "--method pinn, which are for fitting rates.",
+        least=0,
+        most=limits.HORIZON,
+    )
     id: str | None = setting(None, "Column that tells many curves apart.")
     ages: bool = setting(
         False, "The times count from each curve's own start, so longer curves may inform shorter."

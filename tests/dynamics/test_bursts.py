@@ -79,7 +79,7 @@ def test_an_attenuation_at_the_fits_bound_is_marked(after, note, said):
     result = bursts(series(np.append(np.full(30, 5.0), after)))
     (found,) = result.table.to_dict("records")
     assert note in found["note"] and np.isfinite(found["attenuation"])
-    assert said in result.summary() and "halves" not in result.summary()
+    assert said in result.summary() and "halves every" not in result.summary()
 
 
 @pytest.mark.parametrize("attenuation", [-0.02, -0.6, -5])
@@ -250,7 +250,7 @@ def test_the_result_of_bursts_is_the_commands_and_pickles(cli, tmp_path):
     table.to_csv(tmp_path / "s.csv", index=False)
     result = pickle.loads(pickle.dumps(bursts(tmp_path / "s.csv")))
     assert result.to_dict() == cli("bursts", tmp_path / "s.csv", "--json").json
-    assert result.report().sections[0].title == "count"
+    assert result.report().sections[0].choice.names == ["count"]
 
 
 def test_the_backtest_of_influence_scores_the_chosen_models():

@@ -191,7 +191,8 @@ def test_each_question_is_answered_by_its_own_model(monkeypatch, tmp_path):
     model = Contagion.load(tmp_path / "saved")
     plan = model.intervene(["u001"], budget=1)
     assert (model.simulate(["u001"]).model, plan.model) == ("lt", "ic")
-    assert "picked by ic" in plan.summary() and "from outside the graph" in plan.summary()
+    assert "(independent cascade) would" in plan.summary()
+    assert "from outside the graph" in plan.summary()
 
 
 def test_the_chosen_model_beats_degree_where_there_is_more_to_know():

@@ -165,6 +165,12 @@ def test_the_default_picks_the_planted_shape(name):
     )
 
 
+def test_it_forecasts_unless_it_is_only_to_fit():
+    counts = pd.DataFrame({"time": range(20), "count": np.cumsum(300 / np.arange(2, 22))})
+    for settings, ahead in (({}, 10), ({"horizon": 0}, 0), ({"model": "power"}, 0)):
+        assert CurveFitter(**settings).fit(counts).curve_.observed.isna().sum() == ahead
+
+
 def test_totals_steps_and_raw_events_give_one_answer():
     totals = planted("sfi").round()
     steps = totals.assign(count=np.diff(totals["count"], prepend=0))
@@ -223,7 +229,7 @@ def test_the_numbers_beside_raw_events_are_no_counts():
     table = pd.DataFrame(
         {"time": np.arange(100) ** 2, "id": np.arange(100) + 7, "author": "a", "followers": 500}
     )
-    assert CurveFitter().fit(table).curve_["observed"].iloc[-1] == 100
+    assert CurveFitter(horizon=0).fit(table).curve_["observed"].iloc[-1] == 100
 
 
 def test_a_total_beside_its_daily_counts_gives_the_same_curve():
@@ -237,7 +243,7 @@ def test_a_total_beside_its_daily_counts_gives_the_same_curve():
 
 def test_a_missing_daily_count_is_no_zero():
     table = pd.DataFrame({"time": range(8), "new": [10, 30, 50, np.nan, 50, 30, 10, 5]})
-    assert CurveFitter().fit(table).curve_.observed.iloc[-1] == 235
+    assert CurveFitter(horizon=0).fit(table).curve_.observed.iloc[-1] == 235
 
 
 def test_events_with_bare_dates_are_counted_by_day():
