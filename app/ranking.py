@@ -8,7 +8,7 @@ from spreadcast.core.errors import InputError
 from spreadcast.core.parallel import parallel_config
 from spreadcast.models.cascades.key_nodes import paths_from, rank_nodes
 from spreadcast.pipeline.opening import open_log
-from spreadcast.reports.cascades import paths_result, rank_result
+from spreadcast.reports.key_nodes import paths_result, rank_result
 from spreadcast.reports.result import Result
 
 

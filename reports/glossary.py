@@ -111,7 +111,7 @@ _QUANTITIES = dict.fromkeys(_FORWARDING, _OF_FORWARDING) | {
         "R2": "denying",
     },
 }
-_NAMES_A_MODEL = frozenset({"model", "forecast_by", "method"})
+_NAMES_A_MODEL = frozenset({"model", "intervention_model", "forecast_by", "method"})
 
 
 def heading(name: Any) -> str:

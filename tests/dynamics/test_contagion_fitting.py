@@ -192,6 +192,7 @@ def test_each_question_is_answered_by_its_own_model(monkeypatch, tmp_path):
     plan = model.intervene(["u001"], budget=1)
     assert (model.simulate(["u001"]).model, plan.model) == ("lt", "ic")
     assert "(independent cascade) would" in plan.summary()
+    assert ">ic<" not in plan.report().html()
     assert "from outside the graph" in plan.summary()
 
 
