@@ -12,7 +12,7 @@ from spreadcast.reports.charts import Chart, chart, forecast, line, on_axis, wit
 from spreadcast.reports.page import Page
 from spreadcast.reports.result import Result, show_table
 from spreadcast.reports.sections import Choice, Section, Source, View
-from spreadcast.reports.wording import Worded, counted, duration, excerpt, moment, number
+from spreadcast.reports.wording import Worded, counted, duration, excerpt, number, when
 from spreadcast.tables.values.steps import Step, as_column
 
 # A half-life at the fit's bound is a limit, and no measurement.
@@ -64,7 +64,7 @@ def _in_counts(found: Outbreaks) -> pd.DataFrame:
 
 
 def _course(outbreak: pd.Series) -> str:
-    top = f"reached {number(outbreak.count_at_top)} at {moment(outbreak.top_at)}"
+    top = f"reached {number(outbreak.count_at_top)} at {when(outbreak.top_at)}"
     if outbreak.note in _AT_BOUND.values():
         return f"{top}, and {outbreak.note}"
     return f"{top}, and halves every {outbreak.halves_every}" if outbreak.halves_every.text else top

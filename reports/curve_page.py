@@ -11,7 +11,7 @@ from spreadcast.reports.glossary import model_name, quantity_name
 from spreadcast.reports.page import Page
 from spreadcast.reports.page_data import MOST_CHOICES, MOST_ROWS
 from spreadcast.reports.sections import Choice, Section, Source, View
-from spreadcast.reports.wording import counted, excerpt, listed, moment, number, share
+from spreadcast.reports.wording import counted, excerpt, listed, number, share, when
 
 _RULE = "last value"
 _METHOD = (
@@ -107,20 +107,16 @@ def _outlook(summary: pd.Series, curve: pd.DataFrame) -> str:
     if end.time > now.time:
         text += (
             f", and should be at about {number(end.estimate)} ({number(end.lower)} to "
-            f"{number(end.upper)}) by {_when(end.time)}"
+            f"{number(end.upper)}) by {when(end.time)}"
         )
     text += "."
     if pd.notna(summary.peak_time):
         verb = "peaked" if summary.peak_time <= now.time else "should peak"
-        text += f" Its pace {verb} at {_when(summary.peak_time)}."
+        text += f" Its pace {verb} at {when(summary.peak_time)}."
     if pd.notna(summary.final_size):
         together = "All its series together" if curve.series.nunique() > 1 else "It"
         text += f" {together} should end near {number(summary.final_size)}."
     return text
-
-
-def _when(time: pd.Timestamp | float) -> str:
-    return moment(time) if isinstance(time, pd.Timestamp) else f"time {moment(time)}"
 
 
 def _pooling(summary: pd.DataFrame) -> str:

@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from spreadcast.tables.values.stances import STANCES
+
 # These hold ids or numbers in a sequence, which take no thousands separator.
 LABELS = frozenset(
     {"source", "target", "node", "user", "parent", "cascade", "id", "series", "seed"}
@@ -11,7 +13,7 @@ LABELS = frozenset(
 SHARES = frozenset(
     {"probability", "coverage", "unseen", "median_relative_error", "share_of_best_reach"}
     | {"earlier_share", "peer_share", "hits_at_10", "hits_at_50", "hits_at_100"}
-    | {"r2", "share"}
+    | {"r2", "share", *STANCES}
 )
 _HEADINGS = {
     "probability": "chance",

@@ -7,7 +7,7 @@ from spreadcast.dynamics.trends.cube import bridged
 from spreadcast.dynamics.trends.results import TrendFit
 from spreadcast.reports.charts import Chart, by_name, chart, forecast, line, on_axis, ranges
 from spreadcast.reports.sections import Choice, Section, View
-from spreadcast.reports.wording import excerpt, moment
+from spreadcast.reports.wording import excerpt, when
 
 LATEST_STEPS = 4  # whose mean a forecast is set against
 _RANKING_STEPS = 52  # the latest, whose volume says which places and keywords are the largest
@@ -45,7 +45,7 @@ class TrendViews:
         self._ends = ends.assign(lately=lately, change=change)
 
     def sections(self) -> list[Section]:
-        end = moment(self._ahead.time.max())
+        end = when(self._ahead.time.max())
         figures = ["lately", *_ENDS, "change"]
         text = (
             f"Each range should hold nine times in ten. The table sets the forecast for {end} "

@@ -14,7 +14,7 @@ from spreadcast.reports.page import Page
 from spreadcast.reports.result import Result, show_table
 from spreadcast.reports.sections import Section, Source
 from spreadcast.reports.trend_views import LATEST_STEPS, TrendViews
-from spreadcast.reports.wording import counted, excerpt, moment, number
+from spreadcast.reports.wording import counted, excerpt, number, when
 
 _SHOWN_KEYWORDS = 6
 _SHOWN_FLOWS = 6
@@ -92,8 +92,7 @@ def _answer(fit: TrendFit) -> str:
     then = fit.forecast[fit.forecast.time == end].groupby("keyword").estimate.sum()
     words = now[now > 0].nlargest(_SHOWN_KEYWORDS).index
     moves = ", ".join(f"{excerpt(word)} {then[word] / now[word] - 1:+.0%}" for word in words)
-    when = moment(end) if cube.step.calendar else f"time {moment(end)}"
-    answer = f"By {when}, against the last {LATEST_STEPS} steps: {moves or 'all stay at 0'}."
+    answer = f"By {when(end)}, against the last {LATEST_STEPS} steps: {moves or 'all stay at 0'}."
     if 0 < len(words) < len(now):
         answer += f" Those are the largest {len(words)} of {len(now):,} keywords."
     return answer

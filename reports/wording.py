@@ -67,6 +67,11 @@ def moment(time: Any) -> str:
     return number(time, 4)
 
 
+def when(time: Any) -> str:
+    """A `moment` for a sentence, where a bare number could be anything."""
+    return moment(time) if isinstance(time, pd.Timestamp) else f"time {moment(time)}"
+
+
 def counted(count: float, noun: str, plural: str = "") -> str:
     """
     >>> counted(1, "post"), counted(1200, "story", "stories")

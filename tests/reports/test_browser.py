@@ -269,7 +269,7 @@ def test_every_series_of_bursts_can_be_chosen(read, report):
     page = read(report("bursts series.csv", series=gapped), "bursts", "series.csv")
     part = section(page, "Look at a series")
     part.get_by_role("combobox").select_option(label=names[0])
-    assert "reached 920 at 15" in part.locator(".told").inner_text()
+    assert "reached 920 at time 15" in part.locator(".told").inner_text()
     assert part.locator(".trace").first.locator(".js-line").count() == 2  # around the gap
     assert column(section(page, "All outbreaks"), 3)[0] == "22,080"
 

@@ -1,11 +1,13 @@
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import spreadcast
+from spreadcast.graphs.account_names import handles
 from spreadcast.pipeline.opening import open_cascades
 from spreadcast.reports.charts import chart, forecast, lightened, line, on_axis, with_gaps
 from spreadcast.reports.network import network_sections
@@ -122,3 +124,21 @@ def test_an_export_with_its_own_headers_leads_to_a_block_list(
     said = cli("intervene", run, "--budget", 2, "--story", "c29", "--as-of", as_of, "--json")
     joined = posts.user[(posts.cascade == "c29") & (posts.time < as_of)]
     assert said.json["nodes"] and {row["node"] for row in said.json["nodes"]} <= set(joined)
+
+
+@pytest.mark.parametrize("kind", [{"bipartite": True}, {"directed": False}])
+def test_each_account_has_its_own_partners_in_any_kind_of_log(make_log, quick, kind):
+    log = make_log()
+    log = log.assign(**{end: log[end].str[1:].astype(int) for end in ("source", "target")})
+    model = spreadcast.LinkPredictor(**quick).fit(log, **kind)
+    (part,) = [part for part in model.report().sections if part.choice]
+    own = part.table[part.choice.owners == part.choice.names.index("3")]
+    assert own.partner.tolist() == model.top_links(5, node=3).target.astype(str).tolist()
+
+
+def test_accounts_go_by_their_latest_names_and_namesakes_by_their_ids_too():
+    graph = spreadcast.read_events(pd.DataFrame({"source": ["1"], "target": ["2"], "time": [0]}))
+    posts = pd.DataFrame({"user": list("11234"), "name": ["old", "ann", "bo", "bo", None]})
+    graph = replace(graph, posts=posts)
+    assert handles(graph, [1, 2, 3, 4]) == ["ann", "bo (2)", "bo (3)", "4"]
+    assert handles(graph, ["1"], with_id=True) == ["ann (1)"]
