@@ -1,23 +1,22 @@
-"""Results and reports on cascades and key nodes."""
+"""Results and reports on the size and the next users of cascades."""
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from spreadcast.core.durations import format_duration, parse_duration
+from spreadcast.core.durations import parse_duration
+from spreadcast.graphs.cascades import Cascades
 from spreadcast.models.backtest import Backtest
-from spreadcast.reports.charts import by_name, line, ranked_bars
-from spreadcast.reports.page import Page, Section
+from spreadcast.reports.charts import by_name, line, ranges, ranked_bars
+from spreadcast.reports.page import Page
 from spreadcast.reports.result import Result, show_table
-
-if TYPE_CHECKING:  # `size` and `next` need not load the link features
-    from spreadcast.models.cascades.key_nodes import Ranking
+from spreadcast.reports.sections import Choice, Section, Source, View
+from spreadcast.reports.wording import Worded, counted, duration, share
 
 _DRAWN = 25  # rows of a chart
-_NAMED = 3  # nodes in an answer
 _LONGEST_NAME = 80  # characters of a cascade's or a user's name in an answer
 _NO_BACKTEST = "The history is enough for a forecast, but not for a backtest."
 _NO_FORECAST = "No live cascade was given; this is the backtest."
@@ -42,6 +41,12 @@ def cascade_result(
     return Result(text, {"forecast": forecast}, forecast, draw)
 
 
+def history_source(history: Cascades, as_of: Any) -> Source:
+    known = history.before(history.moment(as_of, np.inf))
+    known = known if len(known) else history
+    return Source.of_log(known, f"a history of {counted(len(known), 'cascade')}")
+
+
 def _with_backtest(
     page: Callable[..., Page], forecast: pd.DataFrame, backtest: Callable[[], Backtest | None]
 ) -> Page:
@@ -53,25 +58,24 @@ def size_page(
     backtest: Backtest | None,
     settings: dict[str, Any],
     calendar: bool,
+    source: Source,
 ) -> Page:
     """The answer is about the largest cascade that is still forecast."""
     answer = _NO_FORECAST
-    sections = _backtest(backtest, "size")
+    sections = _backtest(backtest, "size", sizes is not None)
     if sizes is not None:
-        horizon = settings["horizon"]
-        final_age = parse_duration(horizon, "--horizon")
-        if not isinstance(horizon, str):
-            horizon = format_duration(final_age, calendar)
+        final_age = parse_duration(settings["horizon"], "--horizon")
+        horizon = duration(final_age, calendar, 3)
         is_past = sizes.age >= final_age
-        sizes = sizes.assign(age=[format_duration(age, calendar, 2) for age in sizes.age])
+        sizes = sizes.assign(age=[Worded(duration(age, calendar), age) for age in sizes.age])
         sizes = sizes.iloc[np.lexsort((-sizes.estimate, is_past))]
         answer = _size_answer(sizes.iloc[0], horizon, is_past)
         sections.insert(0, _size_section(sizes))
     method = (
         "A linear model and boosted trees learn the remaining growth from finished cascades: their "
-        "timing, tree shape, entropy and participants. The interval is conformal."
+        "timing, tree shape, diversity and participants. The range is conformal."
     )
-    return Page("Cascade size", answer, _size_verdict(backtest), sections, method, settings)
+    return Page("Cascade size", answer, _size_verdict(backtest), sections, method, settings, source)
 
 
 def _size_answer(size: pd.Series, horizon: str, is_past: pd.Series) -> str:
@@ -92,15 +96,13 @@ def _size_answer(size: pd.Series, horizon: str, is_past: pd.Series) -> str:
 
 def _size_section(sizes: pd.DataFrame) -> Section:
     drawn = sizes[:_DRAWN]
-    bars = {
-        "array": (drawn.upper - drawn.estimate).to_numpy(),
-        "arrayminus": (drawn.estimate - drawn.lower).to_numpy(),
-        "thickness": 1,
-    }
-    forecast = line(drawn.estimate, drawn.estimate, "forecast", 0, "markers") | {"error_x": bars}
+    forecast = ranges(drawn.estimate, drawn.lower, drawn.upper, "forecast")
     so_far = line(drawn.observed, drawn.observed, "so far", 1, "markers")
     figure = by_name([forecast, so_far], drawn.cascade, "posts")
-    return Section("Forecast size", "Live ones first, by size, with 90% intervals.", figure, sizes)
+    text = "Live ones come first, by size. Each range should hold nine times in ten."
+    if len(sizes) > _DRAWN:
+        text += f" The chart has the first {_DRAWN} of {len(sizes):,}."
+    return Section("Forecast size", text, figure, sizes)
 
 
 def _size_verdict(backtest: Backtest | None) -> str:
@@ -109,32 +111,39 @@ def _size_verdict(backtest: Backtest | None) -> str:
     ours, baseline = backtest.iloc[0], backtest.iloc[1]
     verdict = (
         f"On the last {ours.cascades:,} finished cascades of the history, the typical forecast "
-        f"from the age of {ours.age} was off by {ours.median_relative_error:.0%} (a log-linear "
-        f"model: {baseline.median_relative_error:.0%}), and {ours.coverage:.0%} of the 90% "
-        "intervals held."
+        f"from the age of {ours.age} was off by {ours.median_relative_error:.0%} (a simple "
+        f"rule: {baseline.median_relative_error:.0%}), and {ours.coverage:.0%} of the 90% "
+        "ranges held."
     )
     best = backtest.model[backtest.median_relative_error.idxmin()]
     if best != ours.model:
-        verdict += f" A simpler rule ({best}) did better, so go by the range."
-    return verdict
+        return f"{verdict} A simpler rule ({best}) did better, so go by the range."
+    return f"{verdict} No simple rule did better."
 
 
 def next_page(
-    users: pd.DataFrame | None, backtest: Backtest | None, settings: dict[str, Any]
+    users: pd.DataFrame | None, backtest: Backtest | None, settings: dict[str, Any], source: Source
 ) -> Page:
     answer = _NO_FORECAST if users is None else _next_answer(users)
-    sections = _backtest(backtest, "next users")
+    sections = _backtest(backtest, "next users", users is not None)
     if users is not None and len(users):
-        name = users.cascade.iloc[0]
-        drawn = users[users.cascade == name][:_DRAWN]
-        figure = ranked_bars(drawn.user, drawn.probability, "chance of being next", percent=True)
-        text = f"Drawn for cascade {name[:_LONGEST_NAME]}."
-        sections.insert(0, Section("Likeliest next users", text, figure, users))
+        owners, names = pd.factorize(users.cascade)
+        view = partial(_next_view, users, owners)
+        choice = Choice("cascade", "cascades", list(names), view, owners)
+        table = users.drop(columns=["cascade", "unseen"])
+        sections.insert(0, Section("Likeliest next users", table=table, choice=choice))
     method = (
         "Boosted trees rank users by whom they followed in earlier cascades, by their activity "
         "and by friendships."
     )
-    return Page("Next users", answer, _next_verdict(backtest), sections, method, settings)
+    return Page("Next users", answer, _next_verdict(backtest), sections, method, settings, source)
+
+
+def _next_view(users: pd.DataFrame, owners: np.ndarray, place: int) -> View:
+    own = users.iloc[slice(*owners.searchsorted([place, place + 1]))]
+    drawn = own[:_DRAWN]
+    figure = ranked_bars(drawn.user, drawn.probability, "chance of being next", percent=True)
+    return View(_next_answer(own), figure)
 
 
 def _next_answer(users: pd.DataFrame) -> str:
@@ -149,8 +158,8 @@ def _next_answer(users: pd.DataFrame) -> str:
         user = first.user[:_LONGEST_NAME]
         who = f"The likeliest very next user of cascade {name} is {user}, with"
     return (
-        f"{who} a chance of {100 * first.probability:.2g}%. The chance that it is someone never "
-        f"seen is {100 * first.unseen:.2g}%."
+        f"{who} a chance of {share(first.probability)}. The chance that it is someone never "
+        f"seen is {share(first.unseen)}."
     )
 
 
@@ -164,71 +173,11 @@ def _next_verdict(backtest: Backtest | None) -> str:
         f"{ours.unseen:.0%} of the time."
     )
     if ours.hits_at_10 < baseline.hits_at_10:
-        verdict += " The simpler rule did better."
-    return verdict
+        return f"{verdict} The simpler rule did better."
+    is_better = round(ours.hits_at_10, 2) > round(baseline.hits_at_10, 2)
+    return f"{verdict} It {'beat' if is_better else 'tied with'} that simple rule."
 
 
-def rank_result(ranking: "Ranking", top: int | None) -> Result:
-    nodes = ranking.leaders(top) if top else ranking.nodes
-    parts = {"method": ranking.method, "backtest": ranking.backtest, "nodes": nodes}
-    text = f"{show_table(nodes)}\n\n{_rank_verdict(ranking.backtest)}"
-    return Result(text, parts, nodes, partial(rank_page, ranking.nodes, ranking.backtest))
-
-
-def rank_page(nodes: pd.DataFrame, backtest: Backtest) -> Page:
-    method = (
-        "Reach counts the nodes at the end of time-respecting paths within one window. It is "
-        "the chance that a node sends anything, times the share of the window's receivers that "
-        "boosted trees expect it to reach, times their expected number. Entropy is a node's own "
-        "time-weighted LNE."
-    )
-    figure = ranked_bars(nodes.node[:_DRAWN], nodes.score[:_DRAWN], backtest.comparison.model)
-    sections = [Section("Key nodes", "", figure, nodes[:50]), *_backtest(backtest, "ranking")]
-    answer = _rank_answer(nodes, backtest)
-    return Page("Key nodes", answer, _rank_verdict(backtest), sections, method)
-
-
-def _rank_answer(nodes: pd.DataFrame, backtest: Backtest) -> str:
-    """Names up to three nodes, but none that ties with one that is left out."""
-    leaders = nodes[nodes.score > 0]
-    if len(leaders) > _NAMED:
-        leaders = leaders[leaders["rank"] < leaders["rank"].iloc[_NAMED]]
-    if leaders.empty or _is_like_chance(backtest):
-        return "In the log as a whole, no node stands out."
-    names = ", ".join(str(node)[:40] for node in leaders.node)
-    return f"In the log as a whole, the nodes that matter most now are {names}."
-
-
-def _rank_verdict(backtest: Backtest) -> str:
-    method = backtest.comparison.model
-    if np.isnan(backtest.model_score):
-        return f"Nodes are ranked by {method}. No earlier window could test that."
-    shares = backtest.set_index("method").share_of_best_reach
-    others = ", ".join(f"{name} {share:.0%}" for name, share in shares.drop(method).items())
-    verdict = (
-        f"Nodes are ranked by {method}. In the latest windows, its top {backtest.top[0]} went on "
-        f"to have {shares[method]:.0%} of the best possible reach ({others})."
-    )
-    if _is_like_chance(backtest):
-        verdict += " That is no better than nodes drawn at random."
-    return verdict
-
-
-def _is_like_chance(backtest: Backtest) -> bool:
-    """An untested ranking has the benefit of the doubt."""
-    shares = backtest.set_index("method").share_of_best_reach.round(2)
-    return bool(shares[backtest.comparison.model] <= shares["random"])
-
-
-def paths_result(node: Any, arrivals: pd.DataFrame, top: int | None) -> Result:
-    answer = f"{node} reaches {len(arrivals):,} nodes along time-respecting paths."
-    trust = "A path shows who could have heard, not who did."
-    method = "Each step is strictly later than the one before."
-    table = arrivals[:top]
-    sections = [Section("Earliest arrivals", table=table)]
-    draw = partial(Page, "Paths", answer, trust, sections, method)
-    return Result(f"{answer}\n{show_table(table)}", {"paths": table}, table, draw)
-
-
-def _backtest(backtest: Backtest | None, subject: str) -> list[Section]:
-    return [] if backtest is None else [Section(f"Backtest of the {subject}", table=backtest)]
+def _backtest(backtest: Backtest | None, subject: str, appendix: bool) -> list[Section]:
+    title = f"Backtest of the {subject}"
+    return [] if backtest is None else [Section(title, table=backtest, appendix=appendix)]
