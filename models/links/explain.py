@@ -11,6 +11,8 @@ from spreadcast.core.parallel import shards
 from spreadcast.features.links.encoding import Encoded, Recipe, encode
 from spreadcast.features.links.indexes import Indexes
 from spreadcast.features.streams import age_of
+from spreadcast.graphs.account_names import handles
+from spreadcast.graphs.keys import split_keys
 from spreadcast.models.links.newcomers import NewcomerModel, encode_newcomers
 from spreadcast.models.links.scorer import LinkModel, LinkScorer
 
@@ -18,7 +20,8 @@ NEW_ID = "an id is new"
 _MOST_REASONS = 3
 _PAIRS_AT_ONCE = 8192
 _SLIGHT = 0.2  # in log odds
-_POSITION = "the two nodes' places in the network"
+_POSITION = "their places in the network"
+_LONGEST_NAME = 40
 
 _SUBJECTS = {
     "type": "their events of type {!r}",
@@ -32,22 +35,31 @@ Facts = Callable[[str], str]
 Columns = tuple[list[int], list[int]]  # places among a pair's columns, and among a node's
 
 
-def _times(facts: Facts, prefix: str) -> str:
+def _events(prefix: str, noun: str, whose: str, facts: Facts) -> str:
+    """Nothing where there were none."""
     count = facts(f"{prefix}_count")
-    times = "time" if count == "1" else "times"
-    return f"{count} {times}, last {facts(f'{prefix}_last')} ago"
+    if count == "0":
+        return ""
+    whose = whose.format(source=facts("source"), target=facts("target"))
+    when = f"{facts(f'{prefix}_last')} ago"
+    return f"1 {noun} {whose}, {when}" if count == "1" else f"{count} {noun}s {whose}, last {when}"
+
+
+def _closeness(facts: Facts) -> str:
+    both, count = f"{facts('source')} and {facts('target')}", facts("common_neighbours")
+    if count == "0":
+        return f"{both} are close in the network"
+    return f"{both} have {count} {'contact' if count == '1' else 'contacts'} in common"
 
 
 _REASONS: dict[str, Callable[[Facts], str]] = {
-    r"forward_(?!path)": lambda f: f"the source has linked to the target {_times(f, 'forward')}",
-    r"reverse_": lambda f: f"the target has linked to the source {_times(f, 'reverse')}",
-    r"source_sent": lambda f: f"the source has sent {_times(f, 'source_sent')}",
-    r"source_received": lambda f: f"the source has received {_times(f, 'source_received')}",
-    r"target_sent": lambda f: f"the target has sent {_times(f, 'target_sent')}",
-    r"target_received": lambda f: f"the target has received {_times(f, 'target_received')}",
-    r".*_(paths?|walk)$|shared_|same_time|common_|resource_|jaccard": lambda f: (
-        f"they are close in the network (contacts in common: {f('common_neighbours')})"
-    ),
+    r"forward_(?!path)": partial(_events, "forward", "link", "from {source} to {target}"),
+    r"reverse_": partial(_events, "reverse", "link", "from {target} to {source}"),
+    r"source_sent": partial(_events, "source_sent", "event", "sent by {source}"),
+    r"source_received": partial(_events, "source_received", "event", "received by {source}"),
+    r"target_sent": partial(_events, "target_sent", "event", "sent by {target}"),
+    r"target_received": partial(_events, "target_received", "event", "received by {target}"),
+    r".*_(paths?|walk)$|shared_|same_time|common_|resource_|jaccard": _closeness,
 }
 _WITH_ENDS_SWAPPED = [1, 0, 4, 5, 2, 3, 6]  # the place of each reason's mirror image
 
@@ -68,11 +80,13 @@ def reasons_for(scorer: LinkScorer, indexes: Indexes, keys: np.ndarray, as_of: f
         # The facts are told in the order in which the pair was asked.
         told = encode(indexes, keys[part], as_of, scorer.recipe).pairs
         swapped = indexes.pairs.canonical(keys[part]) != keys[part]
-        for values, fall, swap in zip(told, falls, swapped, strict=True):
-            facts = _facts(dict(zip(names, values, strict=True)), indexes)
+        ends = zip(*(_names(indexes, nodes) for nodes in split_keys(keys[part])), strict=True)
+        for values, pair, fall, swap in zip(told, ends, falls, swapped, strict=True):
+            facts = _facts(dict(zip(names, values, strict=True)), pair, indexes)
             if swap:
                 fall[: len(_REASONS)] = fall[_WITH_ENDS_SWAPPED]
-            reasons.append("; ".join(phrases[i](facts) for i in _strongest(fall)) or _POSITION)
+            said = filter(None, (phrases[i](facts) for i in _strongest(fall)))
+            reasons.append("; ".join(said) or _POSITION)
     return reasons
 
 
@@ -124,8 +138,17 @@ def _strongest(fall: np.ndarray) -> list[int]:
     return [i for i in np.argsort(-fall)[:_MOST_REASONS] if fall[i] > _SLIGHT]
 
 
-def _facts(values: dict[str, float], indexes: Indexes) -> Facts:
+def _names(indexes: Indexes, nodes: np.ndarray) -> list[str]:
+    names = handles(indexes.log, indexes.log.ids.take(nodes).to_pylist())
+    return [name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}…" for name in names]
+
+
+def _facts(values: dict[str, float], pair: tuple[str, str], indexes: Indexes) -> Facts:
+    ends = dict(zip(("source", "target"), pair, strict=True))
+
     def fact(name: str) -> str:
+        if name in ends:
+            return ends[name]
         value = np.expm1(float(values[name]))
         if not name.endswith("_last"):
             return f"{round(value):,}"
