@@ -37,8 +37,9 @@ def accounts_section(graph: TemporalGraph, accounts: Accounts) -> Section:
         table = table.rename(columns={"target": "partner"})
         for owner, row in zip(*np.unique(owners, return_index=True), strict=True):
             leads[owner] = (
-                f"Its likeliest partner is {excerpt(table.partner.iloc[row], 80)}, with a chance "
-                f"of {share(table.probability.iloc[row])}. "
+                f"The likeliest partner of {excerpt(names[owner], 80)} is "
+                f"{excerpt(table.partner.iloc[row], 80)}, with a chance of "
+                f"{share(table.probability.iloc[row])}. "
             )
     own = accounts.entropy[accounts.nodes]
     higher = len(accounts.entropy) - np.sort(accounts.entropy).searchsorted(own, "right")

@@ -26,8 +26,8 @@ _METHOD = (
 )
 _LEGEND = (
     "Means ± standard deviations over seeds. The difference is in the validation list score, "
-    "the geometric mean of the four lists' scores, from the reference setting, with a 90% interval "
-    "paired by seed."
+    "the geometric mean of the four lists' scores (each plus 0.001, which is then taken off), from "
+    "the reference setting, with a 90% interval paired by seed."
 )
 
 
