@@ -195,7 +195,8 @@ def _linked(table: Table, how: ReadSettings, fields: Posts, earlier: Earlier | N
         columns = [*table.columns, time_cells(table, roles)]
         table = replace(table, names=[*table.names, _JOINED_TIME], columns=columns)
         fields = replace(fields, time=_JOINED_TIME)
-    paths = {plain_name(part) for path in paths_of(fields.fields) for part in _prefixes(path)}
+    read = [form for path in paths_of(fields.fields) for form in (path, _unconditional(path))]
+    paths = {plain_name(part) for path in read for part in _prefixes(path)}
     ignored = [n for i, n in enumerate(table.names) if i not in used and plain_name(n) not in paths]
 
     posts = link_posts(table, fields, earlier and earlier.posts, carried)
@@ -215,6 +216,15 @@ def _linked(table: Table, how: ReadSettings, fields: Posts, earlier: Earlier | N
 def _name_in(table: Table, field: Field) -> str | None:
     positions = (position_of(table, part) for path in paths_of(field) for part in _prefixes(path))
     return next((table.names[position] for position in positions if position is not None), None)
+
+
+def _unconditional(path: str) -> str:
+    """The field that a path reads, without the steps that choose among a list's items.
+
+    >>> _unconditional("referenced_tweets.type=quoted.id")
+    'referenced_tweets.id'
+    """
+    return ".".join(step for step in path.split(".") if "=" not in step)
 
 
 def _prefixes(path: str) -> list[str]:
