@@ -49,7 +49,7 @@ def brief(
     Result
         `stories` has a row for each live story, by expected `growth`. `drivers` has the further
         posts `expected` under its leading accounts, which with the story's `by_others` and
-        `from_outside` add up to that growth. `same_stories` forecasts each group of copies,
+        `from_outside` add up to that growth. `same_stories` forecasts each group of `copies`,
         `groups` lists the accounts that act together, and `backtests` has the scores of the
         `size`, the chance of `passing` and the `drivers`. With `story`, it also has that story's
         `curve`, its repost `tree`, and the `effects` of blocking its drivers.

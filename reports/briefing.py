@@ -19,10 +19,9 @@ from spreadcast.reports.coordination import (
 from spreadcast.reports.page import Page
 from spreadcast.reports.result import Result, show_table
 from spreadcast.reports.sections import Source
+from spreadcast.reports.story_copies import GROUPING, copies_sections, copies_table
 from spreadcast.reports.story_lookup import lookup_section
 from spreadcast.reports.story_tables import (
-    copies_sections,
-    copies_table,
     driven_by,
     growth_sections,
     stories_section,
@@ -54,10 +53,12 @@ def briefing_result(briefing: Briefing, groups: Groups) -> Result:
     if len(briefing.stories):
         paragraphs.append(story_lines(briefing, parts["stories"]))
     if len(groups.same_stories):
-        paragraphs.append(
-            f"The same story twice:\n{show_table(copies_table(briefing, groups, 40))}"
-        )
-    paragraphs += [coordination_lines(groups.coordination), briefing_trust(briefing)]
+        table = show_table(copies_table(briefing, groups, 40))
+        paragraphs.append(f"The same story twice:\n{table}\n{GROUPING}")
+    paragraphs += [
+        coordination_lines(groups.coordination, groups.handles),
+        briefing_trust(briefing),
+    ]
     text = "\n\n".join(filter(None, paragraphs))
     return Result(text, parts, parts["stories"], partial(briefing_page, briefing, groups))
 
@@ -76,7 +77,8 @@ def briefing_parts(briefing: Briefing, groups: Groups) -> dict[str, Any]:
         "stories": stories,
         "drivers": drivers,
         "same_stories": groups.same_stories,
-        **coordination_parts(groups.coordination),
+        "copies": groups.copies,
+        **coordination_parts(groups.coordination, groups.handles),
         "backtests": briefing.backtests,
     }
 
@@ -88,7 +90,8 @@ def briefing_page(briefing: Briefing, groups: Groups) -> Page:
         sections.append(stories_section(briefing, stories))
         sections += [*growth_sections(stories), lookup_section(briefing, story_outlook)]
     sections += copies_sections(briefing, groups)
-    sections += coordination_sections(groups.coordination) + backtest_sections(briefing)
+    sections += coordination_sections(groups.coordination, groups.handles)
+    sections += backtest_sections(briefing)
     method = "\n".join([METHOD, SAME_STORY_METHOD, COORDINATION_METHOD])
     answer, trust = _answer(briefing, groups), briefing_trust(briefing)
     settings, source = page_settings(briefing), page_source(briefing)

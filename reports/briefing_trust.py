@@ -45,7 +45,8 @@ def _size(scores: Backtest, age: str) -> str:
     ours, rule = scores.iloc[0], scores.iloc[1]
     is_better = round(ours.median_relative_error, 2) < round(rule.median_relative_error, 2)
     return (
-        f"The forecast of size {'beat' if is_better else 'did not beat'} the simple rule. "
+        f"The forecast of size {'beat' if is_better else 'did not beat'} the simple rule, which "
+        "scales up a story's posts so far as earlier stories grew (the log-linear model). "
         f"Tested on the latest {ours.cascades:,} finished stories at the age of {age}: the typical "
         f"forecast was {ours.median_relative_error:.0%} off (the rule: "
         f"{rule.median_relative_error:.0%}), and {ours.coverage:.0%} ended inside their 90% range."
@@ -67,8 +68,9 @@ def _drivers(scores: Backtest) -> str:
         return "In those stories only authors were reposted, so other drivers are untested."
     verdict = (
         f"Authors aside, its five drivers drew {scores.model_score:.0%} as many later posts as the "
-        f"best five in hindsight (a simple rule: {scores.baseline_score:.0%})."
+        f"best five in hindsight. The simple rule of naming the accounts {scores.best_baseline} "
+        f"drew {scores.baseline_score:.0%}."
     )
     if round(scores.model_score, 2) < round(scores.baseline_score, 2):
-        verdict += f" The rule, which names the accounts {scores.best_baseline}, did better."
+        verdict += " So the rule did better."
     return verdict

@@ -1,10 +1,13 @@
 """What a briefing says of accounts that act together: a lead, with its evidence."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from spreadcast.models.coordination import FEWEST_OCCASIONS, LEVEL, Coordination
 from spreadcast.reports.charts import chart, line, on_axis
 from spreadcast.reports.sections import Section
+from spreadcast.reports.wording import excerpt
 from spreadcast.tables.values.times import format_time
 
 _GROUPS_TOLD = 3
@@ -25,29 +28,37 @@ COORDINATION_METHOD = (
 )
 
 
-def coordination_parts(found: Coordination) -> dict[str, pd.DataFrame]:
-    """The tables for a result, with times as text."""
+def coordination_parts(
+    found: Coordination, handles: pd.Series | None = None
+) -> dict[str, pd.DataFrame]:
+    """The tables for a result, with times as text. `handles` has the accounts' names by id."""
+    members = found.members.copy()
+    if handles is not None and len(handles):
+        members.insert(2, "name", members.user.map(handles))
     return {
-        "groups": found.members,
+        "groups": members,
         "group_evidence": _with_dates(found, found.groups, "first", "last"),
         "group_pairs": found.pairs,
         "group_shares": _with_dates(found, found.shares, "time"),
     }
 
 
-def coordination_lines(found: Coordination) -> str:
+def coordination_lines(found: Coordination, handles: pd.Series | None = None) -> str:
     """A few lines on the strongest groups, or one on why there is none."""
     if found.groups.empty:
         return _why_none(found)
+    found = _by_handle(found, handles)
     told = found.groups.group[:_GROUPS_TOLD]
     return "\n".join([_headline(found), *(_group_line(found, group) for group in told), _CAUTION])
 
 
-def coordination_sections(found: Coordination) -> list[Section]:
+def coordination_sections(found: Coordination, handles: pd.Series | None = None) -> list[Section]:
     """The groups, their accounts, and the evidence that an analyst can check."""
     title = "Accounts that act together"
     if found.groups.empty:
         return [Section(title, _why_none(found))]
+    members = coordination_parts(found, handles)["groups"]
+    found = _by_handle(found, handles)
     parts = coordination_parts(found)
     drawn = found.shares[found.shares.group <= _GROUPS_DRAWN].groupby("group")
     traces = []
@@ -69,7 +80,7 @@ def coordination_sections(found: Coordination) -> list[Section]:
         Section(
             "The groups' accounts",
             "How many stories each one shared, and how many of them together with another member.",
-            table=found.members,
+            table=members,
         ),
         Section(
             "What the groups shared together",
@@ -84,6 +95,24 @@ def coordination_sections(found: Coordination) -> list[Section]:
             appendix=True,
         ),
     ]
+
+
+def _by_handle(found: Coordination, handles: pd.Series | None) -> Coordination:
+    """With handles in place of ids. Where two accounts have one handle, the id follows it."""
+    if handles is None or handles.empty:
+        return found
+    names = handles.map(excerpt)
+    names = names.mask(names.duplicated(keep=False), names + " (" + names.index + ")")
+
+    def named(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
+        return table.assign(**{own: table[own].map(names).fillna(table[own]) for own in columns})
+
+    return replace(
+        found,
+        members=named(found.members, "user"),
+        groups=named(found.groups, "source"),
+        pairs=named(found.pairs, "user", "other"),
+    )
 
 
 def _headline(found: Coordination) -> str:

@@ -26,17 +26,22 @@ from spreadcast.reports.page import Page
 from spreadcast.reports.repost_tree import tree_chart
 from spreadcast.reports.result import Result, show_table
 from spreadcast.reports.sections import Section
-from spreadcast.reports.story_tables import copies_sections, driven_by
+from spreadcast.reports.story_copies import copies_sections, copies_sentence
+from spreadcast.reports.story_tables import driven_by
 from spreadcast.reports.story_words import (
     account_names,
     in_words,
     remedy,
     story_name,
+    time_unit,
     why_no_forecast,
 )
 from spreadcast.reports.wording import Worded, counted, excerpt
 
-_BARS = 30  # of the chart of the pace
+_BARS = 40  # of the chart of the pace, at most
+_BAR_LENGTHS = np.r_[
+    1, 5, 15, MINUTE * np.r_[1, 2, 5, 10, 15, 30], HOUR * np.r_[1, 2, 3, 6, 12], DAY
+]
 _DRAWN = 25  # drivers
 _ASSUMPTION = (
     "The effect assumes that nobody takes their place: that nobody whom they would have reached "
@@ -106,8 +111,7 @@ def _answer(briefing: Briefing, groups: Groups, detail: StoryDetail) -> str:
         if pd.isna(story.growth):
             lines.append(why_no_forecast(briefing, story.age))
     if len(groups.same_stories):
-        same = groups.same_stories.iloc[0]
-        lines.append(f"It is one of {same.copies:,} copies, with {same.all_posts:,} posts in all.")
+        lines.append(copies_sentence(briefing, next(groups.same_stories.itertuples())))
     if pd.notna(marks.shared_by):
         lines.append(
             f"Accounts that may be acting together shared it (group {marks.shared_by}). That is a "
@@ -146,7 +150,7 @@ def _page(briefing: Briefing, groups: Groups, detail: StoryDetail) -> Page:
         sections.append(_delay_section(briefing, detail.acting))
     sections += copies_sections(briefing, groups)
     if groups.of_stories.shared_by.notna().any():
-        sections += coordination_sections(groups.coordination)
+        sections += coordination_sections(groups.coordination, groups.handles)
     title = f"Story {excerpt(briefing.stories.cascade.iloc[0], 80)}"
     answer, trust = _answer(briefing, groups, detail), _trust(briefing, detail.acting)
     sections += backtest_sections(briefing)
@@ -170,14 +174,23 @@ def _curve_sections(briefing: Briefing, curve: pd.DataFrame) -> list[Section]:
         ends = ahead.estimate, ahead.lower, ahead.upper
         traces += forecast(times(ahead.age), *ends, "posts to expect", 1, word="about")
         text = "The band ends in the 90% range. Its shape is that of similar finished stories."
-    counts, edges = np.histogram(story.time - story.began[0], _BARS, (0, max(age, _BARS)))
+    length = _bar_length(age, story.calendar)
+    edges = age - length * np.arange(age // length + 1, -1, -1)  # so that the last bar is whole
+    counts, _ = np.histogram((story.time - story.began[0]).clip(max=age), edges)
     bars = {"type": "bar", "x": times(edges[1:]), "y": counts, "marker": {"color": COLOURS[0]}}
     bars["hovertemplate"] = "%{y:,} posts up to %{x}<extra></extra>"
-    step = f"posts in {in_words(edges[1], briefing)}"
+    step = f"new posts every {in_words(length, briefing).removeprefix('1 ')}"
     return [
         Section("Its curve", text, chart(traces, axis, "posts")),
         Section("Its pace", chart=chart([bars], axis, step)),
     ]
+
+
+def _bar_length(age: float, calendar: bool) -> float:
+    """A round length of time, of which a story's age has no more than the chart has bars."""
+    multiples = np.outer(10.0 ** np.arange(19), [1, 2, 5]).ravel()
+    lengths = np.r_[_BAR_LENGTHS, DAY * multiples] if calendar else multiples
+    return float(lengths[lengths.searchsorted(age / _BARS)])
 
 
 def _driver_table(briefing: Briefing) -> pd.DataFrame:
@@ -222,17 +235,21 @@ def _tree_section(briefing: Briefing, tree: pd.DataFrame) -> Section:
 
 def _effect_table(briefing: Briefing, acting: Acting) -> pd.DataFrame:
     effects = acting.effects
-    whom = {"spreadcast": "these", "top degree": "the most reposted", "random": "random ones"}
+    whom = {
+        "spreadcast": "the listed drivers",
+        "top degree": "as many of the most reposted",
+        "random": "as many at random",
+    }
     return pd.DataFrame(
         {
-            "accounts": effects.choice.map(whom),
+            "accounts stopped": effects.choice.map(whom),
             "when": [
                 Worded(f"in {in_words(wait, briefing)}" if wait else "now", wait)
                 for wait in effects.delay
             ],
             "posts spared": effects.effect.round(1),
-            "from": effects.lower.round(),
-            "to": effects.upper.round(),
+            "low end": effects.lower.round(),
+            "high end": effects.upper.round(),
         }
     )
 
@@ -242,4 +259,7 @@ def _delay_section(briefing: Briefing, acting: Acting) -> Section:
     ours = table[acting.effects.choice == "spreadcast"]
     figure = ranked_bars(ours.when, ours["posts spared"], "posts spared")
     text = "Once others have passed it on, stopping these accounts no longer stops those branches."
-    return Section("The cost of acting later", text, figure, table)
+    text += " The low end and the high end are those of the 90% range of the posts spared."
+    wait = f"delay in {time_unit(briefing)}"
+    plain = table.assign(when=acting.effects.delay).rename(columns={"when": wait})
+    return Section("The cost of acting later", text, figure, table, download=plain)

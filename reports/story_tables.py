@@ -1,4 +1,4 @@
-"""The live stories and their copies, listed for a terminal and for a page."""
+"""The live stories, listed for a terminal and for a page."""
 
 from typing import Any
 
@@ -6,15 +6,16 @@ import numpy as np
 import pandas as pd
 
 from spreadcast.models.cascades.briefing import Briefing
-from spreadcast.models.cascades.story_groups import Groups
 from spreadcast.reports.charts import by_name, ranges
 from spreadcast.reports.sections import Section
 from spreadcast.reports.story_words import (
     account_names,
     growth_range,
+    growth_values,
     in_words,
     latest_span,
     percent,
+    time_unit,
 )
 from spreadcast.reports.wording import Worded, counted, excerpt
 
@@ -34,21 +35,13 @@ def driven_by(briefing: Briefing, count: int) -> list[list[str]]:
     for name, driver in zip(account_names(drivers), drivers.itertuples(), strict=True):
         role = "author, " if driver.author else ""
         if pd.isna(driver.expected):
-            named[driver.cascade].append(f"{name} ({role}{driver.reposts:,} so far)")
+            named[driver.cascade].append(
+                f"{name} ({role}{counted(driver.reposts, 'repost')} so far)"
+            )
         elif driver.expected > 0.5:
-            named[driver.cascade].append(f"{name} ({role}{driver.expected:,.0f})")
+            posts = counted(round(driver.expected), "post")
+            named[driver.cascade].append(f"{name} ({role}{posts})")
     return [own[:_NAMED] for own in named.values()]
-
-
-def copies_sections(briefing: Briefing, groups: Groups) -> list[Section]:
-    if groups.same_stories.empty:
-        return []
-    text = (
-        "These have nearly the same words or the same link. The forecast adds up the live copies, "
-        "and leaves out any that are yet to be posted."
-    )
-    table, total = copies_table(briefing, groups, 140), len(groups.same_stories)
-    return [Section("The same story twice", text, table=table, total_rows=total)]
 
 
 def story_lines(briefing: Briefing, stories: pd.DataFrame) -> str:
@@ -57,7 +50,7 @@ def story_lines(briefing: Briefing, stories: pd.DataFrame) -> str:
     for number, story in enumerate(stories[:_PRINTED].itertuples(), 1):
         facts = [
             f"{counted(story.posts, 'post')} in {in_words(story.age, briefing)}",
-            f"{story.pace:,} in {latest_span(briefing)}, {story.trend}",
+            _pace(briefing, story),
             "no forecast" if pd.isna(story.growth) else f"{growth_range(story)} more",
         ]
         if briefing.models and pd.notna(story.chance):
@@ -70,6 +63,12 @@ def story_lines(briefing: Briefing, stories: pd.DataFrame) -> str:
     if hidden := len(stories[_PRINTED:]):
         blocks.append(f"... and {hidden:,} more stories; --out writes them all.")
     return "\n".join(blocks)
+
+
+def _pace(briefing: Briefing, story: Any) -> str:
+    if story.age < briefing.present.span:  # all of its posts are that recent
+        return str(story.trend)
+    return f"{story.pace:,} in {latest_span(briefing)}, {story.trend}"
 
 
 def _marks(story: Any, number: int, stories: pd.DataFrame) -> str:
@@ -107,7 +106,27 @@ def stories_section(briefing: Briefing, stories: pd.DataFrame) -> Section:
         rows.append(row | {"driven by": "\n".join(named[number - 1])})
     text = "By the posts still to come, with the range that should hold nine times in ten."
     text += " Beside each driver are the posts still to come under that account."
-    return Section("Live stories", text, table=pd.DataFrame(rows), total_rows=len(stories))
+    table, download = pd.DataFrame(rows), _plain_stories(briefing, stories[:_TABLED])
+    return Section("Live stories", text, table=table, total_rows=len(stories), download=download)
+
+
+def _plain_stories(briefing: Briefing, stories: pd.DataFrame) -> pd.DataFrame:
+    drivers = briefing.drivers
+    names = account_names(drivers, with_id=True).groupby(drivers.cascade).agg(", ".join)
+    columns = {
+        "#": np.arange(len(stories)) + 1,
+        "id": stories.cascade,
+        "story": stories.text,
+        f"age in {time_unit(briefing)}": stories.age,
+        "posts": stories.posts,
+        f"in {latest_span(briefing)}": stories.pace,
+        "trend": stories.trend,
+        **growth_values(briefing, stories),
+        "driven by": stories.cascade.map(names),
+        "first copy": stories.same_story,
+        "shared by group": stories.shared_by,
+    }
+    return pd.DataFrame(columns)
 
 
 def growth_sections(stories: pd.DataFrame) -> list[Section]:
@@ -124,21 +143,3 @@ def growth_sections(stories: pd.DataFrame) -> list[Section]:
         f"The first {len(drawn)} of {len(stories):,} stories." if len(drawn) < len(stories) else ""
     )
     return [Section("Growth to come", text, by_name([trace], names, "further posts"))]
-
-
-def copies_table(briefing: Briefing, groups: Groups, longest: int) -> pd.DataFrame:
-    rows = []
-    for same in groups.same_stories[:_TABLED].itertuples():
-        row = {
-            "story": excerpt(same.text, longest) or excerpt(same.same_story, longest),
-            "live copies": same.live_copies,
-            "other copies": same.copies - same.live_copies,
-            "live posts": same.posts,
-            "more to come": Worded(growth_range(same), same.growth),
-        }
-        if briefing.models:
-            row[f"chance of over {briefing.models.passing:,}"] = Worded(
-                percent(same.chance), same.chance
-            )
-        rows.append(row)
-    return pd.DataFrame(rows)

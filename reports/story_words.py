@@ -33,6 +33,10 @@ def latest_span(briefing: Briefing) -> str:
     return "the last " + in_words(briefing.present.span, briefing).removeprefix("1 ")
 
 
+def time_unit(briefing: Briefing) -> str:
+    return "seconds" if briefing.present.history.calendar else "steps"
+
+
 def percent(chance: float) -> str:
     """No forecast is certain, so only what has happened already is 100%."""
     if pd.isna(chance):
@@ -46,6 +50,18 @@ def growth_range(story: Any) -> str:
     if pd.isna(story.growth):
         return "no forecast"
     return f"{story.growth:,} ({story.growth_lower:,} to {story.growth_upper:,})"
+
+
+def growth_values(briefing: Briefing, stories: pd.DataFrame) -> dict[str, pd.Series]:
+    """The forecast's columns for a download, with one number in a cell."""
+    columns = {
+        "more to come": stories.growth,
+        "more to come, low end": stories.growth_lower,
+        "more to come, high end": stories.growth_upper,
+    }
+    if briefing.models and "chance" in stories:
+        columns[f"chance of over {briefing.models.passing:,}"] = stories.chance
+    return columns
 
 
 def why_no_forecast(briefing: Briefing, age: float) -> str:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from spreadcast.features.cascades.growth import rows_by_age
 from spreadcast.features.cascades.spreaders import DRAWN
 from spreadcast.graphs.cascades import Cascades
 from spreadcast.graphs.repost_trees import AUTHOR, OUTSIDE
@@ -15,8 +16,8 @@ from spreadcast.models.cascades.drivers import Nodes, Stories, leading
 from spreadcast.models.cascades.examples import FEWEST_CASCADES
 from spreadcast.models.cascades.present import BUSY, Present
 from spreadcast.models.cascades.settings import BriefSettings
-from spreadcast.models.cascades.size import whole_sizes
-from spreadcast.models.cascades.story_models import StoryModels
+from spreadcast.models.cascades.size import SizeModel, whole_sizes
+from spreadcast.models.cascades.story_models import StoryModels, default_size_model
 
 
 class Outlook(NamedTuple):
@@ -46,6 +47,38 @@ class Outlook(NamedTuple):
         )
 
 
+class Forecasts(NamedTuple):
+    """The size that some stories will reach."""
+
+    place: np.ndarray  # among the present's stories
+    posts: np.ndarray
+    more: np.ndarray  # as in `Outlook`
+    by_default: np.ndarray  # the same, up to the default horizon
+
+    def only(self, rows: np.ndarray) -> "Forecasts":
+        return Forecasts(*(column[rows] for column in self))
+
+    def summed(self, group: np.ndarray, count: int) -> "Forecasts":
+        """Of each group. Adding quantiles takes its stories to rise and fall together."""
+
+        def total(more: np.ndarray) -> np.ndarray:
+            sums = pd.DataFrame(np.round(more)).groupby(group).sum(min_count=1)
+            return sums.reindex(range(count)).to_numpy(float)
+
+        posts = np.bincount(group, self.posts, count).astype(int)
+        return Forecasts(np.arange(count), posts, total(self.more), total(self.by_default))
+
+    def table(self, present: Present, passing: int | None) -> pd.DataFrame:
+        """The further growth and the final size with their ranges, and the chance of `passing`."""
+        table = _growth_table(self.posts, self.more, passing)
+        if passing and present.horizon != present.default_horizon:
+            # Each horizon has a model of its own, but more time cannot make passing less likely.
+            bound = np.fmax if present.horizon > present.default_horizon else np.fmin
+            by_default = _growth_table(self.posts, self.by_default, passing).chance
+            table["chance"] = bound(table.chance, by_default).where(table.chance.notna())
+        return table
+
+
 @dataclass(frozen=True, eq=False)
 class Briefing:
     present: Present
@@ -55,34 +88,63 @@ class Briefing:
     stories: pd.DataFrame  # by expected growth; the index is the story's place in `outlook`
     drivers: pd.DataFrame
     backtests: dict[str, Backtest]
+    live: Forecasts  # of every live story in the briefing's order, even where only one is shown
 
 
 def forecast_stories(present: Present, settings: BriefSettings, story: Any = None) -> Briefing:
     """Forecast the live stories, or the one that `story` names, live or not."""
-    is_young = present.ages < present.horizon
-    more = np.full((is_young.sum(), len(LEVELS)), np.nan)
     models = None
-    if is_young.any() and len(present.finished) >= FEWEST_CASCADES:
+    if (present.ages < present.horizon).any() and len(present.finished) >= FEWEST_CASCADES:
         models = StoryModels.fit(present, settings)
-        young = present.stories.only(is_young)
-        _, more = models.whole.size.quantiles(young, present.ages[is_young], present.horizon)
-    is_shown = (is_young & (present.latest(2) > 0)) | (present.latest() >= BUSY)
-    is_shown[is_young] |= np.round(more[:, MEDIAN]) >= 1
-    if story is not None:
-        is_shown = np.arange(len(is_shown)) == present.find(story, is_shown)
-    shown_more = np.full((is_shown.sum(), len(LEVELS)), np.nan)
-    shown_more[is_young[is_shown]] = more[is_shown[is_young]]
+    is_young = present.ages < present.default_horizon
+    size = default_size = models.whole.size if models else None
+    if present.horizon != present.default_horizon:
+        default_size = default_size_model(present, settings) if is_young.any() else None
+    is_live = (is_young & (present.latest(2) > 0)) | (present.latest() >= BUSY)
+    expected = _more(present, is_young, default_size, present.default_horizon)[:, MEDIAN]
+    is_live[is_young] |= np.round(expected) >= 1
 
-    outlook = _outlook(present.stories.only(is_shown), present.ages[is_shown], shown_more, models)
+    def forecasts(is_wanted: np.ndarray) -> Forecasts:
+        places = np.flatnonzero(is_wanted)
+        more = by_default = _more(present, is_wanted, size, present.horizon)
+        if present.horizon != present.default_horizon:
+            by_default = _more(present, is_wanted, default_size, present.default_horizon)
+        posts = rows_by_age(present.stories, places, present.ages[places])
+        return Forecasts(places, posts, more, by_default)
+
+    is_shown = is_live
+    shown = live = forecasts(is_live)
+    if story is not None:
+        is_shown = np.arange(len(is_live)) == present.find(story, is_live)
+        shown = forecasts(is_shown)
+
+    outlook = _outlook(present.stories.only(is_shown), present.ages[is_shown], shown.more, models)
     listed = _listed_drivers(outlook, settings.drivers)
-    stories = _story_table(present, is_shown, outlook, listed, models)
+    stories = _story_table(present, shown, outlook, listed, models)
     drivers = _driver_table(outlook, listed, stories.index)
     backtests = models.backtests() if models else {}
-    return Briefing(present, settings, models, outlook, stories, drivers, backtests)
+    live = live.only(_by_growth(present, live))
+    return Briefing(present, settings, models, outlook, stories, drivers, backtests, live)
 
 
-def growth_table(posts: np.ndarray, more: np.ndarray, passing: int | None) -> pd.DataFrame:
-    """The further growth and the final size with their ranges, and the chance of passing a size."""
+def _more(
+    present: Present, is_wanted: np.ndarray, size: SizeModel | None, horizon: float
+) -> np.ndarray:
+    """The wanted stories' posts still to come by a horizon, or NaN without a forecast."""
+    is_young = is_wanted & (present.ages < horizon)
+    more = np.full((is_wanted.sum(), len(LEVELS)), np.nan)
+    if size and is_young.any():
+        young = present.stories.only(is_young)
+        _, more[is_young[is_wanted]] = size.quantiles(young, present.ages[is_young], horizon)
+    return more
+
+
+def _by_growth(present: Present, stories: Forecasts) -> np.ndarray:
+    growth = np.nan_to_num(np.round(stories.more[:, MEDIAN]), nan=-1)
+    return np.lexsort((-stories.posts, -present.latest()[stories.place], -growth))
+
+
+def _growth_table(posts: np.ndarray, more: np.ndarray, passing: int | None) -> pd.DataFrame:
     sizes = whole_sizes(posts, *np.nan_to_num(more[:, [LOWER, MEDIAN, UPPER]]).T)
     growth = {
         "growth": sizes["estimate"] - posts,
@@ -118,7 +180,7 @@ def _listed_drivers(outlook: Outlook, count: int) -> np.ndarray:
 
 def _story_table(
     present: Present,
-    is_shown: np.ndarray,
+    shown: Forecasts,
     outlook: Outlook,
     listed: np.ndarray,
     models: StoryModels | None,
@@ -129,8 +191,8 @@ def _story_table(
         "text": cascades.texts,
         "age": outlook.ages,
         "posts": outlook.posts,
-        "pace": present.latest()[is_shown],
-        "trend": present.trends()[is_shown],
+        "pace": present.latest()[shown.place],
+        "trend": present.trends()[shown.place],
     }
     unlisted = np.where(nodes.place == OUTSIDE, 0, outlook.expected)
     unlisted[listed] *= 0
@@ -138,9 +200,9 @@ def _story_table(
         "by_others": np.bincount(nodes.moment, unlisted, len(cascades)),
         "from_outside": outlook.expected[nodes.place == OUTSIDE],
     }
-    growth = growth_table(outlook.posts, outlook.more, models.passing if models else None)
+    growth = shown.table(present, models.passing if models else None)
     table = pd.DataFrame(so_far).join(growth).assign(**rest)
-    return table.sort_values(["growth", "pace", "posts"], ascending=False, kind="stable")
+    return table.iloc[_by_growth(present, shown)]
 
 
 def _driver_table(outlook: Outlook, listed: np.ndarray, order: pd.Index) -> pd.DataFrame:

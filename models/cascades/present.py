@@ -35,6 +35,7 @@ class Present:
     as_of: float
     is_replay: bool  # whether the user chose `as_of`
     horizon: float
+    default_horizon: float  # decides the pace and what is live, whichever horizon was asked for
 
     @classmethod
     def of(
@@ -57,11 +58,10 @@ class Present:
         elif settings.observe is not None:
             cut_at = parse_duration(settings.observe, "--observe")
         ages = live.ages(cut_at)
-        if settings.horizon is None:
-            horizon = _default_horizon(known, live.cascades, ages, settings)
-        else:
+        horizon = default = _default_horizon(known, live.cascades, ages, settings)
+        if settings.horizon is not None:
             horizon = parse_duration(settings.horizon, "--horizon")
-        return cls(known, live, ages, live.watched_until.max(), as_of is not None, horizon)
+        return cls(known, live, ages, live.watched_until.max(), as_of is not None, horizon, default)
 
     @property
     def stories(self) -> Cascades:
@@ -74,8 +74,8 @@ class Present:
 
     @cached_property
     def span(self) -> float:
-        """The length of time in which a story's pace is counted: an hour, for a day's horizon."""
-        return float(max(self._in_whole_ticks(self.horizon / _SPANS), self._tick))
+        """The length of time in which a story's pace is counted: an hour on most logs."""
+        return float(max(self._in_whole_ticks(self.default_horizon / _SPANS), self._tick))
 
     @cached_property
     def _tick(self) -> float:

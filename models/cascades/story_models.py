@@ -13,6 +13,7 @@ from spreadcast.models.backtest import Backtest
 from spreadcast.models.cascades.chances import large_size
 from spreadcast.models.cascades.driver_backtest import score_drivers
 from spreadcast.models.cascades.drivers import DriverModel, Stories
+from spreadcast.models.cascades.examples import FEWEST_CASCADES, finished_cascades
 from spreadcast.models.cascades.model import split_history
 from spreadcast.models.cascades.present import Present
 from spreadcast.models.cascades.settings import BriefSettings, SizeSettings
@@ -62,7 +63,7 @@ class StoryModels:
 
         fits: list[Callable[[], Any]] = [on_whole, on_earlier]
         whole, earlier = in_parallel(lambda fit: fit(), fits)
-        passing = settings.passing or large_size(rows_by_age(history, finished, horizon))
+        passing = settings.passing or _large_size(present)
         return cls(sizing, passing, whole, earlier, Stories.of(later))
 
     def backtests(self) -> dict[str, Backtest]:
@@ -77,3 +78,20 @@ class StoryModels:
         if drivers is not None:
             scores["drivers"] = score_drivers(drivers, self.later, self.settings.usual_age)
         return scores
+
+
+def default_size_model(present: Present, settings: BriefSettings) -> SizeModel | None:
+    """The size model of the default horizon, if enough stories have reached that."""
+    history, horizon = present.history, present.default_horizon
+    if len(finished_cascades(history, horizon)) < FEWEST_CASCADES:
+        return None
+    sizing = SizeSettings(horizon=horizon, observe=settings.observe, seed=settings.seed)
+    return SizeModel.fit(history, sizing, given_in(present.stories, live_facts(history)))
+
+
+def _large_size(present: Present) -> int:
+    """At the default horizon, so that the chances at two horizons are of the same size."""
+    history, horizon = present.history, present.default_horizon
+    if len(finished_cascades(history, horizon)) < FEWEST_CASCADES:
+        horizon = present.horizon
+    return large_size(rows_by_age(history, finished_cascades(history, horizon), horizon))

@@ -1,12 +1,14 @@
 """The briefing, as its users call it."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from spreadcast import Contagion, InputError, Run, SizePredictor, brief
+from spreadcast import Contagion, InputError, Run, SizePredictor, brief, read_cascades
+from spreadcast.reports.page_data import page_data
 
 HOUR, DAY = 3600, 86_400
 HOAX = "帮忙转发一下，有一位二十一岁的女孩，请速回县人民医院，家人想见她"
@@ -92,6 +94,98 @@ def test_copies_are_forecast_together(morning):
     for column in ("posts", "growth", "estimate", "lower", "upper"):
         assert group[column] == copies[column].sum()
     assert "2 of the live stories are copies" in morning.text and "story as #3" in morning.text
+
+
+@pytest.fixture(scope="module")
+def copied(posts, now):
+    earlier = story("earlier", now, range(30 * HOUR, 29 * HOUR, -100), f"打扰大家啦{HOAX}")
+    return pd.concat([posts, earlier])
+
+
+@pytest.mark.parametrize("name", ["hoax", "copy", "earlier"])
+def test_a_story_tells_of_its_copies_as_the_briefing_does(copied, now, name):
+    whole, opened = (brief(copied, as_of=now, story=own) for own in (None, name))
+    for part in ("same_stories", "copies"):
+        assert opened.to_dict()[part] == whole.to_dict()[part]
+    assert opened.copies.cascade.tolist() == ["hoax", "copy", "earlier"]
+    assert "The 2 live ones have 9 posts" in opened.text
+    assert "no longer live has 36 posts" in opened.text and "打扰大家啦" in opened.report().html()
+
+
+def test_a_group_goes_by_its_leading_live_copy(copied, now):
+    result = brief(copied, as_of=now)
+    assert result.same_stories[["same_story", "text"]].iloc[0].tolist() == ["earlier", HOAX]
+    assert "#2, #3" in result.text and "打扰大家啦" not in result.text
+    assert "can be missed" in result.text and "can be missed" in result.report().html()
+
+
+def test_a_group_with_no_live_copy_has_no_forecast(copied, now):
+    opened = brief(copied, as_of=now + 2 * DAY, story="hoax")
+    assert opened.same_stories.live_copies[0] == 0 and opened.same_stories.growth.isna().all()
+    assert "3 copies, with 45 posts in all. None is live." in opened.text
+    assert opened.report().html()
+
+
+@pytest.mark.parametrize(("horizon", "sign"), [("6h", -1), ("4d", 1)])
+def test_the_horizon_changes_only_the_forecast(copied, now, horizon, sign):
+    results = [brief(copied, as_of=now, horizon=own, passing=40) for own in (None, horizon)]
+    usual, other = (result.stories.set_index("cascade").sort_index() for result in results)
+    facts = ["age", "posts", "pace", "trend"]
+    assert other[facts].equals(usual[facts]) and results[1].span == HOUR
+    changes = (other.chance - usual.chance).dropna()
+    assert len(changes) >= 3 and (sign * changes >= 0).all()
+    assert "16 posts in 25 minutes; speeding up" in results[1].text
+
+
+def test_the_live_stories_download_as_plain_values(posts, now):
+    long = "A long text, " * 30
+    result = brief(posts.replace({"Lunch is served": long}), as_of=now)
+    data = json.loads(page_data(result.report().sections[:1], 10**6))["sections"][0]["table"]
+    saved = pd.DataFrame([row[-1] for row in data["rows"]], columns=data["headings"])
+    stories = result.stories
+    assert saved["id"].tolist() == stories.cascade.tolist()
+    assert saved["story"].iloc[-1] == stories.text.iloc[-1] and len(stories.text.iloc[-1]) > 300
+    assert saved["in the last hour"].tolist() == stories.pace.tolist()
+    assert saved["more to come, high end"].tolist() == stories.growth_upper.tolist()
+    chances = saved[f"chance of over {result.passing}"]
+    assert chances.tolist() == pytest.approx(stories.chance.tolist())
+
+
+def test_figures_have_units_and_rules_have_names(morning, posts, now):
+    assert re.search(r"through fast0 \(author, \d+ posts\)", morning.text)
+    assert "simple rule, which scales up" in morning.text
+    sections = {
+        part.title: part for part in brief(posts, as_of=now, story="fast").report().sections
+    }
+    pace = sections["Its pace"].chart
+    assert pace["layout"]["yaxis"]["title"]["text"] == "new posts every minute"
+    assert pace["data"][0]["y"].sum() == 16
+    assert list(sections["The cost of acting later"].table)[-2:] == ["low end", "high end"]
+
+
+def test_a_ring_is_named_by_its_handles(posts, now, tmp_path):
+    firsts = posts.drop_duplicates("cascade").query("cascade.str.endswith('0')")
+    ring = [firsts.assign(user=f"r{n}", time=firsts.time + 900 + n) for n in range(3)]
+    log = pd.concat([posts, *ring]).sort_values("time", kind="stable", ignore_index=True)
+    roots = log.reset_index().groupby("cascade")["index"].transform("first")
+    tweets = [
+        {
+            "id": str(post.Index + 1),
+            "author_id": str(account + 1),
+            "author": {"username": f"at_{post.user}"},
+            "created_at": f"{pd.Timestamp(post.time, unit='s'):%Y-%m-%dT%H:%M:%SZ}",
+            "referenced_tweets": [{"type": "retweeted", "id": str(root + 1)}] * (root < post.Index),
+        }
+        for post, root, account in zip(
+            log.itertuples(), roots, log.user.factorize()[0], strict=True
+        )
+    ]
+    (file := tmp_path / "t.jsonl").write_text("\n".join(map(json.dumps, tweets)))
+    result = brief(file, as_of=now)
+    assert "Group 1 (at_r0, at_r1, at_r2)" in result.text
+    assert result.groups["name"].tolist() == ["at_r0", "at_r1", "at_r2"]
+    assert result.groups.user.str.isdigit().all() and result.report().html()
+    assert "referenced_tweets.id" not in read_cascades(file).reading["ignored"]
 
 
 def test_a_ring_is_listed_and_marks_its_live_story(posts, now):
