@@ -84,8 +84,8 @@ def read_cascades(
     noted = read.table.noted | {
         "no cascade, user or time, dropped": int((~rows.usable & ~is_blank).sum()),
         "stray date, dropped": int(is_stray.sum()),
-        "user repeats in a cascade": int((~cascades.is_first).sum()),
-        "parent not seen earlier": int(orphans.sum()),
+        "further post by an account in the same cascade, kept": int((~cascades.is_first).sum()),
+        "parent not seen earlier, kept": int(orphans.sum()),
     }
     reading["noted"] = {what: count for what, count in noted.items() if count}
     return cascades

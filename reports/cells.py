@@ -66,6 +66,12 @@ def rows_of(table: pd.DataFrame) -> Iterator[tuple[Cell, ...]]:
         yield from zip(*columns, strict=True)
 
 
+def saved_rows(table: pd.DataFrame) -> Iterator[list[Any]]:
+    """Only what is downloaded of each row."""
+    for row in rows_of(table):
+        yield [cell if isinstance(cell, str) else cell[1] for cell in row]
+
+
 def _cells(name: Any, values: list[Any], is_figure: bool) -> list[Cell]:
     texts = [shown(name, value) for value in values]
     if is_figure and not _is_worded(values[0]):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from spreadcast.core.json_text import plain
-from spreadcast.reports.cells import are_figures, rows_of, saved_headings
+from spreadcast.reports.cells import are_figures, rows_of, saved_headings, saved_rows
 from spreadcast.reports.charts import Chart, lightened
 from spreadcast.reports.sections import Choice, Section
 from spreadcast.reports.wording import cut
@@ -52,16 +52,25 @@ class _Packer:
             packed["chart"] = self._chart(section.chart, room // 2)
         if section.table is not None:
             table_room = (end - self.used) * (3 if choice else 4) // 4
-            packed["table"] = self._table(section.table, section.total_rows, table_room)
+            packed["table"] = self._table(
+                section.table, section.download, section.total_rows, table_room
+            )
         if choice:
             packed["choice"] = self._choice(choice, packed.get("table"), end)
         return packed
 
-    def _table(self, table: pd.DataFrame, total: int, room: int) -> dict[str, Any]:
+    def _table(
+        self, table: pd.DataFrame, download: pd.DataFrame | None, total: int, room: int
+    ) -> dict[str, Any]:
+        """With a `download`, each row ends in the list of its saved values."""
         packed = {"headings": saved_headings(table), "figures": are_figures(table)}
+        cells = rows_of(table.iloc[:MOST_ROWS])
+        if download is not None:
+            packed["headings"] = saved_headings(download)
+            cells = ((*row, saved) for row, saved in zip(cells, saved_rows(download), strict=False))
         end, rows = self.used + room, []
         self.used += _size(packed)
-        for row in rows_of(table.iloc[:MOST_ROWS]):
+        for row in cells:
             if self.used + (size := _size(row)) > end:
                 break
             self.used += size

@@ -41,7 +41,10 @@ class Choice:
 
 @dataclass(frozen=True)
 class Section:
-    """`total_rows` counts the rows that were left out of `table` too."""
+    """`total_rows` counts the rows that were left out of `table` too.
+
+    `download` has the rows of `table` as plain values, where its cells hold several or cut ones.
+    """
 
     title: str
     text: str = ""
@@ -50,6 +53,7 @@ class Section:
     choice: Choice | None = None
     appendix: bool = False
     total_rows: int = 0
+    download: pd.DataFrame | None = None
 
     def chart_of(self, words: str = "") -> Chart | None:
         """The chart with these words in its heading, or in the name of one of its choices."""

@@ -15,6 +15,9 @@ class Drawing {
     }
     const layout = stored(chart.layout);
     if (layout.height) this.holder.style.height = `${layout.height}px`;
+    // Two neighbouring ticks may both carry a whole date, which takes a third of a phone's width.
+    const isDated = layout.xaxis.type !== "category" && /^\d{4}-\d\d-\d\d/.test(traces[0]?.x?.[0]);
+    if (isNarrow() && isDated) layout.xaxis.nticks = 3;
     // A swipe has to scroll the page, so only a mouse zooms.
     if (isNarrow() || matchMedia("(any-pointer: coarse)").matches) {
       layout.dragmode = false;

@@ -71,8 +71,10 @@ class Table {
     this.note = element("p", { className: "note left-out" });
     const wider = element("p", { className: "note wider" }, "Scroll sideways for more columns →");
     holder.replaceChildren(table, wider, this.note);
+    // Past its columns, a row may have a list of values that are saved in their place.
+    const saved = (row) => row[headings.length] ?? row;
     const save = () =>
-      download(this.name, data.headings, this.api.rows({ search: "applied" }).data().toArray());
+      download(this.name, data.headings, this.api.rows({ search: "applied" }).data().toArray().map(saved));
     this.api = new DataTable(table, {
       columns: headings.map((heading, place) => column(heading, place, data.figures[place])),
       order: [],
