@@ -1,5 +1,6 @@
 import gc
 import json
+import os
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,6 +12,10 @@ import spreadcast
 from spreadcast.cli import app
 
 gc.set_threshold(50_000)  # as the command line does
+
+# Mirrors of the model hub ask for a timeout of decades, which overflows in its client's poll.
+if int(os.environ.get("HF_HUB_ETAG_TIMEOUT", 0)) > 86_400:
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = "86400"
 
 START, DAY = 1_709_251_200, 86_400
 QUICK = {"window": "2d", "dimensions": 8, "walks": 2, "length": 10, "examples": 2000, "epochs": 2}

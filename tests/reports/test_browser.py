@@ -174,7 +174,7 @@ def test_a_reader_looks_up_an_account(visit, read, fitted, tmp_path):
     part.get_by_label("Find among the accounts").fill("u1")  # and not u10 to u19
     expected = fitted.top_links(5, node="u1")
     assert column(part) == expected.target.tolist()
-    assert f"likeliest partner is {expected.target[0]}," in part.locator(".told").inner_text()
+    assert f"partner of u1 is {expected.target[0]}," in part.locator(".told").inner_text()
     chances = [float(row[1]) for row in downloaded(part)[1:]]
     assert chances == pytest.approx(expected.probability.tolist(), rel=1e-3)
     photograph(page, "account")
@@ -189,7 +189,8 @@ def test_a_live_story_and_none(read, report, live_posts):
     posts = live_posts.assign(text=f"=1+1 {MARKS[0]} the dam above the town has burst\n{MARKS[1]}")
     page = read(report("brief posts.csv", posts=posts), "briefing", "posts.csv")
     assert {"Live stories", "The same story twice"} < headings(page)
-    assert downloaded(section(page, "Live stories"))[1][1].startswith(f"'=1+1 {MARKS[0]} the dam")
+    first = dict(zip(*downloaded(section(page, "Live stories"))[:2], strict=True))
+    assert first["text"].startswith(f"'=1+1 {MARKS[0]} the dam") and first["posts"].isdecimal()
     part = section(page, "Look up a story")
     part.get_by_role("searchbox").first.fill("c58")
     count = (posts.cascade == hostile(["c58"])[0]).sum()

@@ -12,7 +12,7 @@ import pytest
 
 from spreadcast import InputError, read_cascades, read_events
 from spreadcast.core.array_cache import ArrayCache
-from spreadcast.graphs.intake import read_on_cluster
+from spreadcast.graphs.sharded_intake import read_on_cluster
 from spreadcast.tables.reader import read_table
 from spreadcast.tables.series.reading import read_series
 from spreadcast.tables.settings import ReadSettings

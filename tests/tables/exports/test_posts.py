@@ -7,7 +7,8 @@ from updating import read_update
 
 from spreadcast import InputError, read_cascades, read_events
 from spreadcast.core.array_cache import ArrayCache
-from spreadcast.graphs.intake import read_on_cluster, read_pairs
+from spreadcast.graphs.intake import read_pairs
+from spreadcast.graphs.sharded_intake import read_on_cluster
 from spreadcast.pipeline.event_log import EventLog
 from spreadcast.pipeline.store.directory import RunDirectory
 from spreadcast.tables.settings import ReadSettings
