@@ -19,7 +19,7 @@ QUICK = {
 }
 # What each page goes on to explain, in ids and names that do not depend on the wording.
 FINDINGS = {
-    "briefing": ["twitter", "Tap water is unsafe", "73000"],
+    "briefing": ["twitter", "Tap water is unsafe", "newsflash1"],
     "recommendations": ['"added":1', '"source":"9"'],
     "study": ["PageRank", "without your features"],
 }

@@ -190,7 +190,7 @@ def test_a_live_story_and_none(read, report, live_posts):
     page = read(report("brief posts.csv", posts=posts), "briefing", "posts.csv")
     assert {"Live stories", "The same story twice"} < headings(page)
     first = dict(zip(*downloaded(section(page, "Live stories"))[:2], strict=True))
-    assert first["text"].startswith(f"'=1+1 {MARKS[0]} the dam") and first["posts"].isdecimal()
+    assert first["story"].startswith(f"'=1+1 {MARKS[0]} the dam") and first["posts"].isdecimal()
     part = section(page, "Look up a story")
     part.get_by_role("searchbox").first.fill("c58")
     count = (posts.cascade == hostile(["c58"])[0]).sum()
