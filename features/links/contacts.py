@@ -36,6 +36,7 @@ _RECENT = np.int64(64)  # contacts of each end
 _PARTNERS = np.int64(256)  # first contacts of each end
 _FAN = np.int64(24)  # contacts that a two-step walk follows at each step
 _CONTACTS_PER_NEIGHBOUR = 8  # that are searched for distinct partners
+_FILTER_SIZE = 1 << 14
 _SCRATCH_ROWS = _RECENT + _PARTNERS + _FAN * _FAN
 
 # Columns of `marks`, which holds what is known of each node near the source.
@@ -172,11 +173,15 @@ def path_features(
     """
     values = np.zeros((len(source), len(PATHS)), np.float32)
     used = np.empty(_SCRATCH_ROWS, np.int32)
+    # Most nodes are not marked. This tells so from the core's cache, where `marks` does not fit.
+    may_be_marked = np.zeros(_FILTER_SIZE, np.bool_)
     count, total, degree = 0, 1.0, 0
     for i in range(len(source)):
         as_of = times[i]
         if i == 0 or source[i] != source[i - 1] or as_of != times[i - 1]:
             clear_marks(marks, used, count)
+            for place in range(count):
+                may_be_marked[used[place] & (_FILTER_SIZE - 1)] = False
             count, total = _spread(recent, source[i], as_of, window, marks, used)
             rows = rows_before(partners, source[i], as_of, _PARTNERS)
             degree = rows.end - rows.low
@@ -184,6 +189,8 @@ def path_features(
                 used[count] = partner_at(partners, rows, row)
                 marks[used[count], _IS_PARTNER] = _DEGREE_UNKNOWN
                 count += 1
+            for place in range(count):
+                may_be_marked[used[place] & (_FILTER_SIZE - 1)] = True
 
         rows = rows_before(recent, target[i], as_of, _RECENT)
         target_total, walk, paths = 1e-9, 0.0, 0.0
@@ -192,6 +199,8 @@ def path_features(
             age = (as_of - time_at(recent, rows, row)) / window
             weight = 1 / (1 + age)
             target_total += weight
+            if not may_be_marked[near & (_FILTER_SIZE - 1)]:
+                continue
             if near != source[i]:
                 walk += weight * marks[near, _TWO_STEP]
                 paths += weight * marks[near, _TWO_STEP_RAW]
@@ -209,7 +218,7 @@ def path_features(
         rows = rows_before(partners, target[i], as_of, _PARTNERS)
         for row in range(rows.low, rows.end):
             near = partner_at(partners, rows, row)
-            if marks[near, _IS_PARTNER]:
+            if may_be_marked[near & (_FILTER_SIZE - 1)] and marks[near, _IS_PARTNER]:
                 if marks[near, _IS_PARTNER] < 0:
                     theirs = rows_before(partners, near, as_of, ALL)
                     marks[near, _IS_PARTNER] = 1 / (theirs.end - theirs.low)

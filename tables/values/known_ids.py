@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate
 from typing import Any, Self, TypeAlias
 
@@ -126,5 +127,16 @@ def all_known(known: Known) -> pa.Array:
 
 
 def _hashes(ids: pa.Array) -> np.ndarray:
+    if len(ids) > _FEW_IDS:
+        return _hash_spellings(ids)
+    return np.array(list(map(_hash_of_one, ids.to_pylist())), np.uint64)
+
+
+@lru_cache(maxsize=4096)  # an event's ids are looked up several times on their way to a list
+def _hash_of_one(name: str) -> int:
+    return int(_hash_spellings(pa.array([name], pa.string()))[0])
+
+
+def _hash_spellings(ids: pa.Array) -> np.ndarray:
     keys = pc.utf8_lower(cased_keys(ids)).to_numpy(zero_copy_only=False)
     return pd.util.hash_array(keys, categorize=False)
