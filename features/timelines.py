@@ -4,6 +4,7 @@ A key's rows are those of a frozen part, which may be mapped from disk, and then
 which takes new ones. Kernels number them on from one part into the other, and read both alike.
 """
 
+import mmap
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -34,7 +35,12 @@ class Tail(NamedTuple):
     def for_keys(self, count: int) -> "Tail":
         if count <= len(self.places):
             return self
-        return self._replace(places=_longer(self.places, int(_SPARE_KEYS * count)))
+        # Few keys have a tail. NumPy would ask for huge pages, and the first events fill them all.
+        size = int(_SPARE_KEYS * count) * _PLACES * self.places.itemsize
+        places = np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), self.places.dtype)
+        places = places.reshape(-1, _PLACES)
+        places[: len(self.places)] = self.places
+        return self._replace(places=places)
 
     def with_room(self, keys: np.ndarray) -> "Tail":
         """With room for one more row for each of these keys, which may repeat."""

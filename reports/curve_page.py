@@ -112,7 +112,7 @@ def _outlook(summary: pd.Series, curve: pd.DataFrame) -> str:
     text += "."
     if pd.notna(summary.peak_time):
         verb = "peaked" if summary.peak_time <= now.time else "should peak"
-        text += f" Its pace {verb} at {when(summary.peak_time)}."
+        text += f" Its fitted pace {verb} at {when(summary.peak_time)}."
     if pd.notna(summary.final_size):
         together = "All its series together" if curve.series.nunique() > 1 else "It"
         text += f" {together} should end near {number(summary.final_size)}."

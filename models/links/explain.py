@@ -35,14 +35,14 @@ Facts = Callable[[str], str]
 Columns = tuple[list[int], list[int]]  # places among a pair's columns, and among a node's
 
 
-def _events(prefix: str, noun: str, whose: str, facts: Facts) -> str:
+def _events(prefix: str, whose: str, facts: Facts) -> str:
     """Nothing where there were none."""
     count = facts(f"{prefix}_count")
     if count == "0":
         return ""
     whose = whose.format(source=facts("source"), target=facts("target"))
     when = f"{facts(f'{prefix}_last')} ago"
-    return f"1 {noun} {whose}, {when}" if count == "1" else f"{count} {noun}s {whose}, last {when}"
+    return f"1 event {whose}, {when}" if count == "1" else f"{count} events {whose}, last {when}"
 
 
 def _closeness(facts: Facts) -> str:
@@ -53,12 +53,12 @@ def _closeness(facts: Facts) -> str:
 
 
 _REASONS: dict[str, Callable[[Facts], str]] = {
-    r"forward_(?!path)": partial(_events, "forward", "link", "from {source} to {target}"),
-    r"reverse_": partial(_events, "reverse", "link", "from {target} to {source}"),
-    r"source_sent": partial(_events, "source_sent", "event", "sent by {source}"),
-    r"source_received": partial(_events, "source_received", "event", "received by {source}"),
-    r"target_sent": partial(_events, "target_sent", "event", "sent by {target}"),
-    r"target_received": partial(_events, "target_received", "event", "received by {target}"),
+    r"forward_(?!path)": partial(_events, "forward", "from {source} to {target}"),
+    r"reverse_": partial(_events, "reverse", "from {target} to {source}"),
+    r"source_sent": partial(_events, "source_sent", "sent by {source}"),
+    r"source_received": partial(_events, "source_received", "received by {source}"),
+    r"target_sent": partial(_events, "target_sent", "sent by {target}"),
+    r"target_received": partial(_events, "target_received", "received by {target}"),
     r".*_(paths?|walk)$|shared_|same_time|common_|resource_|jaccard": _closeness,
 }
 _WITH_ENDS_SWAPPED = [1, 0, 4, 5, 2, 3, 6]  # the place of each reason's mirror image

@@ -36,7 +36,7 @@ def test_pairs_keep_their_order_and_are_scored_alone(fitted):
 def test_explanations_state_the_logs_own_counts(fitted, make_log):
     best = fitted.top_links(1, explain=True).iloc[0]
     count = len(make_log().query("source == @best.source and target == @best.target"))
-    assert f"{count} links from {best.source} to {best.target}, last " in best.reasons
+    assert f"{count} events from {best.source} to {best.target}, last " in best.reasons
     reasons = fitted.top_links(20, per_node=True, explain=True).reasons
     assert reasons.str.contains("in common").any()
     assert not reasons.str.contains(r"\b0 (?:link|event|contact)|source|target").any()
