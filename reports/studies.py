@@ -27,8 +27,8 @@ _METHOD = (
 _LEGEND = (
     "Means ± standard deviations over seeds. The difference is in the validation list score, "
     "the geometric mean of the four lists' scores (each plus 0.001, which is then taken off), from "
-    "the reference setting, with a 90% interval paired by seed. The reference is the full model "
-    "in an ablation, and otherwise the setting that is best on validation."
+    "the reference setting, with a 90% interval paired by seed. The reference is an experiment's "
+    "first variant, or the setting of a sweep that is best on validation."
 )
 
 
