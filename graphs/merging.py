@@ -16,12 +16,11 @@ from spreadcast.graphs.intake import as_earlier, read_graph
 from spreadcast.graphs.keys import pair_keys, positions
 from spreadcast.graphs.live import LiveGraph, end_to_end
 from spreadcast.graphs.node_tables import joined_rows
+from spreadcast.graphs.rounded_copies import FEWEST_COPIES, refuse_rounded_copies
 from spreadcast.graphs.temporal import TemporalGraph
 from spreadcast.tables.plan import ReadingPlan, id_case_of, with_id_case
 from spreadcast.tables.table import encode
 from spreadcast.tables.values.ids import without_point
-
-_FEWEST_COPIES = 5  # fewer rows may resemble known ones by chance
 
 
 def read_later(graph: LiveGraph, events: Any, options: dict[str, Any]) -> TemporalGraph:
@@ -53,17 +52,18 @@ def _no_events(graph: LiveGraph, dropped: dict[str, int]) -> TemporalGraph:
     return TemporalGraph(nobody, nobody, never, pa.array([], pa.string()), never, **traits)
 
 
-def merge(old: LiveGraph, new: TemporalGraph) -> LiveGraph:
+def merge(old: LiveGraph, new: TemporalGraph, was_accepted: bool = False) -> LiveGraph:
     """Each row keeps its larger count. Rows that are alike but for their event ids are two.
 
     The result's `reading["update"]` says how the new rows were read, and holds the counts `added`
     and `already_known`. Its posts, attributes and cascades are the old objects unless they gained.
+    Rows that a server has accepted one by one are not refused now that they come together.
     """
     graph = replace(old, changed_from=np.inf)
     if len(new):
         events = _of_same_kind(old, new)
         numbers = old.numbers_of(events)
-        is_news = _are_news(old, events, numbers)
+        is_news = _are_news(old, events, numbers, was_accepted)
         if is_news.any():
             news = events if is_news.all() else events.with_events(np.flatnonzero(is_news))
             graph = old.with_new_events(news, numbers)
@@ -112,7 +112,9 @@ def _of_same_kind(old: TemporalGraph, new: TemporalGraph) -> TemporalGraph:
     return TemporalGraph.build(ends, ids, new.time, new.event_ids, new.types, new.values, **traits)
 
 
-def _are_news(old: LiveGraph, new: TemporalGraph, numbers: np.ndarray) -> np.ndarray:
+def _are_news(
+    old: LiveGraph, new: TemporalGraph, numbers: np.ndarray, was_accepted: bool
+) -> np.ndarray:
     """Which of the new events the log lacks. `numbers` has the log's node of each new one."""
     is_news = np.ones(len(new), bool)
     if new.time[0] > old.time[-1]:
@@ -120,17 +122,19 @@ def _are_news(old: LiveGraph, new: TemporalGraph, numbers: np.ndarray) -> np.nda
     numbers = np.where(numbers < 0, len(old.ids) + np.arange(len(numbers)), numbers)
     later = replace(new, source=numbers[new.source], target=numbers[new.target])
     is_late = new.time <= old.time[-1]
-    may_be_rounded = (
-        old.calendar and is_late.sum() >= _FEWEST_COPIES and not (new.time % MINUTE).any()
-    )
-    end = new.time[-1] + DAY if may_be_rounded else np.nextafter(new.time[-1], np.inf)
-    shared = old.with_events(slice(old.events_before(new.time[0]), old.events_before(end)))
+    may_be_rounded = old.calendar and is_late.sum() >= FEWEST_COPIES and not was_accepted
+    start, end = new.time[0], np.nextafter(new.time[-1], np.inf)
+    if may_be_rounded:
+        is_coarse = old.resolution >= MINUTE or not (new.time % MINUTE).any()
+        margin = DAY if is_coarse else MINUTE
+        start, end = start - margin, end + margin
+    shared = old.with_events(slice(old.events_before(start), old.events_before(end)))
+    may_match = positions(np.sort(_pairs(later, old)), _pairs(shared, old)) >= 0
     if not may_be_rounded:
-        may_match = positions(new.time, shared.time) >= 0
-        may_match &= positions(np.sort(_pairs(later, old)), _pairs(shared, old)) >= 0
-        if not may_match.any():
-            return is_news
-        shared = shared.with_events(np.flatnonzero(may_match))
+        may_match &= positions(new.time, shared.time) >= 0
+    if not may_match.any():
+        return is_news
+    shared = shared.with_events(np.flatnonzero(may_match))
 
     rows = _comparable_rows(shared, later)
     key = ["pair", "time", "type"]
@@ -142,7 +146,7 @@ def _are_news(old: LiveGraph, new: TemporalGraph, numbers: np.ndarray) -> np.nda
             pool = rest[comparable].drop(matched, errors="ignore")
             matched = matched.union(_matched(pool, columns))
     if may_be_rounded:
-        _refuse_rounded_copies(rows.drop(matched), old, new)
+        refuse_rounded_copies(rows.drop(matched), old.time[-1], new.reading["input"])
     is_news[matched[matched >= len(shared)] - len(shared)] = False
     return is_news
 
@@ -165,24 +169,6 @@ def _comparable_rows(old: TemporalGraph, new: TemporalGraph) -> pd.DataFrame:
         "value": 0 if both.values is None else np.nan_to_num(both.values, nan=np.inf),
     }
     return pd.DataFrame(columns)
-
-
-def _refuse_rounded_copies(unmatched: pd.DataFrame, old: TemporalGraph, new: TemporalGraph) -> None:
-    """Known events that come again with their times cut short would pass for late ones."""
-    late = unmatched.new & (unmatched.time <= old.time[-1])
-    if late.sum() < _FEWEST_COPIES:
-        return
-    since = unmatched.time - new.time[0]
-    for name, step in (("minute", MINUTE), ("day", DAY)):
-        if old.resolution >= step or (since[unmatched.new] % step).any():
-            continue
-        copies = len(_matched(unmatched.assign(time=since // step), ["pair", "time"])) // 2
-        if copies > late.sum() / 2:
-            raise InputError(
-                f"{new.reading['input']}: {copies:,} rows look like known events with their times "
-                f"cut to the {name}, and would count twice. Export it with full times, or leave "
-                "out the rows that the log already has."
-            )
 
 
 def _bare_ids(event_ids: pa.ChunkedArray, time: np.ndarray) -> pa.ChunkedArray:

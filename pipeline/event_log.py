@@ -114,11 +114,13 @@ class EventLog(StoredLog):
         reading: dict[str, Any],
         nodes: Any = None,
         before_keeping: Callable[[TemporalGraph, str], None] | None = None,
+        was_accepted: bool = False,
     ) -> tuple[LiveGraph, int]:
         """Add events and node tables, read as the first ones were.
 
         Gives the log, and how many nodes are new. `before_keeping` first gets the events as they
-        were read, and whether "all", "some" or "none" of them are new.
+        were read, and whether "all", "some" or "none" of them are new. `was_accepted` is for events
+        that a server has acknowledged.
         """
         settles_strays = self._has_strays
         if settles_strays:
@@ -126,7 +128,7 @@ class EventLog(StoredLog):
         else:
             before = replace(self.live, cascade_parts=self._cascade_parts)
         new = _read_later(before, events, reading)
-        graph = merge(before, new)
+        graph = merge(before, new, was_accepted)
         found = graph.reading["update"]
         if nodes is not None:
             options = {"encoding": reading.get("encoding"), "id_case": reading.get("id_case")}
@@ -238,7 +240,7 @@ class EventLog(StoredLog):
     def _take_in(self, batches: list[Batch]) -> None:
         with self.store.transaction():
             for graph in as_updates(batches, self.live):
-                self.update(graph, {})
+                self.update(graph, {}, was_accepted=True)
             self.store.change(before_update={})
 
     def _keep_update(self, graph: LiveGraph, with_cascades: bool, must_merge: bool) -> None:

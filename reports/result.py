@@ -14,6 +14,9 @@ if TYPE_CHECKING:  # a result that is only printed does not wait for the page's 
     from spreadcast.reports.page import Page
 
 
+REST_OF_TABLE = "--out writes them all."
+
+
 class Shown:
     """Lets a result with a report plot itself, and show itself in a notebook."""
 
@@ -130,7 +133,7 @@ def show_table(table: pd.DataFrame, most: int = 20, total: int = 0) -> str:
     head = head.assign(**{name: dates[name].dt.round("s") for name in dates})
     text = head.to_string(index=False, float_format=_figure, na_rep="")
     hidden = max(total, len(table)) - most
-    return text + (f"\n... and {hidden:,} more rows; --out writes them all." if hidden > 0 else "")
+    return text + (f"\n... and {hidden:,} more rows; {REST_OF_TABLE}" if hidden > 0 else "")
 
 
 def _figure(value: float) -> str:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from spreadcast.models.cascades.briefing import Briefing
 from spreadcast.reports.charts import by_name, ranges
+from spreadcast.reports.result import REST_OF_TABLE
 from spreadcast.reports.sections import Section
 from spreadcast.reports.story_words import (
     account_names,
@@ -61,7 +62,7 @@ def story_lines(briefing: Briefing, stories: pd.DataFrame) -> str:
             lines.append(f"driven by {', '.join(drivers)}")
         blocks.append("\n    ".join(filter(None, [*lines, _marks(story, number, stories)])))
     if hidden := len(stories[_PRINTED:]):
-        blocks.append(f"... and {hidden:,} more stories; --out writes them all.")
+        blocks.append(f"... and {hidden:,} more stories; {REST_OF_TABLE}")
     return "\n".join(blocks)
 
 

@@ -59,7 +59,8 @@ def command(
                 given[name] = {key: value for key, value in chosen.items() if value is not None}
             with on_the_command_line(), _reporting_errors():
                 result = _answer(function, given, wanted)
-                print(_as_json(result) if wanted["json"] else _printable(result.text), flush=True)
+                text = _as_json(result) if wanted["json"] else _as_text(result, wanted.get("out"))
+                print(text, flush=True)
 
         parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in own]
         parameters += [*shown, *(option for group in options.values() for option in group)]
@@ -122,6 +123,13 @@ def _answer(
 
 def _as_json(result: "spreadcast.Result") -> str:
     return json.dumps(result.to_dict(), allow_nan=False)
+
+
+def _as_text(result: "spreadcast.Result", out: Path | None) -> str:
+    from spreadcast.reports.result import REST_OF_TABLE
+
+    text = result.text.replace(REST_OF_TABLE, f"{out} has them all.") if out else result.text
+    return _printable(text)
 
 
 def _printable(text: str) -> str:

@@ -41,8 +41,10 @@ class _Model(LinkPredictor):
     log: LiveGraph  # as of the last update. It never changes, so it is read without the lock.
 
     def add(self, events: Any, reading: dict[str, Any], keep: Any = None) -> dict[str, Any]:
+        """`keep` puts the events on disk. Without it, they are there already."""
         with self._lock:
-            added = update_result(*self.learned.update(events, reading, None, keep))
+            updated = self.learned.update(events, reading, None, keep, was_accepted=keep is None)
+            added = update_result(*updated)
             vars(self)["log"] = self.learned.live
         return added.to_dict()
 
@@ -200,8 +202,12 @@ def _as_table(rows: list[dict[str, Any]], log: LiveGraph) -> tuple[pd.DataFrame,
     for field in ("type", "value", "cascade") if plan.post_columns is None else ():
         if field in plan.columns and field not in given:
             raise InputError(f"This log's events have a {field!r}, so give these one too.")
-    if len({bool(_NUMBER.fullmatch(str(row["time"]))) for row in rows}) > 1:
-        raise InputError("Some times are numbers and some are dates. Send them apart.")
+    by_kind = {bool(_NUMBER.fullmatch(str(row["time"]))): row["time"] for row in rows}
+    if len(by_kind) > 1:
+        raise InputError(
+            f"The time {by_kind[True]} is a number, and {by_kind[False][:40]!r} is not. "
+            "Write the times of one request in one way."
+        )
     roles = (*CHOSEN_ROLES, "type", "value")
     names = {name: name for name in given} | {"id": plan.columns.get("event_id", "id")}
     table = pd.DataFrame({names[name]: [row[name] for row in rows] for name in given})

@@ -263,6 +263,17 @@ def test_an_event_of_now_is_no_slip_after_any_silence(run_folder):
         assert posted(served, event(1) | {"time": time.time()})["added"] == 1
 
 
+def test_events_that_were_accepted_one_by_one_are_not_refused_together(run_folder):
+    events = [event(60 * number + 7) for number in range(8)]
+    with ServedRun.open(run_folder) as served:
+        served.post(events, None)
+        for known in events:
+            assert served.post([known | {"time": known["time"] - 7}], None)["added"] == 1
+            served.post([known], None)
+        served.post(events[-1:] + [event(1000)], None)
+    assert len(LinkPredictor.load(run_folder).graph_) == 3017
+
+
 def test_a_full_inbox_is_taken_into_the_run(run_folder, monkeypatch):
     monkeypatch.setattr(served_run, "_FULL_INBOX", 2)
     with ServedRun.open(run_folder) as served:

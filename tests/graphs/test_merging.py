@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 from updating import read_update
@@ -68,6 +69,21 @@ def test_known_events_with_rounded_times_are_not_doubled(make_log, step, name):
     with pytest.raises(InputError, match=f"cut to the {name}"):
         read_update(graph, rounded[2800:], {})
     assert len(read_update(graph, rounded[2900:], {})) == 3000
+
+
+@pytest.mark.parametrize("cut", [np.floor, np.round])
+@pytest.mark.parametrize(("step", "name"), [(1e-3, "millisecond"), (1, "second"), (3600, "hour")])
+def test_a_change_of_precision_either_way_doubles_nothing(make_log, step, name, cut):
+    fine = make_log()
+    fine["time"] += np.random.default_rng(0).integers(10**5, size=len(fine)) / 1e5
+    coarse = fine.assign(time=cut(fine.time / step) * step)
+    with pytest.raises(InputError, match=f"cut to the {name}"):
+        read_update(read_events(fine[:2900]), coarse[2800:], {})
+    with pytest.raises(InputError, match=f"only to the {name}"):
+        read_update(read_events(coarse[:2900]), fine[2800:], {})
+    # Late events that are no copies are taken, at any precision.
+    assert len(read_update(read_events(fine[::2]), coarse[1::2], {})) == len(fine)
+    assert len(read_update(read_events(coarse[::2]), fine[1::2], {})) == len(fine)
 
 
 def test_an_update_with_early_slips_waits_for_a_decision(make_log):
