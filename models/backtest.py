@@ -75,7 +75,7 @@ class Backtest(pd.DataFrame):
         return lead > 0 if self.comparison.higher_is_better else lead < 0
 
     def summary(self) -> str:
-        """Say whether the model beats the best simple rule.
+        """Say whether the model's mean score beats the best simple rule's, by however little.
 
         Returns
         -------
@@ -85,8 +85,10 @@ class Backtest(pd.DataFrame):
         if np.isnan(self.model_score - self.baseline_score):
             return "There is too little data to compare the model with a simple rule."
         verb = "beats" if self.beats_baseline else "does not beat"
+        model, metric = self.comparison.model, self.comparison.metric
+        mean = "mean " if self[self.comparison.names].duplicated().any() else ""
         return (
-            f"By {self.comparison.metric}, {self.comparison.model} ({self.model_score:.3g}) {verb} "
+            f"By {mean}{metric}, {model} ({self.model_score:.3g}) {verb} "
             f"the best simple rule, {self.best_baseline} ({self.baseline_score:.3g})."
         )
 

@@ -44,23 +44,29 @@ def backtest_sections(briefing: Briefing) -> list[Section]:
 def _size(scores: Backtest, age: str) -> str:
     ours, rule = scores.iloc[0], scores.iloc[1]
     is_better = round(ours.median_relative_error, 2) < round(rule.median_relative_error, 2)
-    return (
+    said = (
         f"The forecast of size {'beat' if is_better else 'did not beat'} the simple rule, which "
         "scales up a story's posts so far as earlier stories grew (the log-linear model). "
         f"Tested on the latest {ours.cascades:,} finished stories at the age of {age}: the typical "
         f"forecast was {ours.median_relative_error:.0%} off (the rule: "
         f"{rule.median_relative_error:.0%}), and {ours.coverage:.0%} ended inside their 90% range."
     )
+    if not rule.median_relative_error:
+        said += " Most were exact, as stories that stop early are, so the test says little."
+    return said
 
 
 def _passing(scores: Backtest) -> str:
     ours = scores.iloc[0]
     if not ours.cascades:
         return ""
-    return (
+    said = (
         f"It expected {ours.expected:,.0f} of them to go on to pass {ours['size']:,} posts, and "
         f"{ours.passed:,} did."
     )
+    if scores.baseline_score < scores.model_score:
+        said += " A simple rule's chances were closer."
+    return said
 
 
 def _drivers(scores: Backtest) -> str:

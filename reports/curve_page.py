@@ -45,8 +45,8 @@ def curve_trust(fit: CurveFit) -> str:
     verb = "beats" if models.get(leader, models.max()) < errors[_RULE] else "does not beat"
     misses = listed([f"{share(error)} ({model_name(name)})" for name, error in models.items()])
     text = (
-        f"It {verb} the simple rule that nothing changes. Refitted on less data, it missed the "
-        f"last count by {misses}, where that rule missed by {share(errors[_RULE])}."
+        f"It {verb} the simple rule that nothing changes. Refitted on less data, it typically "
+        f"missed the last count by {misses}, where that rule missed by {share(errors[_RULE])}."
     )
     if len(models) > 1:
         text += " Those refits also set the blend's weights, so they are no test of the blend."
@@ -111,8 +111,8 @@ def _outlook(summary: pd.Series, curve: pd.DataFrame) -> str:
         )
     text += "."
     if pd.notna(summary.peak_time):
-        verb = "peaked" if summary.peak_time <= now.time else "should peak"
-        text += f" Its fitted pace {verb} at {when(summary.peak_time)}."
+        verb = "was" if summary.peak_time <= now.time else "should be"
+        text += f" By the fit, it {verb} busiest at {when(summary.peak_time)}."
     if pd.notna(summary.final_size):
         together = "All its series together" if curve.series.nunique() > 1 else "It"
         text += f" {together} should end near {number(summary.final_size)}."

@@ -9,6 +9,7 @@ from spreadcast.dynamics.curves.fitting import CurveFit
 from spreadcast.dynamics.curves.settings import CurveSettings
 from spreadcast.reports.curve_page import curve_answer, curve_page, curve_trust, labels_of
 from spreadcast.reports.result import Result, show_table
+from spreadcast.reports.wording import counted
 
 
 def curve_result(fit: CurveFit, settings: CurveSettings) -> Result:
@@ -40,6 +41,12 @@ def _values_by_name(rates: pd.DataFrame) -> dict[str, Any]:
 
 
 def _verdict(fit: CurveFit) -> str:
-    vague = ", ".join(fit.parameters.name[~fit.parameters.determined].unique())
-    text = f"The data cannot determine {vague}." if vague else "The data determine every rate."
+    counts = fit.parameters.name[~fit.parameters.determined].value_counts(sort=False)
+    vague = [
+        name if len(fit.summary) == 1 else f"{name} in {counted(count, 'curve')}"
+        for name, count in counts.items()
+    ]
+    text = "The data determine every rate that was fitted."
+    if vague:
+        text = f"The data cannot determine {', '.join(vague)}."
     return f"{text} {curve_trust(fit)}"

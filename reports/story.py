@@ -124,7 +124,7 @@ def _acting_answer(briefing: Briefing, story: pd.Series, acting: Acting, action:
     if pd.isna(story.growth):
         return f"No account is listed. {why_no_forecast(briefing, story.age)}"
     if acting.nodes.empty:
-        return "No account is listed: none is expected to draw another post."
+        return "No account is worth stopping: none is expected to draw another post."
     ours = acting.effects.iloc[0]
     accounts = account_names(acting.nodes).iloc[0]
     if len(acting.nodes) > 1:
@@ -177,8 +177,9 @@ def _curve_sections(briefing: Briefing, curve: pd.DataFrame) -> list[Section]:
     length = _bar_length(age, story.calendar)
     edges = age - length * np.arange(age // length + 1, -1, -1)  # so that the last bar is whole
     counts, _ = np.histogram((story.time - story.began[0]).clip(max=age), edges)
-    bars = {"type": "bar", "x": times(edges[1:]), "y": counts, "marker": {"color": COLOURS[0]}}
-    bars["hovertemplate"] = "%{y:,} posts up to %{x}<extra></extra>"
+    middles = times(edges[1:] - length / 2)
+    bars = {"type": "bar", "x": middles, "y": counts, "marker": {"color": COLOURS[0]}}
+    bars["hovertemplate"] = "%{y:,} posts around %{x}<extra></extra>"
     step = f"new posts every {in_words(length, briefing).removeprefix('1 ')}"
     return [
         Section("Its curve", text, chart(traces, axis, "posts")),
@@ -215,7 +216,11 @@ def _drivers_section(briefing: Briefing) -> Section:
         values, title = drivers.reposts, "reposts so far"
     figure = ranked_bars(account_names(drivers), values, title)
     text = f"The chart has the first {_DRAWN}." if len(briefing.drivers) > _DRAWN else ""
-    return Section("Who drives it", text, figure, _driver_table(briefing))
+    table = _driver_table(briefing)
+    if "more to come" in table:  # a row of totals would be sorted among the accounts
+        text += f" The rows add up to the {briefing.stories.growth.iloc[0]:,} posts to come."
+        table = table[:-1]
+    return Section("Who drives it", text.strip(), figure, table)
 
 
 def _tree_section(briefing: Briefing, tree: pd.DataFrame) -> Section:

@@ -11,9 +11,10 @@ from spreadcast.reports.story_words import growth_range, growth_values, percent
 from spreadcast.reports.wording import Worded, counted, excerpt
 
 GROUPING = (
-    "Copies are found by their wording or their link, and not by their meaning. A text that is "
-    "filled in anew with other names, places and numbers can be missed, and short texts that "
-    "differ in one key word can be joined. Read the texts before you rely on a sum."
+    "Copies are found by their wording or their link, and not by their meaning. A text that "
+    "quotes only part of another, or is filled in anew with other names, places and numbers, can "
+    "be missed. Short texts that differ in one key word can be joined. Read the texts before you "
+    "rely on a sum."
 )
 _TABLED = 2000  # rows on the page
 _NUMBERED = 8  # live copies beside a group

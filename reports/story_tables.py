@@ -24,6 +24,7 @@ _DRAWN = 15  # stories in the chart
 _TABLED = 2000  # stories on the page
 _PRINTED = 20
 _NAMED = 3  # drivers beside a story
+_LEAST_NAMED = 0.5  # posts to come under a driver who is named there
 
 
 def driven_by(briefing: Briefing, count: int) -> list[list[str]]:
@@ -39,7 +40,7 @@ def driven_by(briefing: Briefing, count: int) -> list[list[str]]:
             named[driver.cascade].append(
                 f"{name} ({role}{counted(driver.reposts, 'repost')} so far)"
             )
-        elif driver.expected > 0.5:
+        elif driver.expected > _LEAST_NAMED:
             posts = counted(round(driver.expected), "post")
             named[driver.cascade].append(f"{name} ({role}{posts})")
     return [own[:_NAMED] for own in named.values()]
@@ -112,7 +113,7 @@ def stories_section(briefing: Briefing, stories: pd.DataFrame) -> Section:
 
 
 def _plain_stories(briefing: Briefing, stories: pd.DataFrame) -> pd.DataFrame:
-    drivers = briefing.drivers
+    drivers = briefing.drivers[~(briefing.drivers.expected <= _LEAST_NAMED)]
     names = account_names(drivers, with_id=True).groupby(drivers.cascade).agg(", ".join)
     columns = {
         "#": np.arange(len(stories)) + 1,

@@ -52,15 +52,19 @@ class Study(Result):
 
 
 def study_result(
-    table: pd.DataFrame, trials: pd.DataFrame, best: dict[str, Any], verdict: str, source: Source
+    table: pd.DataFrame,
+    trials: pd.DataFrame,
+    best: dict[str, Any],
+    verdict: str,
+    source: Source,
+    fixed: dict[str, Any],
 ) -> Study:
-    """`best` has the value of each setting that was varied."""
+    """`best` has the value of each setting that was varied, and `fixed` that of the others."""
     printed = _summary_table(table, list(best)).drop(columns=_UNPRINTED)
     text = f"{show_table(printed, _SHOWN_SETTINGS)}\n{_LEGEND}\n\n{verdict}"
     parts = {"table": table, "trials": trials, "best": best, "verdict": verdict}
-    return Study(
-        text, parts, table, partial(_study_page, table, trials, list(best), verdict, source)
-    )
+    draw = partial(_study_page, table, trials, list(best), verdict, source, fixed)
+    return Study(text, parts, table, draw)
 
 
 def benchmark_result(scores: pd.DataFrame, settings: ProtocolSettings) -> Result:
@@ -94,7 +98,12 @@ def _summary_table(table: pd.DataFrame, varied: list[str]) -> pd.DataFrame:
 
 
 def _study_page(
-    table: pd.DataFrame, trials: pd.DataFrame, varied: list[str], verdict: str, source: Source
+    table: pd.DataFrame,
+    trials: pd.DataFrame,
+    varied: list[str],
+    verdict: str,
+    source: Source,
+    fixed: dict[str, Any],
 ) -> Page:
     best = table.loc[table.validation_lists.idxmax()]
     sections = []
@@ -119,7 +128,7 @@ def _study_page(
         f"Each setting had {counted(trials.seed.nunique(), 'seed')}. The best has a test list "
         f"score of {best.test_lists:.4f}, and a test AUC of {best.test_auc:.4f}."
     )
-    return Page("Comparison of settings", verdict, trust, sections, _METHOD, source=source)
+    return Page("Comparison of settings", verdict, trust, sections, _METHOD, fixed, source)
 
 
 def _differences(rows: pd.DataFrame, name: str, prefix: str, style: int) -> Chart:

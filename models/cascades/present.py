@@ -117,7 +117,8 @@ class Present:
                     f"of their ids: {_some(names[matches])}."
                 )
         live = f" Live now: {_some(names[is_live])}." if is_live.any() else ""
-        raise InputError(f"--story {wanted!r} is no story's id, and is in no story's text.{live}")
+        in_text = "is in no story's text" if texts.ne("").any() else "no text was read from the log"
+        raise InputError(f"--story {wanted!r} is no story's id, and {in_text}.{live}")
 
 
 def _some(names: pd.Series) -> str:

@@ -197,7 +197,19 @@ def _study(
     table = table.join(by_setting.std().add_suffix("_sd")).assign(seeds=seeds)
     verdict = _verdict(scores.validation_lists.to_numpy().reshape(-1, seeds), labels, best)
     trials = pd.concat([names, scores], axis=1)
-    return study_result(table, trials, labels[best], verdict, log_source(log.graph))
+    fixed = _fixed_settings(log, changes)
+    return study_result(table, trials, labels[best], verdict, log_source(log.graph), fixed)
+
+
+def _fixed_settings(log: Log, changes: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """Those that every fit of a study has."""
+    window = {"window": format_duration(log.schedule.window, log.graph.calendar)}
+    first, *others = (log.settings.as_dict() | window | change for change in changes)
+    return {
+        name: value
+        for name, value in first.items()
+        if value is not None and all(other[name] == value for other in others)
+    }
 
 
 def paired_margin(gaps: np.ndarray, comparisons: int = 1) -> np.ndarray:
