@@ -12,6 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from spreadcast.core.kernels import kernel
+from spreadcast.graphs.keys import distinct
 
 _SIMILAR = 0.5
 _SIMILAR_DESPITE_NUMBERS = 0.8  # reports from one template differ in little but their numbers
@@ -25,6 +26,8 @@ _HASHES_IN_BAND = 3
 _COMPARED = 4  # earlier texts of the bucket, which keeps a crowded one linear
 _MULTIPLIERS = np.random.SeedSequence(0).generate_state(_BANDS * _HASHES_IN_BAND) | np.uint32(1)
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
+_HASH_BITS = 32
+_SPACE = ord(" ")
 _NOT_LETTERS = re.compile(r"[\W_]+")
 _NUMBER = re.compile(r"\d+")
 
@@ -40,7 +43,9 @@ class _Sets(NamedTuple):
         """The texts' shingles, or their words."""
         characters = np.frombuffer("".join(texts).encode("utf-32-le"), np.uint32)
         ends = np.cumsum([len(text) for text in texts], dtype=np.int64)
-        return cls(*_hashed(characters, ends, of_words))
+        found = distinct(_hashed(characters, ends, of_words))
+        start = found.searchsorted(np.arange(len(texts) + 1) << _HASH_BITS)
+        return cls(found.astype(np.uint32), start)
 
 
 def near_copies(texts: list[str]) -> np.ndarray:
@@ -58,34 +63,26 @@ def near_copies(texts: list[str]) -> np.ndarray:
 
 
 @kernel
-def _hashed(
-    characters: np.ndarray, ends: np.ndarray, of_words: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """A text that is too short has no shingles."""
-    items = np.empty(len(characters), np.uint32)
-    start = np.zeros(len(ends) + 1, np.int64)
+def _hashed(characters: np.ndarray, ends: np.ndarray, of_words: bool) -> np.ndarray:
+    """Each item's hash, with its text's number above it. A text that is too short has none."""
+    items = np.empty(len(characters), np.int64)
+    size = 0
     for text in range(len(ends)):
         own = characters[ends[text - 1] if text else 0 : ends[text]]
-        size = start[text]
         if of_words or len(own) + (_WIDE - 1) * (own >= _FIRST_WIDE).sum() >= _SHORTEST:
             for first in range(len(own)):
-                if of_words and first and own[first - 1] != ord(" "):
+                if of_words and first and own[first - 1] != _SPACE:
                     continue
                 code, letters = np.uint64(0), 0
                 for character in own[first:]:
-                    if character == ord(" ") or (letters >= _SHINGLE and not of_words):
+                    if character == _SPACE or (letters >= _SHINGLE and not of_words):
                         break
                     code = (code ^ (code >> np.uint64(29)) ^ np.uint64(character)) * _SCRAMBLE
                     letters += _WIDE if character >= _FIRST_WIDE else 1
                 if of_words or letters >= _SHINGLE:
-                    items[size] = code >> np.uint64(32)
+                    items[size] = text << _HASH_BITS | np.int64(code >> np.uint64(_HASH_BITS))
                     size += 1
-        start[text + 1] = start[text]
-        if size > start[text]:
-            found = np.unique(items[start[text] : size])
-            start[text + 1] += len(found)
-            items[start[text] : start[text + 1]] = found
-    return items[: start[-1]], start
+    return items[:size]
 
 
 @kernel

@@ -97,7 +97,8 @@ def frequent_partners(shares: Shares, reach: int, fewest: int, most: int) -> np.
                     count[other] += 1
         partners = met[:distinct][count[met[:distinct]] >= fewest]
         if len(partners) > most:
-            partners = partners[np.argsort(-count[partners], kind="mergesort")[:most]]
+            # As floats, for which the evidence compiles this sort too.
+            partners = partners[np.argsort(-1.0 * count[partners], kind="mergesort")[:most]]
         if size + len(partners) > found.shape[1]:
             found = np.hstack((found, np.empty_like(found)))
         for other in partners:

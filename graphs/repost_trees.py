@@ -93,5 +93,9 @@ def later_posts(
         above = trees.above[first + place] - first
         credit[place] = credit[above]
         left_at[place] = time[trees.first_row[first + place]] if above < known else left_at[above]
-    sources = trees.source[end:last] - first
-    return credit[sources], np.where(sources < known, time[end:last], left_at[sources])
+    credited, left = np.empty(last - end, np.int64), np.empty(last - end)
+    for row in range(end, last):
+        source = trees.source[row] - first
+        credited[row - end] = credit[source]
+        left[row - end] = time[row] if source < known else left_at[source]
+    return credited, left

@@ -136,4 +136,13 @@ def _weigh(
         evidence.log_e[pair] = log_e.max() + np.log(np.exp(log_e - log_e.max()).mean())
         evidence.common[pair] = common
         evidence.together[pair] = together
-        evidence.seconds[pair] = np.median(gaps[:together]) if together else np.nan
+        evidence.seconds[pair] = _median(gaps[:together])
+
+
+@kernel
+def _median(values: np.ndarray) -> float:
+    """By the sort that is compiled already. NumPy's own median would take seconds to compile."""
+    if not len(values):
+        return np.nan
+    order = np.argsort(values, kind="mergesort")
+    return (values[order[(len(values) - 1) // 2]] + values[order[len(values) // 2]]) / 2
