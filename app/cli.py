@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 from collections.abc import Callable
 from itertools import chain
 from typing import Annotated, Any
@@ -69,6 +70,7 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
@@ -77,6 +79,10 @@ def _options(
 
     Example: spreadcast run reposts.csv
     """
+    if context.invoked_subcommand == "serve":
+        # Arrow's own allocator keeps a heap for each of a server's threads, and those only grow.
+        # It reads this when it is imported, which is before any command begins.
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
 
 def main() -> None:

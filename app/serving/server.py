@@ -5,7 +5,6 @@ import socket
 from contextlib import suppress
 from pathlib import Path
 
-import pyarrow as pa
 import uvicorn
 
 from spreadcast.core import limits
@@ -24,8 +23,6 @@ def serve(path: Path, host: str, port: int) -> int:
     token = _token(host)
     if not 0 <= port <= _LAST_PORT:
         raise InputError(f"--port must be from 0 to {_LAST_PORT}, not {port}.")
-    # Arrow's own allocator keeps a heap for each thread, and a server's would only grow.
-    pa.set_memory_pool(pa.system_memory_pool())
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     with ServedRun.open(path) as served, socket.create_server((host, port), family=family) as door:
         door.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
