@@ -1,6 +1,7 @@
 """The server's routes, each a call of the Python interface."""
 
 import asyncio
+import re
 from typing import Annotated, Any
 
 import pandas as pd
@@ -27,6 +28,7 @@ from spreadcast.serving.schemas import (
 from spreadcast.serving.served_run import ServedRun
 
 _SHOWN_FAULTS = 5
+_ADVICE_ON_CASE = re.compile(r"Give id_case=.*")
 
 
 def make_app(served: ServedRun, token: str | None) -> FastAPI:
@@ -104,8 +106,10 @@ def _explain_errors(app: FastAPI) -> None:
     """Every error is `{"detail": "one sentence"}`."""
 
     @app.exception_handler(InputError)
-    def bad_input(_: Request, error: InputError) -> JSONResponse:
+    def bad_input(request: Request, error: InputError) -> JSONResponse:
         detail = with_arguments(str(error)).replace("the DataFrame", "the request")
+        if request.url.path != "/events":  # the only route that takes `id_case`
+            detail = _ADVICE_ON_CASE.sub("Spell the id as the log does.", detail)
         return JSONResponse({"detail": detail}, 422)
 
     @app.exception_handler(RequestValidationError)

@@ -319,3 +319,9 @@ def test_types_ids_and_cascades_outlast_the_server(make_cascades, quick, tmp_pat
     assert ours.to_frame().equals(theirs.to_frame()) and ours.types[-1].as_py() == "reply"
     assert sorted(theirs.event_ids[-3:].to_pylist()) == ["a", "b", "c"]
     assert theirs.cascades.to_frame().equals(ours.cascades.to_frame())
+
+
+def test_a_question_gets_no_advice_that_only_posted_events_can_follow(server):
+    answer = server.get("/links", params={"node": "U1"})
+    assert answer.status_code == 422
+    assert answer.json()["detail"].endswith("only in case. Spell the id as the log does.")
